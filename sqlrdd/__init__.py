@@ -1,0 +1,1 @@
+"""Spark SQL and RDDs on a Hive warehouse, with no JVM."""

@@ -1,0 +1,1 @@
+"""Every setting, declared once: its key, default, parser and meaning."""
