@@ -1,0 +1,145 @@
+"""Spark SQL's types, as values.
+
+Every type but the floats, strings and nested ones is held as an integer: a decimal as its unscaled digits, a date as
+days and a timestamp as microseconds since 1970, an interval as months or microseconds.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+MAX_PRECISION = 38
+
+
+def signed_range(bits: int) -> tuple[int, int]:
+    return -(1 << bits - 1), (1 << bits - 1) - 1
+
+
+class DataType:
+    """`str()` gives the name that schemas show, such as `decimal(10,2)`."""
+
+    @property
+    def sql(self) -> str:
+        return str(self).upper()
+
+    @property
+    def bounds(self) -> tuple[int, int] | None:
+        """The least and the greatest value, if the type is held as an integer."""
+        return None
+
+    @property
+    def fixed_width(self) -> bool:
+        return self.bounds is not None or self in (BOOLEAN, FLOAT, DOUBLE, NULL)
+
+
+@dataclass(frozen=True)
+class Atomic(DataType):
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Counted(Atomic):
+    """A whole number of some unit."""
+
+    bits: int
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return signed_range(self.bits)
+
+
+class Integral(Counted):
+    """TINYINT, SMALLINT, INT or BIGINT."""
+
+
+class Floating(Atomic):
+    """FLOAT or DOUBLE."""
+
+
+@dataclass(frozen=True)
+class Decimal(DataType):
+    precision: int
+    scale: int
+
+    def __str__(self) -> str:
+        return f"decimal({self.precision},{self.scale})"
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return 1 - 10**self.precision, 10**self.precision - 1
+
+
+@dataclass(frozen=True)
+class Interval(DataType):
+    """`start` and `end` are lower-case units, such as "day" and "second"."""
+
+    start: str
+    end: str
+
+    def __str__(self) -> str:
+        return f"interval {self.start}" if self.start == self.end else f"interval {self.start} to {self.end}"
+
+
+class YearMonthInterval(Interval):
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return signed_range(32)
+
+
+class DayTimeInterval(Interval):
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return signed_range(64)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: DataType
+    nullable: bool = field(default=True, compare=False)
+
+
+@dataclass(frozen=True)
+class Array(DataType):
+    element: DataType
+
+    def __str__(self) -> str:
+        return f"array<{self.element}>"
+
+
+@dataclass(frozen=True)
+class Map(DataType):
+    key: DataType
+    value: DataType
+
+    def __str__(self) -> str:
+        return f"map<{self.key},{self.value}>"
+
+
+@dataclass(frozen=True)
+class Struct(DataType):
+    fields: tuple[Field, ...]
+
+    def __str__(self) -> str:
+        return f"struct<{','.join(f'{member.name}:{member.type}' for member in self.fields)}>"
+
+
+NULL = Atomic("void")
+BOOLEAN = Atomic("boolean")
+BYTE = Integral("tinyint", 8)
+SHORT = Integral("smallint", 16)
+INT = Integral("int", 32)
+LONG = Integral("bigint", 64)
+FLOAT = Floating("float")
+DOUBLE = Floating("double")
+STRING = Atomic("string")
+BINARY = Atomic("binary")
+DATE = Counted("date", 32)
+TIMESTAMP = Counted("timestamp", 64)
+TIMESTAMP_NTZ = Counted("timestamp_ntz", 64)
+
+Numeric = Integral | Floating | Decimal
+Nested = Array | Map | Struct

@@ -1,0 +1,1 @@
+"""Runs statements: queries through the optimizer and the operators, commands against the catalog."""

@@ -1,0 +1,1 @@
+"""Computes bound expressions over batches."""

@@ -1,0 +1,1 @@
+"""Machine code, generated from Python. The only importer of llvmlite."""

@@ -1,0 +1,1 @@
+"""Physical operators, and their lowering to RDDs."""

@@ -1,0 +1,1 @@
+"""Rewrites a logical plan into one that gives the same rows for less work."""

@@ -1,0 +1,199 @@
+"""The logical operators. No column id is defined twice in one plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Self
+
+from sqlrdd.plan.expressions import TRUE, Alias, Attribute, Expr, Ids, SortKey, all_of, passed, reads_of
+from sqlrdd.plan.table import DataFile, Table
+from sqlrdd.plan.tree import EXPRESSIONS, PLANS, Node, derived
+
+Columns = tuple[Attribute, ...]
+
+
+class Plan(Node):
+    if TYPE_CHECKING:
+
+        @property
+        def output(self) -> Columns: ...
+
+    @derived
+    def children(self) -> tuple[Plan, ...]:
+        return self._parts(PLANS)
+
+    @derived
+    def expressions(self) -> tuple[Expr, ...]:
+        return self._parts(EXPRESSIONS)
+
+    @derived
+    def ids(self) -> Ids:
+        return frozenset([column.id for column in self.output])
+
+    @derived
+    def outer_reads(self) -> Ids:
+        """The columns that this plan reads from an enclosing query."""
+        own = reads_of(self.expressions).difference(*[child.ids for child in self.children])
+        return own.union(*[child.outer_reads for child in self.children])
+
+    def map_children(self, change: Callable[[Plan], Plan]) -> Self:
+        return self._with_parts(PLANS, self.children, [change(child) for child in self.children])
+
+    def map_expressions(self, change: Callable[[Expr], Expr]) -> Self:
+        return self._with_parts(EXPRESSIONS, self.expressions, [change(part) for part in self.expressions])
+
+    def transform(self, change: Callable[[Plan], Plan | None]) -> Plan:
+        """Apply `change` to every node, leaves first. `None` means no change."""
+        rebuilt = self.map_children(lambda child: child.transform(change))
+        return change(rebuilt) or rebuilt
+
+    def walk(self) -> Iterator[Plan]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def substitute(self, columns: Mapping[int, Expr]) -> Self:
+        """This node with those columns replaced in its own expressions."""
+        return self.map_expressions(lambda part: part.substitute(columns))
+
+
+class Scan(Plan):
+    """The columns of `table` that `output` names. The optimizer fills in `files`."""
+
+    table: Table
+    output: Columns
+    files: tuple[DataFile, ...] | None = None
+
+
+class Values(Plan):
+    """Rows written out. Their expressions read no column."""
+
+    rows: tuple[tuple[Expr, ...], ...]
+    output: Columns
+
+
+class Range(Plan):
+    """One BIGINT column. Without `partitions`, its size decides how it is split."""
+
+    numbers: range
+    output: Columns
+    partitions: int | None = None
+
+
+class External(Plan):
+    """Rows from outside SQL: `make_rdd(context)` gives an RDD of Arrow record batches with the columns of `output`."""
+
+    name: str
+    make_rdd: Callable[[Any], Any]
+    output: Columns
+
+
+class Unary(Plan):
+    child: Plan
+
+    @derived
+    def output(self) -> Columns:  # type: ignore[override]
+        return self.child.output
+
+
+class Filter(Unary):
+    """The rows of `child` for which `condition` is true. NULL is not true."""
+
+    condition: Expr
+
+
+class Project(Unary):
+    columns: tuple[Alias, ...]
+
+    @derived
+    def output(self) -> Columns:  # type: ignore[override]
+        return tuple([column.attribute for column in self.columns])
+
+    @derived
+    def definitions(self) -> dict[int, Expr]:
+        return {column.attribute.id: column.child for column in self.columns if not column.passes_through}
+
+
+class Expand(Unary):
+    """Each row of `child` once through each of `projections`."""
+
+    projections: tuple[tuple[Expr, ...], ...]
+    output: Columns  # type: ignore[assignment]
+
+
+class Aggregate(Unary):
+    """A row for each distinct value of `keys`; with no keys, exactly one row. Each reduction's child is a Reduce."""
+
+    keys: tuple[Alias, ...]
+    reductions: tuple[Alias, ...]
+
+    @derived
+    def output(self) -> Columns:  # type: ignore[override]
+        return tuple([column.attribute for column in self.keys + self.reductions])
+
+
+class Sort(Unary):
+    keys: tuple[SortKey, ...]
+
+
+class Limit(Unary):
+    """At most `count` rows (None: all), after skipping `offset`."""
+
+    count: int | None
+    offset: int = 0
+
+
+class Union(Plan):
+    """UNION ALL. The inputs' columns match `output` in position and type; `output` has ids of its own."""
+
+    inputs: tuple[Plan, ...]
+    output: Columns
+
+
+class Kind(Enum):
+    INNER = "INNER"
+    LEFT = "LEFT"
+    RIGHT = "RIGHT"
+    FULL = "FULL"
+    SEMI = "SEMI"  # The left rows that have a match.
+    ANTI = "ANTI"  # The left rows that have none.
+    MARK = "MARK"  # Every left row, with the column `mark` saying whether it has a match.
+    SINGLE = "SINGLE"  # LEFT, but a second match is an error.
+
+
+class Join(Plan):
+    left: Plan
+    right: Plan
+    kind: Kind
+    condition: Expr = TRUE
+    mark: Attribute | None = None
+
+    @derived
+    def output(self) -> Columns:  # type: ignore[override]
+        left, right = self.left.output, self.right.output
+        if self.kind in (Kind.SEMI, Kind.ANTI, Kind.MARK):
+            return (*left, self.mark) if self.mark else left
+        if self.kind in (Kind.RIGHT, Kind.FULL):
+            left = _nullable(left)
+        return left + (right if self.kind in (Kind.INNER, Kind.RIGHT) else _nullable(right))
+
+
+def _nullable(columns: Columns) -> Columns:
+    return tuple(column if column.nullable else column.replace(nullable=True) for column in columns)
+
+
+ONE_ROW = Values(((),), ())
+
+
+def filtered(plan: Plan, terms: Iterable[Expr]) -> Plan:
+    condition = all_of(terms)
+    return plan if condition == TRUE else Filter(plan, condition)
+
+
+def projected(plan: Plan, columns: Columns) -> Plan:
+    return plan if plan.output == columns else Project(plan, passed(columns))
+
+
+def distinct(plan: Plan) -> Plan:
+    return projected(Aggregate(plan, passed(dict.fromkeys(plan.output)), ()), plan.output)

@@ -1,0 +1,76 @@
+"""Expressions that hold a query. A correlated one simply reads columns of the enclosing plan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlrdd.datatypes import DataType
+from sqlrdd.plan.expressions import Attribute, Expr, Ids, Predicate, reads_of
+from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.tree import Node, derived
+
+
+class Subquery(Expr):
+    """Allowed in a Filter, a Project, an Aggregate's keys and arguments, a Sort and a Join's condition."""
+
+    plan: Plan
+
+    @derived
+    def reads(self) -> Ids:
+        return self.plan.outer_reads | reads_of(self.children)
+
+    @derived
+    def deterministic(self) -> bool:
+        return all(part.deterministic for node in self.plan.walk() for part in (*node.expressions, *self.children))
+
+    def substitute(self, columns: Mapping[int, Expr]) -> Expr:
+        if self.reads.isdisjoint(columns):
+            return self
+        plan = self.plan.transform(lambda node: node.substitute(columns))
+        return self.replace(plan=plan).map_children(lambda child: child.substitute(columns))
+
+
+class ScalarSubquery(Subquery):
+    """The value in the only row of a one-column `plan`: NULL if there is no row, an error if there are more."""
+
+    @property
+    def type(self) -> DataType:
+        return self.plan.output[0].type
+
+    @derived
+    def nullable(self) -> bool:
+        return True
+
+
+class Exists(Subquery, Predicate):
+    pass
+
+
+class InSubquery(Subquery, Predicate):
+    """`(values) IN (plan)`. The values already have the types of the plan's columns."""
+
+    values: tuple[Expr, ...]
+
+    @derived
+    def nullable(self) -> bool:
+        return any(part.nullable for part in (*self.values, *self.plan.output))
+
+
+def renewed(plan: Plan) -> Plan:
+    """A copy of `plan` whose columns have new ids, so that both can stand in one query. Outer columns keep theirs."""
+    outer = plan.outer_reads
+    fresh: dict[int, int] = {}
+
+    def copy(value: Any) -> Any:
+        if isinstance(value, Attribute) and value.id not in outer:
+            if value.id not in fresh:
+                fresh[value.id] = value.renewed().id
+            return value.replace(id=fresh[value.id])
+        if isinstance(value, Node):
+            cls, fields = value.__reduce__()
+            return cls(*map(copy, fields))
+        return tuple(map(copy, value)) if type(value) is tuple else value
+
+    copied: Plan = copy(plan)
+    return copied

@@ -1,0 +1,97 @@
+"""What plans and expressions share: their structure derives from their fields."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, Generic, Self, TypeVar, dataclass_transform
+
+T = TypeVar("T")
+
+PLANS = "Plan"
+EXPRESSIONS = "Expr|Alias|SortKey"
+
+
+class derived(Generic[T]):
+    """A property that is computed once. Unlike `functools.cached_property`, it takes no lock."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:
+            raise AttributeError(self.name)  # So that a dataclass field of this name gets no default.
+        value = instance.__dict__[self.name] = self.compute(instance)
+        return value
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+class Node:
+    """Subclasses are dataclasses, equal when their compared fields are. The type checker keeps them immutable."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(eq=False, repr=False)(cls)
+
+    @derived
+    def _identity(self) -> tuple[object, ...]:
+        return tuple([self.__dict__[name] for name in _field_names(type(self), compared=True)])
+
+    @derived
+    def _hash(self) -> int:
+        return hash(self._identity)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: Any) -> bool:
+        return self is other or (type(self) is type(other) and self._identity == other._identity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple([self.__dict__[name] for name in _field_names(type(self))])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._identity}"
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{name: self.__dict__[name] for name in _field_names(type(self))} | changes)
+
+    def _parts(self, kind: str) -> tuple[Any, ...]:
+        """The nodes in the fields whose annotation names `kind`."""
+        parts: list[Node] = []
+        for name in _fields_holding(type(self), kind):
+            _collect(self.__dict__[name], parts)
+        return tuple(parts)
+
+    def _with_parts(self, kind: str, old: Iterable[Node], new: list[Any]) -> Self:
+        for before, after in zip(old, new, strict=True):
+            if before is not after:
+                supply = iter(new).__next__
+                names = _fields_holding(type(self), kind)
+                return self.replace(**{name: _refill(self.__dict__[name], supply) for name in names})
+        return self
+
+
+@cache
+def _field_names(cls: Any, compared: bool = False) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if field.compare or not compared)
+
+
+@cache
+def _fields_holding(cls: Any, kind: str) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if re.search(rf"\b({kind})\b", str(field.type)))
+
+
+def _collect(value: Any, parts: list[Node]) -> None:
+    if type(value) is tuple:
+        for item in value:
+            _collect(item, parts)
+    elif value is not None:
+        parts.append(value)
+
+
+def _refill(value: Any, supply: Callable[[], Node]) -> Any:
+    if type(value) is tuple:
+        return tuple([_refill(item, supply) for item in value])
+    return None if value is None else supply()

@@ -1,0 +1,1 @@
+"""Tables as files: reading, caching, writing and committing them."""
