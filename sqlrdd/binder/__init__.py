@@ -1,0 +1,1 @@
+"""From the syntax tree to a logical plan: names become column ids, and every expression gets its type."""

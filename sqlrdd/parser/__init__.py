@@ -1,0 +1,1 @@
+"""From SQL text to the syntax tree. The only package that imports sqlglot."""

@@ -1,0 +1,53 @@
+"""Settings that change what a query means."""
+
+from __future__ import annotations
+
+import os
+import re
+from datetime import timedelta, timezone, tzinfo
+
+from sqlrdd.settings.setting import Setting, flag
+
+_OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d)(?::?([0-5]\d))?)?")
+_GREATEST_OFFSET = timedelta(hours=18)
+
+
+def zone_named(name: str) -> tzinfo | None:
+    """The zone of a region, such as `Europe/Paris`, or of an offset, such as `+05:30`."""
+    if name in ("UTC", "GMT", "UT", "Z", "Etc/UTC"):
+        return timezone(timedelta())
+    if parts := _OFFSET.fullmatch(name):
+        offset = timedelta(hours=int(parts[2]), minutes=int(parts[3] or 0), seconds=int(parts[4] or 0))
+        return timezone(-offset if parts[1] == "-" else offset) if offset <= _GREATEST_OFFSET else None
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def local_zone() -> str:
+    name = os.environ.get("TZ", "").removeprefix(":") or os.path.realpath("/etc/localtime")
+    name = name.rpartition("zoneinfo/")[2]
+    return name if zone_named(name) else "UTC"
+
+
+def _zone(text: str) -> str:
+    if zone_named(text) is None:
+        raise ValueError("a time zone, such as UTC, Europe/Paris or +05:30")
+    return text
+
+
+ANSI = Setting(
+    "spark.sql.ansi.enabled",
+    "true",
+    flag,
+    "Whether an overflow, a division by zero or a malformed cast is an error. If not, they behave as in Spark 3.",
+)
+TIME_ZONE = Setting(
+    "spark.sql.session.timeZone",
+    local_zone(),
+    _zone,
+    "The zone in which timestamps are read from text, shown, and split into fields. By default, the machine's.",
+)

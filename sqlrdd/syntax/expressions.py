@@ -1,0 +1,100 @@
+"""Expressions as written."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlrdd.datatypes import DataType
+from sqlrdd.syntax.base import Expression, QualifiedName, Query
+
+
+class Constant(Expression):
+    """`value` is held as in a plan's Literal."""
+
+    value: Any
+    type: DataType
+
+
+class TypedText(Expression):
+    """`DATE '2024-01-31'` and its kin, whose value can depend on the session's time zone."""
+
+    text: str
+    type: DataType
+
+
+class Column(Expression):
+    name: QualifiedName
+
+
+class Star(Expression):
+    """`*`, `t.*` or `* EXCEPT (a, b)`."""
+
+    qualifier: QualifiedName = ()
+    excluded: tuple[Column, ...] = ()
+
+
+class Named(Expression):
+    child: Expression
+    name: str
+
+
+class Function(Expression):
+    """A call by name. An operator is a call of its symbol ("+", "<=>") or its word ("not", "isnull", "like")."""
+
+    name: str
+    args: tuple[Expression, ...]
+    distinct: bool = False
+    filter: Expression | None = None
+
+
+class And(Expression):
+    terms: tuple[Expression, ...]
+
+
+class Or(Expression):
+    terms: tuple[Expression, ...]
+
+
+class Cast(Expression):
+    child: Expression
+    type: DataType
+    tolerant: bool = False
+    """Whether this is TRY_CAST."""
+
+
+class Case(Expression):
+    """With a `subject`, the first of each branch is a value to compare it with; without, a condition."""
+
+    branches: tuple[tuple[Expression, Expression], ...]
+    otherwise: Expression | None = None
+    subject: Expression | None = None
+
+
+class Row(Expression):
+    """`(a, b)`."""
+
+    items: tuple[Expression, ...]
+
+
+class InList(Expression):
+    child: Expression
+    items: tuple[Expression, ...]
+
+
+class InQuery(Expression):
+    child: Expression
+    query: Query
+
+
+class Exists(Expression):
+    query: Query
+
+
+class ScalarQuery(Expression):
+    query: Query
+
+
+class Ordering(Expression):
+    child: Expression
+    descending: bool = False
+    nulls_first: bool = True
