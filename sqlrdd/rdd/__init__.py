@@ -1,0 +1,1 @@
+"""RDDs and the driver that runs them. Nothing here knows of SQL."""

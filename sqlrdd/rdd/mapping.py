@@ -1,0 +1,42 @@
+"""Read-only file mappings that hold no descriptor. Python's `mmap` keeps one open for each, before 3.13."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import sys
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_ssize_t
+_libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long)
+_libc.munmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
+
+
+class _Mapping(ctypes.Array[ctypes.c_ubyte]):
+    """Unmapped when the last view of it goes. One type serves every size, since making a type is slow."""
+
+    _type_ = ctypes.c_ubyte
+    _length_ = sys.maxsize >> 8
+    _unmap = _libc.munmap
+    extent: tuple[int, int]
+
+    def __del__(self) -> None:
+        self._unmap(*self.extent)
+
+
+def map_file(path: str) -> memoryview:
+    """The bytes of a file that nobody will change. They stay readable after it is deleted."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        size = os.lseek(descriptor, 0, os.SEEK_END)
+        if not size:
+            return memoryview(b"")
+        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+    finally:
+        os.close(descriptor)
+    if address == -1:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
+    mapping = _Mapping.from_address(address)
+    mapping.extent = address, size
+    return memoryview(mapping).cast("B")[:size].toreadonly()

@@ -1,0 +1,134 @@
+"""Turning functions and records into bytes, and getting those bytes to the executors."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import pickle
+import types
+import weakref
+from collections.abc import Iterator
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+from sqlrdd.errors import PySparkException
+from sqlrdd.errors import core as errors
+from sqlrdd.executors.pool import MAX_MESSAGE
+
+_MAX_INLINE = MAX_MESSAGE // 2
+_MAX_SUSPECTS = 10_000
+_parcel_numbers = itertools.count()
+_enclosed: ContextVar[list[Parcel] | None] = ContextVar("enclosed", default=None)
+
+
+def dumps(value: object) -> bytes:
+    """Like `pickle.dumps`, but functions and classes that an executor could not import go by value."""
+    import cloudpickle  # A query that runs in the driver never needs it.
+
+    pickled: bytes = cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return pickled
+
+
+class Parcel:
+    """Bytes for the executors. Large ones wait in a file, which lasts as long as the driver's Parcel object."""
+
+    def __init__(self, data: bytes, folder: str, *, inline_up_to: int = _MAX_INLINE) -> None:
+        self._data: bytes | None = data
+        self._path = ""
+        self._enclosed: list[Parcel] = []
+        if len(data) > inline_up_to:
+            self._data, self._path = None, f"{folder}/parcel-{next(_parcel_numbers)}"
+            weakref.finalize(self, _delete, self._path, os.getpid()).atexit = False
+            with open(self._path, "wb") as file:
+                file.write(data)
+
+    @classmethod
+    def of(cls, value: object, folder: str, *, inline_up_to: int = _MAX_INLINE) -> Parcel:
+        """A snapshot of `value`. It keeps alive the parcels inside it, such as those of broadcast variables."""
+        enclosed: list[Parcel] = []
+        token = _enclosed.set(enclosed)
+        try:
+            parcel = cls(dumps(value), folder, inline_up_to=inline_up_to)
+        except (PySparkException, OSError):
+            raise
+        except Exception as error:
+            raise errors.closure_not_picklable(_culprit(value), error) from error
+        finally:
+            _enclosed.reset(token)
+        parcel._enclosed = enclosed
+        return parcel
+
+    def open(self, start: int = 0, size: int = -1) -> Any:
+        """Unpickle the parcel, or a part of it."""
+        if self._data is not None:
+            return pickle.loads(memoryview(self._data)[start:])
+        with open(self._path, "rb") as file:
+            file.seek(start)
+            return pickle.loads(file.read(size))
+
+    def __getstate__(self) -> dict[str, Any]:
+        if (enclosed := _enclosed.get()) is not None:
+            enclosed.append(self)
+        return {"_data": self._data, "_path": self._path}
+
+
+def _delete(path: str, owner: int) -> None:
+    if os.getpid() == owner:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def _culprit(value: object) -> str:
+    """The innermost part of `value` that cannot be pickled, by the last names on the way to it."""
+    names: list[str] = []
+    seen = {id(value): value}
+    while True:
+        for name, part in itertools.islice(_parts(value), _MAX_SUSPECTS):
+            if id(part) not in seen and not _can_pickle(part):
+                value = seen[id(part)] = part
+                names = [name] if isinstance(name, _Variable) else [*names, name] if names else []
+                break
+        else:
+            kind = f"a {type(value).__module__}.{type(value).__qualname__}".replace("builtins.", "")
+            return f"`{''.join(names)}` ({kind})" if names else kind
+
+
+class _Variable(str):
+    """A name as the user wrote it, where a path to the culprit starts afresh."""
+
+
+def _parts(value: object) -> Iterator[tuple[str, object]]:
+    match value:
+        case types.FunctionType(__code__=code):
+            for name, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
+                with suppress(ValueError):  # An empty cell.
+                    yield _Variable(name), cell.cell_contents
+            for name in _global_names(code):
+                yield _Variable(name), value.__globals__.get(name)
+            yield ".__defaults__", value.__defaults__
+        case types.MethodType():
+            yield _Variable("self"), value.__self__
+        case dict():
+            yield from ((f"[{key!r}]", each) for key, each in value.items())
+        case list() | tuple():
+            yield from ((f"[{position}]", each) for position, each in enumerate(value))
+        case _:
+            with suppress(Exception):
+                _, arguments, *rest = tuple(value.__reduce_ex__(pickle.HIGHEST_PROTOCOL))
+                state = rest[0] if rest else None
+                named = state if isinstance(state, dict) else {"__state__": state}
+                yield from ((f".{name}", each) for name, each in {**named, "__args__": arguments}.items())
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _global_names(constant)
+
+
+def _can_pickle(value: object) -> bool:
+    with suppress(Exception):
+        return bool(dumps(value))
+    return False

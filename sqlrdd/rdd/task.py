@@ -1,0 +1,105 @@
+"""Running one task and reporting on it. The driver and the executors share this code."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+from sqlrdd.errors import PySparkException
+from sqlrdd.errors import core as errors
+from sqlrdd.rdd.dependencies import Closure
+from sqlrdd.rdd.serialization import dumps
+from sqlrdd.rdd.shuffle_files import OutputFile, file_name, write_map_output
+from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
+from sqlrdd.scheduler.messages import Attempt
+
+_OUR_FRAMES = os.path.dirname(__file__)
+
+
+class Pickled(NamedTuple):
+    """Bytes that only the thread that wants the value unpickles, so that a failure there harms nothing else."""
+
+    data: bytes
+
+
+class Failure(NamedTuple):
+    """Our own errors are `fatal`: a retry would fail the same way. A user's exception is the `cause`."""
+
+    error: PySparkException
+    fatal: bool
+    cause: Exception | Pickled | None = None
+
+    def exception(self) -> PySparkException:
+        with suppress(Exception):  # Not every exception survives pickling. Its traceback is in the message.
+            self.error.__cause__ = unpickled(self.cause) or self.error.__cause__
+        return self.error
+
+
+class Report(NamedTuple):
+    """How an attempt ended. `lost` is the (shuffle, map) outputs that it could not read."""
+
+    metrics: TaskMetrics
+    value: Any = None
+    accumulator_updates: Mapping[int, Any] | Pickled | None = None
+    persisted: Sequence[tuple[int, int]] = ()
+    failure: Failure | None = None
+    lost: Sequence[tuple[int, int]] | None = None
+
+
+def unpickled(value: Any) -> Any:
+    return pickle.loads(value.data) if isinstance(value, Pickled) else value
+
+
+def run_task(
+    load: Callable[[], Closure], attempt: Attempt, task: TaskContext, allowance: int, *, in_executor: bool
+) -> Report:
+    """`allowance` is how many bytes of shuffle output may go to shared memory."""
+    value = failure = None
+    try:
+        value = task.run(lambda: _compute(load(), attempt, task, allowance), in_executor=in_executor)
+    except PySparkException as error:
+        failure = Failure(error, fatal=True)
+    except (Exception, SystemExit) as error:
+        described = errors.task_raised(attempt.stage, attempt.partition, _traceback(error))
+        failure = Failure(described, fatal=False, cause=error if isinstance(error, Exception) else None)
+    task.metrics.peakExecutionMemory = task.memory.peak
+    if task.fetch_failed:
+        return Report(task.metrics, lost=task.lost_inputs())
+    return Report(task.metrics, value, task.accumulator_updates or None, task.persisted, failure)
+
+
+def pickle_report(report: Report, attempt: Attempt, *, is_result: bool) -> bytes:
+    metrics, value, updates, persisted, failure, lost = report
+    if failure and failure.cause:
+        try:
+            failure = failure._replace(cause=Pickled(dumps(failure.cause)))
+        except Exception:
+            failure = failure._replace(cause=None)
+    try:
+        value, updates = Pickled(dumps(value)) if is_result else value, updates and Pickled(dumps(updates))
+        return pickle.dumps(Report(metrics, value, updates, persisted, failure, lost))
+    except Exception as error:
+        failure = Failure(errors.result_not_picklable(attempt.stage, attempt.partition, error), fatal=True)
+        return pickle.dumps(Report(metrics, failure=failure))
+
+
+def _compute(closure: Closure, attempt: Attempt, task: TaskContext, allowance: int) -> Any:
+    outcome = closure.action(closure.lineage[-1].iterator(attempt.partition, task), task)
+    if closure.reducers is None:
+        return outcome
+    with closing(OutputFile(task.application, file_name(attempt), allowance)) as file:
+        output = write_map_output(outcome, closure.reducers, file, checksummed=closure.checksummed)
+    task.metrics.shuffleRecordsWritten, task.metrics.shuffleBytesWritten = sum(output.rows), sum(output.bytes)
+    return output
+
+
+def _traceback(error: BaseException) -> str:
+    """The traceback without this package's frames, unless it has no others."""
+    from traceback import TracebackException
+
+    described = TracebackException.from_exception(error)
+    described.stack[:] = [f for f in described.stack if not f.filename.startswith(_OUR_FRAMES)] or described.stack[-1:]
+    return "".join(described.format())

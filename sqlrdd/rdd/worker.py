@@ -1,0 +1,103 @@
+"""An executor's side of the conversation: it is sent a stage once, and then tasks of that stage."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import os
+import pickle
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlrdd.rdd.alias import alias_pyspark, is_aliased
+from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.dependencies import Closure
+from sqlrdd.rdd.serialization import Parcel
+from sqlrdd.rdd.shuffle_files import Address, ShuffleReader
+from sqlrdd.rdd.task import pickle_report, run_task
+from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.scheduler.messages import Attempt
+
+# Each step of a lineage nests a few iterators. The launcher has made the stack deep enough for this.
+_RECURSION_LIMIT = 100_000
+# Records are mostly tuples that live for a while and form no cycles: looking for those every 700 is wasted work.
+_ALLOCATIONS_PER_COLLECTION = 200_000
+
+
+class Surroundings(NamedTuple):
+    """What decides how the driver finds modules and relative paths. `files` counts the calls of `addFile`."""
+
+    directory: str
+    search_path: list[str]
+    aliased: bool
+    files: int
+
+    @classmethod
+    def here(cls, files: int) -> Surroundings:
+        try:
+            directory = os.getcwd()
+        except FileNotFoundError:
+            directory = "/"
+        return cls(directory, list(sys.path), is_aliased(), files)
+
+    def adopt(self) -> None:
+        sys.path[:] = self.search_path
+        importlib.invalidate_caches()
+        if self.aliased:
+            alias_pyspark()
+
+
+class Briefing(NamedTuple):
+    """All that an executor needs for the tasks of one stage attempt."""
+
+    closure: Parcel
+    is_result: bool
+    inputs: Mapping[int, Sequence[Address]]
+    properties: Mapping[str, str]
+    application: Application
+    surroundings: Surroundings
+
+
+class Worker:
+    _briefing: Briefing
+
+    def __init__(self) -> None:
+        self._surroundings: Surroundings | None = None
+        self._reader = ShuffleReader({})
+        self._closure: Closure | None = None
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
+    def handle(self, message: memoryview) -> bytes:
+        fields, allowance, briefing = pickle.loads(message)
+        attempt = Attempt(*fields)
+        if briefing:
+            self._begin_stage(briefing.open())
+        task = TaskContext(attempt, self._briefing.application, self._reader, self._briefing.properties)
+        report = run_task(self._load_closure, attempt, task, allowance, in_executor=True)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError, AttributeError):
+                stream.flush()
+        return pickle_report(report, attempt, is_result=self._briefing.is_result)
+
+    def rest(self) -> None:
+        """A mapping keeps a deleted file's memory in use."""
+        self._reader.unmap()
+        self._closure = None
+
+    def _begin_stage(self, briefing: Briefing) -> None:
+        self._briefing, self._reader, self._closure = briefing, ShuffleReader(briefing.inputs), None
+        with suppress(OSError):
+            os.chdir(briefing.surroundings.directory)
+        if briefing.surroundings != self._surroundings:
+            self._surroundings = briefing.surroundings
+            self._surroundings.adopt()
+
+    def _load_closure(self) -> Closure:
+        """A user's function may change its own variables, so each task gets fresh ones."""
+        closure: Closure = self._closure or self._briefing.closure.open()
+        if all(rdd.reentrant for rdd in closure.lineage):
+            self._closure = closure
+        return closure

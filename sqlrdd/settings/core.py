@@ -1,0 +1,65 @@
+"""Settings of the application, its scheduler and its executors. They are read once, when the context starts."""
+
+from __future__ import annotations
+
+import re
+
+from sqlrdd.settings.setting import Setting, byte_size, flag, positive
+
+_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
+_SMALLEST_BUDGET = 1 << 20
+
+
+def _seconds(text: str) -> float:
+    time = re.fullmatch(r"(\d+)\s*(ms|s|min|m|h|)", text.lower())
+    if not time or not int(time[1]):
+        raise ValueError("a time above zero, such as 100ms, 10s or 2min")
+    return int(time[1]) * _SECONDS_PER_UNIT[time[2]]
+
+
+def _number(text: str) -> float:
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+        raise ValueError("a number, such as 0.9")
+    return float(text)
+
+
+def _budget(text: str) -> int | None:
+    if text == "auto":
+        return None
+    if byte_size(text) < _SMALLEST_BUDGET:
+        raise ValueError("auto, or a size of at least 1m, such as 512m or 8g")
+    return byte_size(text)
+
+
+def _optional_count(text: str) -> int | None:
+    return None if text == "auto" else positive(text)
+
+
+MEMORY = Setting("sqlrdd.memory", "auto", _budget, "Memory for all processes and caches; auto is 70% of the machine.")
+LOCAL_DIR = Setting("spark.local.dir", "", str, "Where scratch files go on disk; by default the temporary folder.")
+DEFAULT_PARALLELISM = Setting(
+    "spark.default.parallelism", "auto", _optional_count, "Partitions of a new RDD; auto is one per executor."
+)
+MAX_RESULT_SIZE = Setting("spark.driver.maxResultSize", "1g", byte_size, "The most that a job may return; 0 is any.")
+MAX_TASK_FAILURES = Setting(
+    "spark.task.maxFailures", "auto", _optional_count, "Failures of a task that end its job; auto is 4, on local[1] 1."
+)
+MAX_STAGE_ATTEMPTS = Setting(
+    "spark.stage.maxConsecutiveAttempts", "4", positive, "Failed attempts in a row at a stage that end its job."
+)
+HEARTBEAT_INTERVAL = Setting("spark.executor.heartbeatInterval", "10s", _seconds, "How often executors are checked.")
+EXECUTOR_TIMEOUT = Setting("spark.network.timeout", "120s", _seconds, "The silence after which an executor is lost.")
+EXCLUDE_ON_FAILURE = Setting(
+    "spark.excludeOnFailure.enabled", "false", flag, "Keep tasks off the executors on which they failed."
+)
+SPECULATION = Setting("spark.speculation", "false", flag, "Run a second copy of a slow task.")
+SPECULATION_INTERVAL = Setting("spark.speculation.interval", "100ms", _seconds, "How often to look for slow tasks.")
+SPECULATION_QUANTILE = Setting(
+    "spark.speculation.quantile", "0.9", _number, "The share of a stage that must be done before a task is slow."
+)
+SPECULATION_MULTIPLIER = Setting(
+    "spark.speculation.multiplier", "3", _number, "A slow task has taken this many times the median."
+)
+SPECULATION_MIN_RUNTIME = Setting(
+    "spark.speculation.minTaskRuntime", "100ms", _seconds, "A task that has run for less is never slow."
+)
