@@ -46,11 +46,10 @@ class Join(Query):
 
 
 class GroupBy(Syntax):
-    """`sets` spells out ROLLUP, CUBE and GROUPING SETS, as positions in `keys`. `all` is GROUP BY ALL."""
+    """`sets` spells out ROLLUP, CUBE and GROUPING SETS. Their members are all among `keys`."""
 
     keys: tuple[Expression, ...] = ()
-    sets: tuple[tuple[int, ...], ...] | None = None
-    all: bool = False
+    sets: tuple[tuple[Expression, ...], ...] | None = None
 
 
 class Select(Query):
