@@ -59,7 +59,7 @@ class Expr(Node):
         pending = [self]
         while pending:
             yield (node := pending.pop())
-            pending.extend(reversed(node.children))  # type: ignore[arg-type]
+            pending.extend(reversed(node.children))
 
     def substitute(self, columns: Mapping[int, Expr]) -> Expr:
         """This expression with the columns of those ids replaced."""
@@ -74,7 +74,13 @@ class Attribute(Expr):
     id: int
     name: str = field(compare=False)
     type: DataType = field(compare=False)
-    nullable: bool = field(default=True, compare=False)  # type: ignore[assignment]
+    nullable: bool = field(default=True, compare=False)
+
+    def __hash__(self) -> int:
+        return self.id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Attribute) and self.id == other.id
 
     @staticmethod
     def new(name: str, type: DataType, nullable: bool = True) -> Attribute:

@@ -93,7 +93,7 @@ class Unary(Plan):
     child: Plan
 
     @derived
-    def output(self) -> Columns:  # type: ignore[override]
+    def output(self) -> Columns:
         return self.child.output
 
 
@@ -107,7 +107,7 @@ class Project(Unary):
     columns: tuple[Alias, ...]
 
     @derived
-    def output(self) -> Columns:  # type: ignore[override]
+    def output(self) -> Columns:
         return tuple([column.attribute for column in self.columns])
 
     @derived
@@ -119,7 +119,7 @@ class Expand(Unary):
     """Each row of `child` once through each of `projections`."""
 
     projections: tuple[tuple[Expr, ...], ...]
-    output: Columns  # type: ignore[assignment]
+    output: Columns
 
 
 class Aggregate(Unary):
@@ -129,7 +129,7 @@ class Aggregate(Unary):
     reductions: tuple[Alias, ...]
 
     @derived
-    def output(self) -> Columns:  # type: ignore[override]
+    def output(self) -> Columns:
         return tuple([column.attribute for column in self.keys + self.reductions])
 
 
@@ -170,7 +170,7 @@ class Join(Plan):
     mark: Attribute | None = None
 
     @derived
-    def output(self) -> Columns:  # type: ignore[override]
+    def output(self) -> Columns:
         left, right = self.left.output, self.right.output
         if self.kind in (Kind.SEMI, Kind.ANTI, Kind.MARK):
             return (*left, self.mark) if self.mark else left

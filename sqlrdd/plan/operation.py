@@ -9,11 +9,11 @@ from typing import Any
 
 
 class Form(Enum):
-    """How an implementation is called. It always gets its `Site` first."""
+    """How an implementation is called."""
 
-    EMITTER = auto()  # With one row's machine values, while a kernel is being generated.
-    ARROW = auto()  # With Arrow arrays of one length.
-    VECTORS = auto()  # With the engine's own vectors.
+    EMITTER = auto()  # With a `Site` and one row's machine values, while a kernel is being generated.
+    ARROW = auto()  # With the Call and Arrow arrays of one length.
+    VECTORS = auto()  # With the Call, the number of rows and the engine's own vectors.
 
 
 @dataclass(eq=False, repr=False)

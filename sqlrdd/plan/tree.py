@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
-from typing import Any, Generic, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -31,12 +30,22 @@ class derived(Generic[T]):
 class Node:
     """Subclasses are dataclasses, equal when their compared fields are. The type checker keeps them immutable."""
 
+    _names: ClassVar[list[str]]
+    _compared: ClassVar[list[str]]
+    _holding: ClassVar[dict[str, list[str]]]
+
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(eq=False, repr=False)(cls)
+        fields = dataclasses.fields(dataclasses.dataclass(eq=False, repr=False)(cls))  # type: ignore[arg-type]
+        cls._names = [field.name for field in fields]
+        cls._compared = [field.name for field in fields if field.compare]
+        cls._holding = {
+            kind: [field.name for field in fields if re.search(rf"\b({kind})\b", str(field.type))]
+            for kind in (PLANS, EXPRESSIONS)
+        }
 
     @derived
     def _identity(self) -> tuple[object, ...]:
-        return tuple([self.__dict__[name] for name in _field_names(type(self), compared=True)])
+        return tuple([self.__dict__[name] for name in self._compared])
 
     @derived
     def _hash(self) -> int:
@@ -49,18 +58,18 @@ class Node:
         return self is other or (type(self) is type(other) and self._identity == other._identity)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple([self.__dict__[name] for name in _field_names(type(self))])
+        return type(self), tuple([self.__dict__[name] for name in self._names])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self._identity}"
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**{name: self.__dict__[name] for name in _field_names(type(self))} | changes)
+        return type(self)(**{name: self.__dict__[name] for name in self._names} | changes)
 
     def _parts(self, kind: str) -> tuple[Any, ...]:
         """The nodes in the fields whose annotation names `kind`."""
         parts: list[Node] = []
-        for name in _fields_holding(type(self), kind):
+        for name in self._holding[kind]:
             _collect(self.__dict__[name], parts)
         return tuple(parts)
 
@@ -68,19 +77,9 @@ class Node:
         for before, after in zip(old, new, strict=True):
             if before is not after:
                 supply = iter(new).__next__
-                names = _fields_holding(type(self), kind)
+                names = self._holding[kind]
                 return self.replace(**{name: _refill(self.__dict__[name], supply) for name in names})
         return self
-
-
-@cache
-def _field_names(cls: Any, compared: bool = False) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(cls) if field.compare or not compared)
-
-
-@cache
-def _fields_holding(cls: Any, kind: str) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(cls) if re.search(rf"\b({kind})\b", str(field.type)))
 
 
 def _collect(value: Any, parts: list[Node]) -> None:

@@ -1,0 +1,133 @@
+"""+, -, *, / and %, with Spark's result types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlrdd.builtins.casts import cast
+from sqlrdd.builtins.coercion import common_type, decimal_operand
+from sqlrdd.builtins.numbers import fitted, rescaled, scale_of
+from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.registry import Rules, function
+from sqlrdd.datatypes import DOUBLE, MAX_PRECISION, NULL, Decimal, Numeric
+from sqlrdd.errors import evaluation
+from sqlrdd.kernels.integers import Int
+from sqlrdd.kernels.values import Float
+from sqlrdd.plan.expressions import Call, Expr
+from sqlrdd.plan.operation import Operation
+
+_LEAST_KEPT_SCALE = 6
+
+DecimalRule = Callable[[Decimal, Decimal], Decimal]
+
+
+def _digits(whole: int, scale: int) -> Decimal:
+    """Past 38 digits the fraction gives way, but not below six places."""
+    if whole + scale <= MAX_PRECISION:
+        return Decimal(whole + scale, scale)
+    return Decimal(MAX_PRECISION, max(MAX_PRECISION - whole, min(scale, _LEAST_KEPT_SCALE)))
+
+
+def _sum_type(a: Decimal, b: Decimal) -> Decimal:
+    return _digits(max(a.precision - a.scale, b.precision - b.scale) + 1, max(a.scale, b.scale))
+
+
+def _product_type(a: Decimal, b: Decimal) -> Decimal:
+    return _digits(a.precision - a.scale + b.precision - b.scale + 1, a.scale + b.scale)
+
+
+def _quotient_type(a: Decimal, b: Decimal) -> Decimal:
+    return _digits(a.precision - a.scale + b.scale, max(_LEAST_KEPT_SCALE, a.scale + b.precision + 1))
+
+
+def _remainder_type(a: Decimal, b: Decimal) -> Decimal:
+    return _digits(min(a.precision - a.scale, b.precision - b.scale), max(a.scale, b.scale))
+
+
+def _arithmetic(operation: Operation, decimal_rule: DecimalRule, rules: Rules, left: Expr, right: Expr) -> Expr:
+    type = common_type([left.type, right.type], rules)
+    if isinstance(type, Decimal):  # The operands stay as they are: an emitter reads their scales.
+        left, right = (cast(operand, type, rules) if operand.type == NULL else operand for operand in (left, right))
+        return Call(operation, (left, right), decimal_rule(decimal_operand(left), decimal_operand(right)), rules.mode)
+    if not isinstance(type, Numeric) and type != NULL:
+        raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
+    type = DOUBLE if operation is divide or type == NULL else type
+    return Call(operation, (cast(left, type, rules), cast(right, type, rules)), type, rules.mode)
+
+
+def _scales(site: Site) -> list[int]:
+    return [scale_of(operand.type) for operand in site.call.args]
+
+
+def _aligned(site: Site, combine: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    """`combine` of two numbers at one scale, as the call's type."""
+    if isinstance(left, Float):
+        return combine(left, right)
+    left_scale, right_scale = _scales(site)
+    scale = max(left_scale, right_scale)
+    exact = combine(rescaled(left, left_scale, scale), rescaled(right, right_scale, scale))
+    return fitted(site, rescaled(exact, scale, scale_of(site.call.type)))
+
+
+@emitted("+", fallible=True)
+def add(site: Site, left: Any, right: Any) -> Any:
+    return _aligned(site, lambda a, b: a + b, left, right)
+
+
+@emitted("-", fallible=True)
+def subtract(site: Site, left: Any, right: Any) -> Any:
+    return _aligned(site, lambda a, b: a - b, left, right)
+
+
+@emitted("*", fallible=True)
+def multiply(site: Site, left: Any, right: Any) -> Any:
+    if isinstance(left, Float):
+        return left * right
+    return fitted(site, rescaled(left * right, sum(_scales(site)), scale_of(site.call.type)))
+
+
+@emitted("/", fallible=True, nullable=True)
+def divide(site: Site, left: Any, right: Any) -> Any:
+    site.fail_if(right == 0, evaluation.divide_by_zero)
+    if isinstance(left, Float):
+        return left / right
+    left_scale, right_scale = _scales(site)
+    shift = scale_of(site.call.type) - left_scale + right_scale
+    return fitted(site, (left * 10 ** max(shift, 0)).divide_half_up(right * 10 ** max(-shift, 0)))
+
+
+@emitted("%", fallible=True, nullable=True)
+def remainder(site: Site, left: Any, right: Any) -> Any:
+    site.fail_if(right == 0, evaluation.remainder_by_zero)
+    return _aligned(site, lambda a, b: a.divide(b)[1] if isinstance(a, Int) else a % b, left, right)
+
+
+@function("+")
+def plus(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The sum."""
+    return _arithmetic(add, _sum_type, rules, left, right)
+
+
+@function("-")
+def minus(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The difference."""
+    return _arithmetic(subtract, _sum_type, rules, left, right)
+
+
+@function("*")
+def times(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The product."""
+    return _arithmetic(multiply, _product_type, rules, left, right)
+
+
+@function("/")
+def over(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The quotient: a decimal of decimals, and otherwise a double."""
+    return _arithmetic(divide, _quotient_type, rules, left, right)
+
+
+@function("%", "mod")
+def modulo(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The remainder, with the sign of `left`."""
+    return _arithmetic(remainder, _remainder_type, rules, left, right)

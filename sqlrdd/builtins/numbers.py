@@ -1,0 +1,91 @@
+"""Fitting an exact result into its SQL type, and the casts between numbers."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.datatypes import BOOLEAN, FLOAT, DataType, Decimal, Integral, signed_range
+from sqlrdd.errors import evaluation
+from sqlrdd.kernels.code import Fault
+from sqlrdd.kernels.integers import Int, bits_for
+from sqlrdd.kernels.values import Bool, Float
+from sqlrdd.plan.expressions import Mode
+
+_EXACT_INTEGERS, _EXACT_SCALE = 2**53, 22  # A double holds such an integer, and such a power of ten, exactly.
+
+
+def scale_of(type: DataType) -> int:
+    return type.scale if isinstance(type, Decimal) else 0
+
+
+def rescaled(digits: Int, scale: int, wanted: int) -> Int:
+    if wanted == scale:
+        return digits
+    return digits * 10 ** (wanted - scale) if wanted > scale else digits.divide_half_up(10 ** (scale - wanted))
+
+
+def fitted(site: Site, exact: Int, overflow: Fault | None = None) -> Int:
+    """`exact` as a value of the call's type. Outside ANSI mode, integers wrap and decimals become NULL."""
+    type = site.call.type
+    assert type.bounds
+    if isinstance(type, Decimal):
+        overflow = partial(evaluation.decimal_overflow, type.sql)
+    elif site.call.mode is Mode.LEGACY:
+        return exact.wrapped(bits_for(*type.bounds))
+    site.fail_if(exact.outside(*type.bounds), overflow or partial(evaluation.arithmetic_overflow, type.sql))
+    return exact.assuming(*type.bounds)
+
+
+@emitted("cast")
+def widen(site: Site, value: Any) -> Any:
+    """A cast between numbers that no value of the source type can fail."""
+    return _convert(site, value)
+
+
+@emitted("cast", fallible=True)
+def narrow(site: Site, value: Any) -> Any:
+    return _convert(site, value)
+
+
+def _convert(site: Site, value: Int | Float | Bool) -> Int | Float | Bool:
+    source, target = site.call.args[0].type, site.call.type
+    number = Int.from_bool(value) if isinstance(value, Bool) else value
+    overflow = partial(evaluation.cast_overflow, source.sql, target.sql)
+    if target == BOOLEAN:
+        return number != 0
+    if not target.bounds:
+        precision = "float" if target == FLOAT else "double"
+        return number.resized(precision) if isinstance(number, Float) else _to_float(number, source, precision)
+    if isinstance(number, Float):
+        assert isinstance(target, Integral)
+        return _from_float(site, number, target, overflow)
+    if isinstance(target, Decimal):
+        return fitted(site, rescaled(number, scale_of(source), target.scale))
+    return fitted(site, number.divide(10 ** scale_of(source))[0] if scale_of(source) else number, overflow)
+
+
+def _to_float(digits: Int, source: DataType, precision: str) -> Float:
+    """Correctly rounded, which dividing two rounded doubles is only when neither was in fact rounded."""
+    if not (scale := scale_of(source)):
+        return digits.to_float(precision)
+    code = digits.code
+    result = code.variable(digits.assuming(-_EXACT_INTEGERS, _EXACT_INTEGERS).to_float() / 10.0**scale)
+    inexact = digits.outside(-_EXACT_INTEGERS, _EXACT_INTEGERS) | code.truth(scale > _EXACT_SCALE)
+    if inexact.known is not False:
+        with code.when(inexact):
+            shift = 56 + (10**scale).bit_length()
+            quotient, remainder = (abs(digits) * 2**shift).divide(10**scale)
+            magnitude = (quotient * 2 + Int.from_bool(remainder != 0)).to_float() * 2.0 ** -(shift + 1)
+            result.value = (digits < 0).choose(-magnitude, magnitude)
+    return result.value.resized(precision)
+
+
+def _from_float(site: Site, number: Float, target: Integral, overflow: Fault) -> Int:
+    if site.call.mode is Mode.LEGACY:
+        return Int.from_float(number, max(target.bits, 32)).wrapped(target.bits)
+    low, high = signed_range(target.bits)
+    whole = number.resized("double").intrinsic("trunc")
+    site.fail_if((whole < float(low)) | (whole > float(high)), overflow)
+    return Int.from_float(number, target.bits)

@@ -1,0 +1,54 @@
+"""How an implementation becomes an Operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlrdd.kernels.code import Code, Fault
+from sqlrdd.kernels.values import Bool
+from sqlrdd.plan.expressions import Call, Mode
+from sqlrdd.plan.operation import Form, Operation
+
+Declaration = Callable[[Callable[..., Any]], Operation]
+
+
+class Site:
+    """One call, as its emitter sees it.
+
+    An emitter has no branch for NULL: it also runs on the meaningless values of rows that are NULL or that never
+    reach it, and the site keeps those rows from failing.
+    """
+
+    def __init__(self, code: Code, call: Call, reached: Bool, valid: Bool) -> None:
+        self.code, self.call, self.valid = code, call, valid
+        self._reached = reached
+
+    def null_if(self, condition: Bool) -> None:
+        self.valid &= ~condition
+
+    def fail_if(self, condition: Bool, error: Fault) -> None:
+        """Raise in ANSI mode, and otherwise give NULL."""
+        if self.call.mode is Mode.ANSI:
+            self.code.fail_if(condition & self.valid & self._reached, error)
+        else:
+            self.null_if(condition)
+
+
+def _declaring(form: Form, name: str | None, facts: dict[str, Any]) -> Declaration:
+    return lambda implementation: Operation(name or implementation.__name__, form, implementation, **facts)
+
+
+def emitted(name: str | None = None, **facts: Any) -> Declaration:
+    """`f(site, *values) -> value`, on `Int`, `Float`, `Bool` and `Text`. The result is of fixed width, and fuses."""
+    return _declaring(Form.EMITTER, name, facts)
+
+
+def on_arrow(name: str | None = None, **facts: Any) -> Declaration:
+    """`f(call, *arrays) -> array`, on whole Arrow arrays with their NULLs. Constants come as arrays too."""
+    return _declaring(Form.ARROW, name, facts)
+
+
+def on_vectors(name: str | None = None, **facts: Any) -> Declaration:
+    """`f(call, length, *vectors) -> Vector`."""
+    return _declaring(Form.VECTORS, name, facts)

@@ -1,0 +1,82 @@
+"""The unit of work: some thousands of rows, column by column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from sqlrdd.kernels.gather import compact, concat, gather
+from sqlrdd.kernels.memory import INT32, Array
+from sqlrdd.kernels.vector import Vector
+
+BATCH_ROWS = 1 << 17
+
+
+class Batch:
+    """`columns` are keyed by column id. There may be none, which is why the length is kept apart."""
+
+    __slots__ = ("columns", "length")
+
+    def __init__(self, columns: dict[int, Vector], length: int) -> None:
+        self.columns, self.length = columns, length
+
+    @property
+    def nbytes(self) -> int:
+        return sum(vector.nbytes for vector in self.columns.values())
+
+    def only(self, ids: Iterable[int]) -> Batch:
+        return Batch({id: self.columns[id] for id in ids}, self.length)
+
+    def beside(self, other: Batch) -> Batch:
+        return Batch(self.columns | other.columns, self.length)
+
+    def take(self, rows: Array | None) -> Batch:
+        """Those rows, or all for None. Columns that share a selection go on sharing one."""
+        if rows is None:
+            return self
+        composed = {id(None): rows}
+        columns = {}
+        for column, vector in self.columns.items():
+            if (own := composed.get(id(vector.rows))) is None:
+                own = composed[id(vector.rows)] = gather(vector.rows, rows)
+            columns[column] = Vector(vector.values, vector.valid, own)
+        return Batch(columns, len(rows))
+
+    def slice(self, start: int, end: int) -> Batch:
+        end = min(end, self.length)
+        if end - start == self.length:
+            return self
+        return Batch({id: _slice(vector, start, end) for id, vector in self.columns.items()}, end - start)
+
+    def pieces(self) -> Iterator[Batch]:
+        return (self.slice(start, start + BATCH_ROWS) for start in range(0, self.length, BATCH_ROWS))
+
+    def compacted(self) -> Batch:
+        return Batch({id: compact(vector) for id, vector in self.columns.items()}, self.length)
+
+    @staticmethod
+    def concat(batches: Sequence[Batch]) -> Batch:
+        columns = {id: concat([batch.columns[id] for batch in batches]) for id in batches[0].columns}
+        return Batch(columns, sum(batch.length for batch in batches))
+
+
+def _slice(vector: Vector, start: int, end: int) -> Vector:
+    if vector.rows is not None:
+        return Vector(vector.values, vector.valid, vector.rows[start:end])
+    if type(vector.values) is np.ndarray:
+        return Vector(vector.values[start:end], None if vector.valid is None else vector.valid[start:end])
+    return Vector(vector.values, vector.valid, np.arange(start, end, dtype=INT32))
+
+
+def coalesced(batches: Iterable[Batch], rows: int = BATCH_ROWS // 4) -> Iterator[Batch]:
+    """The same rows, with runs of small batches joined up until they have that many."""
+    waiting: list[Batch] = []
+    count = 0
+    for batch in batches:
+        waiting.append(batch)
+        if (count := count + batch.length) >= rows:
+            yield Batch.concat(waiting) if len(waiting) > 1 else batch
+            waiting, count = [], 0
+    if waiting:
+        yield Batch.concat(waiting) if len(waiting) > 1 else waiting[0]

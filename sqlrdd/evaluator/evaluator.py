@@ -1,0 +1,239 @@
+"""Compiles expressions into functions from a batch to vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from sqlrdd.builtins.comparison import equal, test
+from sqlrdd.columns.arrow import from_arrow, full_dtype, to_arrow
+from sqlrdd.columns.batch import Batch
+from sqlrdd.columns.python import from_python
+from sqlrdd.errors import PySparkException
+from sqlrdd.evaluator.branches import Compute, lazy_operands, pick_branches, rows_where_true
+from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
+from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
+from sqlrdd.kernels.join_table import JoinTable
+from sqlrdd.kernels.memory import INT64, INT128, Array
+from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.plan.expressions import And, Attribute, Call, Case, Coalesce, Expr, InSet, Literal, Or, any_of
+from sqlrdd.plan.operation import Form
+
+_MOST_COMPARED = 8  # A longer IN list becomes a hash table.
+_MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
+
+
+class Evaluator:
+    """Batches of at least `fuse_from` rows run through fused kernels, which are particular to the expressions.
+
+    Smaller ones run through a chain of one-operator kernels, which all queries share.
+    """
+
+    def __init__(self, exprs: Sequence[Expr], fuse_from: int) -> None:
+        self._exprs, self._fuse_from = [expr.transform(_in_small_steps) for expr in exprs], fuse_from
+
+    @cached_property
+    def _fused(self) -> Callable[[Batch], list[Vector]]:
+        together = Fusion([expr for expr in dict.fromkeys(self._exprs) if _fuses(expr)])
+        apart = {expr: _compile(expr, fuse=True) for expr in self._exprs if not _fuses(expr)}
+        steps = [apart.get(expr) or together.exprs.index(expr) for expr in self._exprs]
+
+        def run(batch: Batch) -> list[Vector]:
+            computed = together(batch) if together.exprs else []
+            return [computed[step] if isinstance(step, int) else step(batch) for step in steps]
+
+        return run
+
+    @cached_property
+    def _unfused(self) -> list[Compute]:
+        return [_compile(expr, fuse=False) for expr in self._exprs]
+
+    @cached_property
+    def _fusion(self) -> Fusion:
+        return Fusion(self._exprs)
+
+    def __call__(self, batch: Batch) -> list[Vector]:
+        if batch.length < self._fuse_from:
+            return [step(batch) for step in self._unfused]
+        return self._located(self._fused, batch)  # type: ignore[no-any-return]
+
+    def passing(self, batch: Batch) -> Array | None:
+        """The rows in which the only expression is true; None if that is all."""
+        return rows_where_true(self(batch)[0])
+
+    def feed(self, batch: Batch, consume: Callable[[Shapes, list[Vector]], None]) -> None:
+        """Let a kernel of `consume` compute the expressions in its own loop, without storing them."""
+        if batch.length < self._fuse_from:
+            slots = tuple(Slot(index, expr.type, False) for index, expr in enumerate(self._exprs))
+            consume(shapes(slots), [_canonical(vector, slot) for vector, slot in zip(self(batch), slots, strict=True)])
+        else:
+            self._located(lambda batch: consume(self._fusion.shapes, self._fusion.inputs(batch)), batch)
+
+    def _located(self, run: Callable[[Batch], Any], batch: Batch) -> Any:
+        """A fused kernel does not know which operator failed; running them one by one finds its place in the SQL."""
+        try:
+            return run(batch)
+        except PySparkException:
+            for step in self._unfused:
+                step(batch)
+            raise
+
+
+class Fusion:
+    """Expressions split into the shapes of one kernel, and the inputs that are computed apart."""
+
+    def __init__(self, exprs: list[Expr]) -> None:
+        self.exprs = exprs
+        self._slots: dict[object, Slot] = {}
+        self._inputs: list[Compute] = []
+        self.shapes = shapes(tuple(map(self._shape, exprs)))
+
+    def _shape(self, expr: Expr) -> Expr:
+        if _fuses(expr):
+            return expr.map_children(self._shape)
+        identity = expr if expr.deterministic else object()
+        if identity not in self._slots:
+            self._slots[identity] = Slot(len(self._inputs), expr.type, isinstance(expr, Literal))
+            self._inputs.append(_operand(expr, fuse=True))
+        return self._slots[identity]
+
+    def inputs(self, batch: Batch) -> list[Vector]:
+        return [step(batch) for step in self._inputs]
+
+    def __call__(self, batch: Batch) -> list[Vector]:
+        outputs = compute(self.shapes, self.inputs(batch), batch.length)
+        return list(map(Vector, outputs[0::2], outputs[1::2]))
+
+
+def _in_small_steps(expr: Expr) -> Expr | None:
+    match expr:
+        case InSet(child, values) if len(values) <= _MOST_COMPARED and child.deterministic:
+            return any_of(test(equal, child, Literal(value, child.type)) for value in values)
+        case And(terms) | Or(terms) if len(terms) > _MOST_OPERANDS:
+            starts = range(0, len(terms), _MOST_OPERANDS)
+            parts = type(expr)(tuple(type(expr)(terms[start : start + _MOST_OPERANDS]) for start in starts))
+            return _in_small_steps(parts) or parts
+    return None
+
+
+def _is_emitted(expr: Expr) -> bool:
+    if isinstance(expr, Call):
+        return expr.operation.form is Form.EMITTER
+    return isinstance(expr, And | Or | Case | Coalesce) and expr.type.fixed_width
+
+
+def _suits_a_loop(expr: Expr) -> bool:
+    """A function of one string column does not: it may be able to run on the dictionary."""
+    return _is_emitted(expr) and not _string_column(expr) and len(expr.children) <= _MOST_OPERANDS
+
+
+def _fuses(expr: Expr) -> bool:
+    """A loop's inputs are computed for all rows beforehand, so none that can fail may lie in a branch."""
+    return _suits_a_loop(expr) and all(map(_fails_only_in_the_loop, expr.children[1:]))
+
+
+def _fails_only_in_the_loop(expr: Expr) -> bool:
+    return not expr.fallible or (_suits_a_loop(expr) and all(map(_fails_only_in_the_loop, expr.children)))
+
+
+def _string_column(expr: Expr) -> Attribute | None:
+    """The one column that `expr` is a function of, if that is not of fixed width."""
+    if len(expr.reads) != 1 or not expr.deterministic:
+        return None
+    column = next(part for part in expr.walk() if isinstance(part, Attribute))
+    return None if column.type.fixed_width else column
+
+
+def _operand(expr: Expr, fuse: bool) -> Compute:
+    """As `_compile`, but a constant is left as one value."""
+    if isinstance(expr, Literal):
+        constant = from_python([expr.value], expr.type)
+        return lambda batch: constant
+    return _compile(expr, fuse)
+
+
+def _compile(expr: Expr, fuse: bool) -> Compute:
+    if isinstance(expr, Attribute):
+        return lambda batch: batch.columns[expr.id]
+    if isinstance(expr, Literal):
+        constant = _operand(expr, fuse)
+        return lambda batch: repeated(constant(batch), batch.length)
+    if fuse and _fuses(expr):
+        fusion = Fusion([expr])
+        return lambda batch: fusion(batch)[0]
+    step = _operator(expr, fuse)
+    return _on_dictionary(column, step) if (column := _string_column(expr)) else step
+
+
+def _on_dictionary(column: Attribute, step: Compute) -> Compute:
+    def run(batch: Batch) -> Vector:
+        vector = batch.columns[column.id]
+        if vector.rows is not None and vector.is_dictionary and type(vector.values) is Strings:
+            try:
+                return take(step(Batch({column.id: vector.entries}, len(vector.values))), vector.rows)
+            except PySparkException:
+                pass  # Perhaps for an entry that no row uses.
+        return step(batch)
+
+    return run
+
+
+def _operator(expr: Expr, fuse: bool) -> Compute:
+    """The top node of `expr` by itself."""
+    if isinstance(expr, InSet):
+        return _membership(expr, _compile(expr.child, fuse))
+    if isinstance(expr, Call) and expr.operation.form is not Form.EMITTER:
+        return _whole_vectors(expr, [_compile(arg, fuse) for arg in expr.args])
+    if not _is_emitted(expr):
+        return pick_branches(expr, lambda operand: _compile(operand, fuse))
+
+    slots = [Slot(index, child.type, isinstance(child, Literal)) for index, child in enumerate(expr.children)]
+    supply = iter(slots)
+    shape = shapes((expr.map_children(lambda child: next(supply)),))
+    operands = lazy_operands(expr, lambda operand: _operand(operand, fuse))
+
+    def run(batch: Batch) -> Vector:
+        inputs = operands(batch) if fuse else list(map(_canonical, operands(batch), slots))
+        try:
+            return Vector(*compute(shape, inputs, batch.length))
+        except PySparkException as error:
+            raise error.at(expr.span if isinstance(expr, Call) else None) from None
+
+    return run
+
+
+def _canonical(vector: Vector, slot: Slot) -> Vector:
+    """One layout for each type, so that one-operator kernels are few."""
+    vector = flat(vector)
+    if not slot.type.bounds or vector.values.dtype == INT128:
+        return vector
+    dtype = full_dtype(slot.type)
+    return Vector(stored_as(vector.values, INT64 if dtype == INT128 else dtype), vector.valid)
+
+
+def _whole_vectors(call: Call, operands: list[Compute]) -> Compute:
+    def run(batch: Batch) -> Vector:
+        vectors = [operand(batch) for operand in operands]
+        try:
+            if call.operation.form is Form.VECTORS:
+                result: Vector = call.operation.implementation(call, batch.length, *vectors)
+                return result
+            arrays = [to_arrow(vector, arg.type) for vector, arg in zip(vectors, call.args, strict=True)]
+            return from_arrow(call.operation.implementation(call, *arrays), call.type)
+        except PySparkException as error:
+            raise error.at(call.span) from None
+
+    return run
+
+
+def _membership(expr: InSet, operand: Compute) -> Compute:
+    table = JoinTable.build([from_python(expr.values, expr.child.type)], len(expr.values))
+    lists_null = None in expr.values
+
+    def run(batch: Batch) -> Vector:
+        vector = operand(batch)
+        found = table.first_matches([vector], batch.length) >= 0
+        return Vector(found, found if lists_null else validity(vector))
+
+    return run

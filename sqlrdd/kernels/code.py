@@ -1,0 +1,130 @@
+"""The body of a kernel under construction: LLVM instructions, and control flow as `with` blocks.
+
+A Python `if` chooses while the kernel is generated; `with code.when(...)` branches while it runs.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from sqlrdd.kernels.values import Bool, Value, Word
+
+V = TypeVar("V", bound=Value)
+
+Fault = Callable[[], Exception]
+
+
+def out_of_bounds() -> Exception:
+    return IndexError("a kernel was stopped before it could reach outside a buffer")
+
+
+class Position(Word):
+    """A loop's counter. Buffers that it indexes are checked once, before the loop, and not at every step."""
+
+    def __init__(self, code: Code, raw: str, must_fit: set[str]) -> None:
+        super().__init__(code, raw)
+        self.must_fit = must_fit
+
+
+class Variable(Generic[V]):
+    def __init__(self, code: Code, initial: V) -> None:
+        self._code, self._like, self._address = code, initial, code.name()
+        code.prologue.append(f"{self._address} = alloca {initial.type}")
+        self.value = initial
+
+    @property
+    def value(self) -> V:
+        return self._like.holding(self._code.emit(f"load {self._like.type}, ptr {self._address}"))
+
+    @value.setter
+    def value(self, value: V) -> None:
+        self._code.do(f"store {self._like.converted(value)}, ptr {self._address}")
+
+
+class Code:
+    def __init__(self) -> None:
+        self.prologue: list[str] = []
+        self.lines: list[str] = []
+        self.declarations: dict[str, None] = {}
+        self.faults: list[Fault] = [out_of_bounds]
+        """The kernel returns `-1 - n` to raise `faults[n]()`."""
+        self._numbers = itertools.count()
+
+    def name(self) -> str:
+        return f"%v{next(self._numbers)}"
+
+    def do(self, instruction: str) -> None:
+        self.lines.append(instruction)
+
+    def emit(self, instruction: str) -> str:
+        self.do(f"{(result := self.name())} = {instruction}")
+        return result
+
+    def call(self, returns: str, function: str, *arguments: Any) -> str:
+        """Call an LLVM intrinsic or a function of the C library. Arguments print as `type value`."""
+        types = ", ".join(str(argument).split()[0] for argument in arguments)
+        self.declarations[f"declare {returns} @{function}({types})"] = None
+        return self.emit(f"call {returns} @{function}({', '.join(map(str, arguments))})")
+
+    def word(self, value: int) -> Word:
+        return Word.constant(self, value)
+
+    def truth(self, value: bool) -> Bool:
+        return Bool.constant(self, value)
+
+    def variable(self, initial: V) -> Variable[V]:
+        return Variable(self, initial)
+
+    def _start(self, label: str) -> None:
+        self.do(f"{label[1:]}:")
+
+    def _leave_if(self, condition: Bool, target: str) -> None:
+        self.do(f"br {condition}, label {target}, label {(onward := self.name())}")
+        self._start(onward)
+
+    def _join(self, label: str) -> None:
+        self.do(f"br label {label}")
+        self._start(label)
+
+    @contextmanager
+    def when(self, condition: Bool) -> Iterator[None]:
+        self._leave_if(~condition, after := self.name())
+        yield
+        self._join(after)
+
+    @contextmanager
+    def repeat(self) -> Iterator[Callable[[Bool], None]]:
+        """Loop until the function that this yields is reached with a true condition."""
+        self._join(top := self.name())
+        after = self.name()
+        yield lambda condition: self._leave_if(condition, after)
+        self.do(f"br label {top}")
+        self._start(after)
+
+    @contextmanager
+    def loop(self, count: Word) -> Iterator[Position]:
+        """Run the block for each position from 0 up to `count`."""
+        counter = self.variable(self.word(0))
+        before, self.lines = self.lines, []
+        with self.repeat() as stop_if:
+            position = Position(self, counter.value.raw, set())
+            stop_if(position >= count)
+            yield position
+            counter.value = position + 1
+        body, self.lines = self.lines, before
+        for length in sorted(position.must_fit):
+            self.fail_if(count > Word(self, length))
+        self.lines += body
+
+    def fail_if(self, condition: Bool, fault: Fault = out_of_bounds) -> None:
+        if condition.known is not False:
+            if fault not in self.faults:
+                self.faults.append(fault)
+            self._leave_if(condition, f"%fault{self.faults.index(fault)}")
+
+    def body(self) -> list[str]:
+        exits = [f"fault{number}: ret i64 {-1 - number}" for number in range(len(self.faults))]
+        return self.prologue + self.lines + exits

@@ -1,0 +1,156 @@
+"""Selecting, copying and joining up vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, BYTES, INT8, INT32, INT64, INT128, Array, Buffer, DType, narrowest
+from sqlrdd.kernels.values import Word
+from sqlrdd.kernels.vector import Strings, Texts, Vector
+
+_WORTH_COMPILING = 4096  # Rows. Below it, NumPy is done before a kernel would be called.
+
+
+@kernel
+def _gather(code: Kernel, source: Buffer, rows: Buffer) -> Buffer:
+    gathered = code.new_buffer(source.dtype, rows.length)
+    with code.loop(rows.length) as position:
+        gathered[position] = source[rows[position]]
+    return gathered
+
+
+@kernel
+def _copy_strings(code: Kernel, source: Texts, rows: Buffer, target: Texts) -> None:
+    with code.loop(rows.length) as position:
+        target[position] = source[rows.word(position)]
+
+
+@kernel
+def _positions(code: Kernel, mask: Buffer, most: Word) -> Buffer:
+    found, count = code.new_buffer(INT32, most), code.variable(code.word(0))
+    with code.loop(mask.length + 63 >> 6) as block:
+        pending = code.variable(mask.bytes_equal(block << 6, code.word(1)))
+        with code.repeat() as stop_if:
+            stop_if(pending.value == 0)
+            found[count.value] = (block << 6) + pending.value.lowest_one()
+            count.value += 1
+            pending.value &= pending.value - 1
+    return found
+
+
+def positions(mask: Array) -> Array | None:
+    """Where `mask` is true; None if that is everywhere."""
+    count = int(np.count_nonzero(mask))
+    if count == len(mask):
+        return None
+    found: Array = np.flatnonzero(mask).astype(INT32) if len(mask) < _WORTH_COMPILING else _positions(mask, count)
+    return found
+
+
+def gather(values: Any, rows: Array) -> Any:
+    """A copy of `values[rows]`, for any kind of storage."""
+    if type(values) is np.ndarray:
+        return values.take(rows) if len(rows) < _WORTH_COMPILING else _gather(values, rows)
+    if type(values) is Strings:
+        rows = rows.astype(INT32, copy=False)
+        offsets = np.zeros(len(rows) + 1, INT64)
+        size = (gather(values.offsets[1:], rows) - gather(values.offsets, rows)).sum()
+        _copy_strings(values, rows, copy := Strings(offsets, np.empty(size, BYTES)))
+        return copy
+    return values.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype(INT64))]))
+
+
+def take(vector: Vector, rows: Array) -> Vector:
+    """Those rows of `vector`. The values are not copied."""
+    return Vector(vector.values, vector.valid, rows if vector.rows is None else gather(vector.rows, rows))
+
+
+def repeated(vector: Vector, length: int) -> Vector:
+    """The first stored value of `vector`, `length` times."""
+    return Vector(vector.values, vector.valid, np.zeros(length, INT8))
+
+
+def validity(vector: Vector) -> Array | None:
+    """For each row, whether it is not NULL; None if the vector cannot hold one."""
+    valid: Array | None = vector.valid
+    return valid if valid is None or vector.rows is None else gather(valid, vector.rows)
+
+
+def flat(vector: Vector) -> Vector:
+    return vector if vector.rows is None else Vector(gather(vector.values, vector.rows), validity(vector))
+
+
+def compact(vector: Vector) -> Vector:
+    """A vector that holds on to little more than its own rows. A dictionary of strings stays one."""
+    return vector if vector.is_dictionary and type(vector.values) is Strings else flat(vector)
+
+
+def halves(values: Array) -> tuple[Array, Array]:
+    """The low and the high words of 128-bit integers."""
+    words = values.view(INT64)
+    return words[0::2], words[1::2]
+
+
+def stored_as(values: Array, dtype: DType) -> Array:
+    """The same numbers in another dtype, which must hold them."""
+    if values.dtype == dtype:
+        return values
+    if values.dtype == INT128:
+        return halves(values)[0].astype(dtype)
+    if dtype != INT128:
+        return values.astype(dtype)
+    low, high = halves(wide := np.empty(len(values), INT128))
+    low[:] = values
+    np.right_shift(low, 63, out=high)
+    return wide
+
+
+def narrowed(values: Array, least: DType = INT8) -> Array:
+    """Integers in the smallest dtype, from `least` up, that holds them."""
+    if values.dtype == INT128:
+        low, high = halves(values)
+        if not np.array_equal(low >> 63, high):
+            return values
+        values = stored_as(values, INT64)
+    if values.itemsize <= least.itemsize or not len(values):
+        return stored_as(values, least)
+    return stored_as(values, widest([least, narrowest(int(values.min()), int(values.max()))]))
+
+
+def widest(dtypes: Sequence[DType]) -> DType:
+    return max(dtypes, key=lambda dtype: dtype.itemsize)
+
+
+def concat(vectors: Sequence[Vector]) -> Vector:
+    """The rows of all `vectors`, compacted."""
+    parts = [compact(vector) for vector in vectors]
+    if len(parts) == 1:
+        return parts[0]
+    valid = rows = None
+    if any(part.valid is not None for part in parts):
+        valid = np.concatenate([np.ones(len(p.values), BOOL) if p.valid is None else p.valid for p in parts])
+    if any(part.rows is not None for part in parts):
+        starts = np.cumsum([0, *[len(part.values) for part in parts]], dtype=INT32)
+        codes = [np.arange(len(part), dtype=INT32) if part.rows is None else part.rows for part in parts]
+        rows = np.concatenate([own + start for own, start in zip(codes, starts, strict=False)], dtype=INT32)
+    return Vector(_concat_values([part.values for part in parts]), valid, rows)
+
+
+def _concat_values(parts: list[Any]) -> Any:
+    if type(parts[0]) is np.ndarray:
+        dtype = widest([part.dtype for part in parts])
+        return np.concatenate([stored_as(part, dtype) for part in parts])
+    if type(parts[0]) is not Strings:
+        return pa.concat_arrays(parts)
+    offsets, data, size = [np.zeros(1, INT64)], [], 0
+    for part in parts:
+        start, end = int(part.offsets[0]), int(part.offsets[-1])
+        offsets.append(part.offsets[1:] + (size - start))
+        data.append(part.data[start:end])
+        size += end - start
+    return Strings(np.concatenate(offsets), np.concatenate(data))

@@ -1,0 +1,85 @@
+"""A summary of one key column of a join, with which the other side's scan drops rows that cannot match."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlrdd.kernels.hashing import hash_of
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import INT32, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.values import Bool, Word
+from sqlrdd.kernels.vector import Column, Nullable, Vector
+
+_ALWAYS_EXACT_BITS = 1 << 23  # A megabyte, which stays in a core's cache.
+_MOST_EXACT_BITS = 1 << 30
+_BITS_PER_KEY_EXACT, _BITS_PER_KEY_HASHED = 512, 16
+
+
+def is_narrow_integer(vector: Vector) -> bool:
+    return type(vector.values) is np.ndarray and vector.values.dtype.kind == "i" and vector.values.dtype != INT128
+
+
+class Bitmap:
+    """In a kernel: with a `low`, bit n stands for the key `low + n`; without, for the keys whose hash is n."""
+
+    def __init__(self, words: Buffer, low: Word | None) -> None:
+        self.words, self.low = words, low
+
+    def locate(self, key: Nullable[Column]) -> tuple[Bool, Word, Word]:
+        """Whether the key has a bit at all, the index of its word (else 0), and the bit."""
+        code, size = self.words.code, self.words.length << 6
+        if self.low is None:
+            bit, possible = (hash_of(code, [key]) >> 32) * size >> 32, key.valid
+        else:
+            bit = key.value.word - self.low
+            possible = key.valid & (bit < size) & ~key.value.outside(-(2**63), 2**63 - 1)
+        return possible, possible.choose(bit >> 6, code.word(0)), code.word(1) << bit
+
+
+@kernel
+def _set_bits(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word | None) -> None:
+    with code.loop(length) as row:
+        possible, word, bit = Bitmap(words, low).locate(keys[row])
+        words[word] |= possible.choose(bit, code.word(0))
+
+
+@kernel
+def _passing(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word | None) -> tuple[Buffer, Word]:
+    rows, kept = code.new_buffer(INT32, length), code.variable(code.word(0))
+    with code.loop(length) as row:
+        possible, word, bit = Bitmap(words, low).locate(keys[row])
+        rows[kept.value] = row
+        kept.value += (possible & (words[word] & bit != 0)).word
+    return rows, kept.value
+
+
+@dataclass
+class KeyFilter:
+    """Exact where the keys are integers in a narrow range, and otherwise a Bloom filter with one hash."""
+
+    words: Array
+    low: int | None
+    """The key of the first bit, if the filter is exact."""
+    bounds: tuple[int, int] | None
+
+    @staticmethod
+    def build(keys: Vector) -> KeyFilter:
+        """`keys` is flat."""
+        low = bounds = None
+        bits = min(_BITS_PER_KEY_HASHED * len(keys), _MOST_EXACT_BITS)
+        if is_narrow_integer(keys):
+            present = keys.values if keys.valid is None else keys.values[keys.valid]
+            bounds = (int(present.min()), int(present.max())) if len(present) else (0, -1)
+            span = bounds[1] - bounds[0]
+            if span < min(max(_ALWAYS_EXACT_BITS, _BITS_PER_KEY_EXACT * len(keys)), _MOST_EXACT_BITS):
+                low, bits = bounds[0], max(span, 0)
+        words = np.zeros(bits // 64 + 1, WORDS)
+        _set_bits(keys, len(keys), words, low)
+        return KeyFilter(words, low, bounds)
+
+    def passing(self, keys: Vector) -> Array | None:
+        """The rows whose key may be among ours; None if that is all."""
+        rows, count = _passing(keys, len(keys), self.words, self.low)
+        return None if count == len(keys) else rows[:count]

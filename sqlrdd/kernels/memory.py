@@ -1,0 +1,176 @@
+"""How kernels read and write arrays. Every access is checked, so that a bug here raises instead of corrupting."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from sqlrdd.kernels.code import Code, Position
+from sqlrdd.kernels.integers import Int, bits_for
+from sqlrdd.kernels.values import Bool, Float, Ordered, Value, Word
+
+Array = np.ndarray[Any, Any]
+DType = np.dtype[Any]
+
+BOOL, BYTES, WORDS = np.dtype(np.bool_), np.dtype(np.uint8), np.dtype(np.uint64)
+INT8, INT16, INT32, INT64, INT128 = map(np.dtype, ("i1", "i2", "i4", "i8", "V16"))
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+_MIX = 0x9E3779B97F4A7C15
+
+
+def narrowest(low: int, high: int) -> DType:
+    """The smallest integer dtype that holds the range."""
+    bits = bits_for(low, high)
+    return next(dtype for dtype in (INT8, INT16, INT32, INT64, INT128) if bits <= 8 * dtype.itemsize)
+
+
+def dtype_of(value: Value) -> DType:
+    if isinstance(value, Int):
+        return narrowest(value.low, value.high)
+    return {"i1": BOOL, "i64": WORDS, "float": FLOAT32, "double": FLOAT64}[value.type]
+
+
+def mix(state: Word, word: Word) -> Word:
+    """Fold `word` into a hash. The high bits of the result are the good ones."""
+    joined = state ^ word
+    return (joined ^ joined >> 32) * _MIX
+
+
+class Buffer:
+    """A one-dimensional array. Signed elements read as `Int`, unsigned ones as `Word`."""
+
+    def __init__(self, code: Code, name: str, dtype: DType) -> None:
+        self.code, self.name, self.dtype = code, name, dtype
+        self.length = Word(code, f"{name}.length")
+        self.written = False
+        self._bits = 8 * dtype.itemsize
+        self._element = {FLOAT32: "float", FLOAT64: "double"}.get(dtype, f"i{self._bits}")
+
+    def _pointer(self, at: Word) -> str:
+        return "ptr " + self.code.emit(f"getelementptr {self._element}, ptr {self.name}, {at}")
+
+    def _element_at(self, index: Word | Int | int) -> str:
+        at = self.code.word(index) if isinstance(index, int) else index.word if isinstance(index, Int) else index
+        if isinstance(at, Position):
+            at.must_fit.add(self.length.raw)
+        else:
+            self.code.fail_if(at >= self.length)
+        return self._pointer(at)
+
+    def _run_at(self, start: Word, count: Word) -> str:
+        self.code.fail_if((start > self.length) | (count > self.length - start))
+        return self._pointer(start)
+
+    def __getitem__(self, index: Word | Int | int) -> Any:
+        code = self.code
+        raw = code.emit(f"load {self._element}, {self._element_at(index)}, align 1")
+        match self.dtype.kind:
+            case "b":
+                return Bool(code, code.emit(f"icmp ne i8 {raw}, 0"))
+            case "f":
+                return Float(code, raw, self._element)
+            case "u":
+                return Word(code, raw if self._bits == 64 else code.emit(f"zext {self._element} {raw} to i64"))
+        return Int.from_bits(code, raw, self._bits)
+
+    def __setitem__(self, index: Word | Int | int, value: Any) -> None:
+        """An integer is cut to the element's width."""
+        self.written = True
+        if self.dtype.kind == "f":
+            raw = value.resized(self._element).raw
+        else:
+            word = self.code.word(value) if isinstance(value, int) else value.word if value.type == "i1" else value
+            raw = (word if isinstance(word, Int) else Int.from_word(word)).raw_as(self._bits)
+        self.code.do(f"store {self._element} {raw}, {self._element_at(index)}, align 1")
+
+    def word(self, index: Word | Int | int) -> Word:
+        """An element that is itself a position."""
+        element = self[index]
+        return element if isinstance(element, Word) else Word(self.code, element.word.raw)
+
+    def bytes_equal(self, start: Word, byte: Word) -> Word:
+        """A mask of which of the 64 bytes from `start` equal `byte`. Those past the end do not."""
+        code = self.code
+        mask, left = code.variable(code.word(0)), self.length - start
+        code.fail_if(start > self.length)
+        with code.when(left >= 64):
+            block = code.emit(f"load <64 x i8>, {self._pointer(start)}, align 1")
+            one = code.emit(f"insertelement <1 x i8> poison, i8 {Int.from_word(byte).raw_as(8)}, i32 0")
+            wanted = code.emit(f"shufflevector <1 x i8> {one}, <1 x i8> poison, <64 x i32> zeroinitializer")
+            equal = code.emit(f"icmp eq <64 x i8> {block}, {wanted}")
+            mask.value = Word(code, code.emit(f"bitcast <64 x i1> {equal} to i64"))
+        with code.when(left < 64), code.loop(left) as offset:
+            mask.value |= (self.word(start + offset) == byte).word << offset
+        return mask.value
+
+
+class Text(Ordered):
+    """A run of bytes in a buffer. Ordered byte by byte, which for UTF-8 is by code point."""
+
+    type = "text"
+
+    def __init__(self, data: Buffer, start: Word, length: Word) -> None:
+        super().__init__(data.code, start.raw)
+        self.data, self.start, self.length = data, start, length
+
+    def _pointer(self) -> str:
+        return self.data._run_at(self.start, self.length)
+
+    def part(self, offset: Word, length: Word) -> Text:
+        return Text(self.data, self.start + offset, length)
+
+    def _difference(self, other: Text, length: Word) -> Int:
+        return Int.from_bits(self.code, self.code.call("i32", "memcmp", self._pointer(), other._pointer(), length), 32)
+
+    def _compare(self, relation: str, other: Any) -> Bool:
+        if relation == "eq":
+            same = self.code.variable(self.length == other.length)
+            with self.code.when(same.value):
+                same.value = self._difference(other, self.length) == 0
+            return same.value
+        difference = self._difference(other, (self.length < other.length).choose(self.length, other.length))
+        return (difference == 0).choose(self.length._compare(relation, other.length), difference._compare(relation, 0))
+
+    def copy_to(self, target: Buffer, at: Word) -> None:
+        target.written = True
+        self.code.call("ptr", "memcpy", target._run_at(at, self.length), self._pointer(), self.length)
+
+    def _eight_bytes(self, offset: Word) -> Word:
+        pointer = self.data._run_at(self.start + offset, self.code.word(8))
+        return Word(self.code, self.code.emit(f"load i64, {pointer}, align 1"))
+
+    def fingerprint(self) -> Word:
+        code = self.code
+        state = code.variable(self.length)
+        with code.when(self.length < 8), code.loop(self.length) as offset:
+            state.value = state.value << 8 | self.data[self.start + offset]
+        with code.when(self.length >= 8):
+            with code.loop(self.length - 1 >> 3) as block:
+                state.value = mix(state.value, self._eight_bytes(block << 3))
+            state.value = mix(state.value, self._eight_bytes(self.length - 8))
+        return state.value
+
+    def find(self, needle: Text, start: Word) -> Word:
+        """The offset of the first non-empty `needle` at or after `start`; past the end if there is none.
+
+        Only places that have the needle's first and last bytes are compared, and those are found 64 at a time.
+        """
+        code, last = self.code, needle.length - 1
+        first_byte, last_byte = needle.data[needle.start], needle.data[needle.start + last]
+        block, found = code.variable(start), code.variable(self.length + 1)
+        with code.repeat() as stop_if:
+            stop_if(block.value + needle.length > self.length)
+            at = self.start + block.value
+            places = code.variable(self.data.bytes_equal(at, first_byte) & self.data.bytes_equal(at + last, last_byte))
+            with code.repeat() as next_block_if:
+                next_block_if(places.value == 0)
+                offset = block.value + places.value.lowest_one()
+                stop_if(offset + needle.length > self.length)
+                matches = self.part(offset, needle.length) == needle
+                found.value = matches.choose(offset, found.value)
+                stop_if(matches)
+                places.value &= places.value - 1
+            block.value += 64
+        return found.value
