@@ -47,7 +47,7 @@ class Batch:
         end = min(end, self.length)
         if end - start == self.length:
             return self
-        return Batch({id: _slice(vector, start, end) for id, vector in self.columns.items()}, end - start)
+        return Batch({id: sliced(vector, start, end) for id, vector in self.columns.items()}, end - start)
 
     def pieces(self) -> Iterator[Batch]:
         return (self.slice(start, start + BATCH_ROWS) for start in range(0, self.length, BATCH_ROWS))
@@ -61,7 +61,7 @@ class Batch:
         return Batch(columns, sum(batch.length for batch in batches))
 
 
-def _slice(vector: Vector, start: int, end: int) -> Vector:
+def sliced(vector: Vector, start: int, end: int) -> Vector:
     if vector.rows is not None:
         return Vector(vector.values, vector.valid, vector.rows[start:end])
     if type(vector.values) is np.ndarray:

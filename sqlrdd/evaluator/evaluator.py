@@ -17,7 +17,20 @@ from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
 from sqlrdd.kernels.vector import Strings, Vector
-from sqlrdd.plan.expressions import And, Attribute, Call, Case, Coalesce, Expr, InSet, Literal, Or, any_of
+from sqlrdd.plan.expressions import (
+    And,
+    Attribute,
+    Call,
+    Case,
+    Coalesce,
+    Expr,
+    Ids,
+    InSet,
+    Literal,
+    Or,
+    any_of,
+    reads_of,
+)
 from sqlrdd.plan.operation import Form
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
@@ -27,11 +40,22 @@ _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kerne
 class Evaluator:
     """Batches of at least `fuse_from` rows run through fused kernels, which are particular to the expressions.
 
-    Smaller ones run through a chain of one-operator kernels, which all queries share.
+    Until one comes, smaller ones run through a chain of one-operator kernels, which all queries share.
     """
 
     def __init__(self, exprs: Sequence[Expr], fuse_from: int) -> None:
-        self._exprs, self._fuse_from = [expr.transform(_in_small_steps) for expr in exprs], fuse_from
+        self.exprs, self._fuse_from = exprs, fuse_from
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Evaluator, (self.exprs, self._fuse_from)
+
+    @cached_property
+    def reads(self) -> Ids:
+        return reads_of(self.exprs)
+
+    @cached_property
+    def _exprs(self) -> list[Expr]:
+        return [expr.transform(_in_small_steps) for expr in self.exprs]
 
     @cached_property
     def _fused(self) -> Callable[[Batch], list[Vector]]:
@@ -72,6 +96,7 @@ class Evaluator:
 
     def _located(self, run: Callable[[Batch], Any], batch: Batch) -> Any:
         """A fused kernel does not know which operator failed; running them one by one finds its place in the SQL."""
+        self._fuse_from = 0
         try:
             return run(batch)
         except PySparkException:

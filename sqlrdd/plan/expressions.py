@@ -233,6 +233,10 @@ class Reduce(Expr):
     def nullable(self) -> bool:
         return self.fold is not Fold.COUNT
 
+    def merging(self, partial: Expr) -> Reduce:
+        """The reduction that combines this one's results over parts of a group."""
+        return Reduce(Fold.SUM if self.fold is Fold.COUNT else self.fold, partial, self.type)
+
 
 class Alias(Expr):
     """Defines a column. `Alias(column, column)` passes one through."""

@@ -45,6 +45,9 @@ ANSI = Setting(
     flag,
     "Whether an overflow, a division by zero or a malformed cast is an error. If not, they behave as in Spark 3.",
 )
+GROUP_BY_ALIASES = Setting("spark.sql.groupByAliases", "true", flag, "Whether GROUP BY sees the aliases of SELECT.")
+GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", "true", flag, "Whether GROUP BY 1 means the first column.")
+ORDER_BY_ORDINAL = Setting("spark.sql.orderByOrdinal", "true", flag, "Whether ORDER BY 1 means the first column.")
 TIME_ZONE = Setting(
     "spark.sql.session.timeZone",
     local_zone(),

@@ -1,0 +1,3 @@
+from sqlrdd.cli.main import main
+
+raise SystemExit(main())

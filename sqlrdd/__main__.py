@@ -1,0 +1,5 @@
+"""`python -m sqlrdd`."""
+
+from sqlrdd.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,89 @@
+"""Splits expressions over groups into an Aggregate, and what is computed from its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlrdd.binder.expressions import GroupingBits
+from sqlrdd.builtins.casts import coerce
+from sqlrdd.builtins.functions import call
+from sqlrdd.builtins.registry import Rules
+from sqlrdd.datatypes import BYTE, INT, LONG
+from sqlrdd.errors import analysis
+from sqlrdd.errors.general import unsupported
+from sqlrdd.errors.span import Span
+from sqlrdd.plan.expressions import Alias, Attribute, Expr, Literal, Reduce, passed, reads_of
+from sqlrdd.plan.nodes import Aggregate, Expand, Plan
+from sqlrdd.plan.subqueries import Subquery
+
+MAX_KEYS_IN_SETS = 63
+
+
+class Grouping:
+    """`sets` are those of ROLLUP, CUBE or GROUPING SETS. Call `lift` on every expression, and then `plan`."""
+
+    def __init__(self, child: Plan, keys: Sequence[Expr], sets: Sequence[Sequence[Expr]] | None, rules: Rules) -> None:
+        self._child, self._sets, self._rules = child, sets, rules
+        self._keys = {key: self._column_for(key) for key in keys}
+        self._reductions: dict[Expr, Attribute] = {}
+        self._left_out = Attribute.new("grouping_id", LONG, nullable=False)
+        if sets and len(self._keys) > MAX_KEYS_IN_SETS:
+            raise unsupported(f"A GROUP BY with grouping sets and more than {MAX_KEYS_IN_SETS} keys")
+
+    def _column_for(self, key: Expr) -> Attribute:
+        if isinstance(key, Attribute) and not self._sets and key.id in self._child.ids:
+            return key
+        name = key.name if isinstance(key, Attribute) else "key"
+        return Attribute.new(name, key.type, key.nullable or bool(self._sets))
+
+    def lift(self, expr: Expr, span: Span | None) -> Expr:
+        """`expr`, which reads rows, as an expression that reads the Aggregate's columns."""
+        if isinstance(expr, Literal) and not self._sets:
+            return expr
+        if column := self._keys.get(expr) or self._reductions.get(expr):
+            return column
+        match expr:
+            case Reduce(fold):
+                return self._reductions.setdefault(expr, Attribute.new(fold.value, expr.type, expr.nullable))
+            case GroupingBits():
+                return self._grouping_bits(expr)
+            case Attribute(id, name) if id in self._child.ids:
+                raise analysis.ungrouped_column(name, bool(self._keys), span)
+            case Subquery(plan):
+                read = [column for column in self._child.output if column.id in plan.outer_reads]
+                lifted = {column.id: self.lift(column, span) for column in read}
+                expr = expr.replace(plan=plan.transform(lambda node: node.substitute(lifted)))
+        return expr.map_children(lambda child: self.lift(child, span))
+
+    def _grouping_bits(self, bits: GroupingBits) -> Expr:
+        keys = tuple(self._keys)
+        if not self._sets:
+            raise analysis.misplaced_grouping(bits.span)
+        if bits.type == LONG and bits.keys in ((), keys):
+            return self._left_out
+        if bits.type == LONG or len(bits.keys) != 1 or bits.keys[0] not in keys:
+            raise analysis.not_a_grouping_key(bits.span)
+        shift = Literal(len(keys) - 1 - keys.index(bits.keys[0]), INT)
+        bit = call("&", [call(">>", [self._left_out, shift], self._rules), Literal(1, LONG)], self._rules)
+        return coerce(bit, BYTE, self._rules)
+
+    def plan(self) -> Plan:
+        reductions = tuple([Alias(reduction, column) for reduction, column in self._reductions.items()])
+        if not self._sets:
+            return Aggregate(self._child, tuple([Alias(key, column) for key, column in self._keys.items()]), reductions)
+
+        # A set that is given twice gives its groups twice, so the set's number is a key too.
+        keys = (*self._keys.values(), self._left_out, Attribute.new("grouping_set", INT, nullable=False))
+        needed = reads_of(self._reductions)
+        carried = {column: column.renewed() for column in self._child.output if column.id in needed}
+        projections = tuple(
+            (*carried, *self._blanked(chosen), Literal(number, INT)) for number, chosen in enumerate(self._sets)
+        )
+        copies: dict[int, Expr] = {column.id: copy for column, copy in carried.items()}
+        expanded = Expand(self._child, projections, (*carried.values(), *keys))
+        return Aggregate(expanded, passed(keys), tuple([item.replace(child=item.child.substitute(copies)) for item in reductions]))
+
+    def _blanked(self, chosen: Sequence[Expr]) -> list[Expr]:
+        """The keys, with NULL for those that a set leaves out; then a bit for each of those."""
+        left_out = sum(1 << bit for bit, key in enumerate(reversed(self._keys)) if key not in chosen)
+        return [*(key if key in chosen else Literal(None, key.type) for key in self._keys), Literal(left_out, LONG)]

@@ -1,0 +1,1 @@
+"""The command line: the REPL, the script runner and `submit`."""

@@ -1,0 +1,101 @@
+"""A session's settings, and which of Spark's it accepts."""
+
+from __future__ import annotations
+
+import re
+
+from sqlrdd.errors import api as errors
+from sqlrdd.settings import core, engine, sql, warehouse  # noqa: F401 (they fill DECLARED)
+from sqlrdd.settings.setting import DECLARED, Conf, Setting
+
+STATIC = frozenset(
+    [warehouse.WAREHOUSE_DIR.key, warehouse.METASTORE.key, "spark.master"]
+    + [setting.key for setting in vars(core).values() if isinstance(setting, Setting)]
+)
+
+FIXED = {
+    "hive.exec.default.partition.name": "__HIVE_DEFAULT_PARTITION__",
+    "hive.exec.dynamic.partition": "true",
+    "hive.mapred.supports.subdirectories": "false",
+    "mapred.input.dir.recursive": "false",
+    "mapreduce.input.fileinputformat.input.dir.recursive": "false",
+    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
+    "spark.sql.ansi.enforceReservedKeywords": "false",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.crossJoin.enabled": "true",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "true",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.groupByAliases": "true",
+    "spark.sql.groupByOrdinal": "true",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
+    "spark.sql.orderByOrdinal": "true",
+    "spark.sql.parquet.binaryAsString": "false",
+    "spark.sql.parquet.int96AsTimestamp": "true",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.parquet.writeLegacyFormat": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.parser.quotedRegexColumnNames": "false",
+    "spark.sql.sources.default": "parquet",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "true",
+    "spark.sql.storeAssignmentPolicy": "ANSI",
+    "spark.sql.timestampType": "TIMESTAMP_LTZ",
+}
+"""Settings that change answers, with the one value that sqlrdd behaves by."""
+
+TUNING = (
+    "adaptive artifact broadcastTimeout bucketing catalogImplementation cbo codegen debug exchange execution.arrow "
+    "files.maxPartitionBytes files.maxPartitionNum files.minPartitionNum files.openCostInBytes "
+    "hive.convertMetastoreParquet hive.filesourcePartitionFileCacheSize hive.metastorePartitionPruning "
+    "inMemoryColumnarStorage join maxPlanStringLength optimizer parquet.aggregatePushdown "
+    "parquet.columnarReaderBatchSize parquet.enableVectorizedReader parquet.filterPushdown "
+    "sources.parallelPartitionDiscovery statistics subexpressionElimination ui"
+).split()
+"""What follows `spark.sql.` in settings that only tune Spark's own machinery. They are kept, and have no effect."""
+
+_TUNING = re.compile(rf"spark\.sql\.({'|'.join(map(re.escape, TUNING))})(\.|$)")
+
+
+def check(key: str, value: str) -> None:
+    """Any key outside `spark.sql.` and `sqlrdd.` is the user's own variable."""
+    if key in DECLARED:
+        DECLARED[key].read({key: value})
+    elif key in FIXED:
+        if value.strip().lower() != FIXED[key].lower():
+            raise errors.unsupported_setting(key, value, FIXED[key])
+    elif key.startswith("sqlrdd."):
+        raise errors.unknown_setting(key, DECLARED)
+    elif key.startswith("spark.sql.") and not _TUNING.match(key):
+        raise errors.unsupported_setting(key, value, None)
+
+
+class Configuration:
+    """`values` holds what has been set, and stays the same dictionary for the session's life."""
+
+    def __init__(self, initial: Conf) -> None:
+        for key, value in initial.items():
+            check(key, value)
+        self._initial, self.values = dict(initial), dict(initial)
+
+    def get(self, key: str) -> str | None:
+        return self.values.get(key, DECLARED[key].default if key in DECLARED else FIXED.get(key))
+
+    def set(self, key: str, value: str) -> None:
+        if key not in STATIC:
+            check(key, value)
+            self.values[key] = value
+        elif value != self.get(key):
+            raise errors.static_setting(key)
+
+    def unset(self, key: str) -> None:
+        if key in STATIC:
+            raise errors.static_setting(key)
+        self.values.pop(key, None)
+
+    def reset(self, key: str | None) -> None:
+        """Back to how the session started. None means every setting."""
+        for name in {*self.values, *self._initial} - STATIC if key is None else [key]:
+            self.unset(name)
+            if name in self._initial:
+                self.values[name] = self._initial[name]

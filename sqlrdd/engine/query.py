@@ -1,0 +1,90 @@
+"""One query, from its bound plan to its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from sqlrdd.columns.arrow import arrow_type, to_arrow
+from sqlrdd.columns.batch import Batch
+from sqlrdd.operators.operator import stages_text
+from sqlrdd.operators.planner import Planner
+from sqlrdd.operators.run import Run
+from sqlrdd.optimizer.optimizer import optimize
+from sqlrdd.plan.nodes import Columns, Plan
+from sqlrdd.plan.text import plan_text
+from sqlrdd.rdd.context import SparkContext
+from sqlrdd.rdd.rdd import RDD
+from sqlrdd.settings.engine import OPTIMIZER_ENABLED
+from sqlrdd.settings.setting import Conf
+
+T = TypeVar("T")
+
+_PLAIN_TYPES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
+
+
+class Query:
+    """It reads its tables as they are when it is first run or explained."""
+
+    def __init__(self, plan: Plan, context: SparkContext, conf: Conf) -> None:
+        self._plan, self._context, self._conf = plan, context, conf
+        self.fired_rules: set[str] = set()
+
+    @cached_property
+    def _optimized(self) -> Plan:
+        return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
+
+    def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
+        """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
+        run = Run(self._context, self._conf)
+        try:
+            stream = Planner()(self._optimized).lower(run, ())
+            return run.result_stage(stream, partial(_consumed, self._plan.output, consume))
+        finally:
+            run.release()
+
+    def to_arrow(self) -> Any:
+        fields = [
+            pa.field(field.name, _PLAIN_TYPES.get(field.type, field.type)) for field in _schema(self._plan.output)
+        ]
+        batches = [batch for partition in self.run(list) for batch in partition]
+        table = pa.Table.from_batches(batches, _schema(self._plan.output))
+        if not any(field.type in _PLAIN_TYPES for field in table.schema):
+            return table
+        columns = [column.cast(field.type) for column, field in zip(table.columns, fields, strict=True)]
+        return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+    def to_rdd(self) -> RDD[Any]:
+        """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""
+        stream = Planner()(self._optimized).lower(Run(self._context, self._conf), ())
+        return stream.rdd.mapPartitions(partial(_records, self._plan.output))
+
+    def optimized_text(self) -> str:
+        return plan_text(self._optimized)
+
+    def explain(self, extended: bool = False) -> str:
+        sections = {"Analyzed Logical Plan": plan_text(self._plan), "Optimized Logical Plan": self.optimized_text()}
+        sections = sections if extended else {}
+        sections["Physical Plan"] = stages_text(Planner()(self._optimized), Run(self._context, self._conf))
+        return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
+
+
+def _schema(columns: Columns) -> Any:
+    return pa.schema([(column.name, arrow_type(column.type)) for column in columns])
+
+
+def _records(columns: Columns, batches: Iterator[Batch]) -> Iterator[Any]:
+    schema = _schema(columns)
+    for batch in batches:
+        arrays = [to_arrow(batch.columns[column.id], column.type) for column in columns]
+        if arrays:
+            yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+        else:
+            yield pa.RecordBatch.from_arrays([pa.nulls(batch.length)], [""]).select([])
+
+
+def _consumed(columns: Columns, consume: Callable[[Iterator[Any]], T], batches: Iterator[Batch]) -> list[T]:
+    return [consume(_records(columns, batches))]

@@ -1,0 +1,119 @@
+"""Moves batches between stages, as shuffle blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from sqlrdd.columns.arrow import nulls
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
+from sqlrdd.columns.packing import pack, unpack
+from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.kernels.hashing import rows_by_partition
+from sqlrdd.kernels.memory import Array
+from sqlrdd.operators.run import Run
+from sqlrdd.operators.stream import BatchRDD, Stream
+from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
+from sqlrdd.plan.nodes import Columns
+from sqlrdd.rdd.dependencies import Block, ShuffleDependency
+from sqlrdd.rdd.memory import Reservation
+from sqlrdd.rdd.task_context import TaskContext
+
+Router = Callable[[Batch], Sequence[Array | None]]
+"""For each reducer, which rows of a batch go to it."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The output of a finished map stage."""
+
+    run: Run
+    shuffle: ShuffleDependency
+    rows_by_reducer: list[int]
+    bytes: int
+
+    @property
+    def rows(self) -> int:
+        return sum(self.rows_by_reducer)
+
+    def by_reducer(self, split_by: Ids | None = None) -> Stream:
+        """Neighbouring reducers that are small share a partition."""
+        return self._stream([(part, None) for part in reducer_ranges(self.run, self.rows_by_reducer)], split_by)
+
+    def by_map(self) -> Stream:
+        """The rows, split much as they were before the exchange."""
+        tasks = min(self.run.tasks_for(self.rows), self.shuffle.maps)
+        cuts = [self.shuffle.maps * index // tasks for index in range(tasks + 1)]
+        return self._stream([(range(self.shuffle.reducers), range(*cut)) for cut in pairwise(cuts)])
+
+    def whole(self) -> Stream:
+        return self._stream([(range(self.shuffle.reducers), None)])
+
+    def _stream(self, parts: Sequence[tuple[range, range | None]], split_by: Ids | None = None) -> Stream:
+        rdd = BatchRDD(self.run.context, [self.shuffle], len(parts), partial(_read_part, self.shuffle, parts))
+        return Stream(rdd, self.rows, split_by)
+
+
+def reducer_ranges(run: Run, rows: Sequence[int]) -> list[range]:
+    enough = min(sum(rows) / run.tasks_for(sum(rows)) * 0.8, BATCH_ROWS) if sum(rows) >= run.small_rows else np.inf
+    cuts, count = [0], 0
+    for reducer, size in enumerate(rows[:-1], 1):
+        if (count := count + size) >= enough:
+            cuts.append(reducer)
+            count = 0
+    return [range(*cut) for cut in pairwise([*cuts, len(rows)])]
+
+
+def exchange(run: Run, stream: Stream, reducers: int = 1, route: Router | None = None) -> Exchange:
+    shuffle, statistics = run.map_stage(stream, reducers, partial(_write, route if reducers > 1 else None))
+    return Exchange(run, shuffle, statistics.rows, sum(statistics.bytes))
+
+
+def hash_exchange(run: Run, stream: Stream, keys: Sequence[Expr], reducers: int) -> Exchange:
+    return exchange(run, stream, reducers, partial(_by_hash, run.evaluator(keys), reducers))
+
+
+def in_one_partition(run: Run, stream: Stream) -> Stream:
+    """The order of the rows is kept."""
+    return stream if stream.partitions == 1 else exchange(run, stream).whole()
+
+
+def key_columns(keys: Sequence[Expr]) -> Ids | None:
+    """What rows are split by after a hash exchange on `keys`, if columns can say that."""
+    return reads_of(keys) if all(isinstance(key, Attribute) for key in keys) else None
+
+
+def _by_hash(keys: Evaluator, reducers: int, batch: Batch) -> Sequence[Array]:
+    return rows_by_partition(keys(batch), batch.length, reducers)
+
+
+def _write(route: Router | None, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
+    for batch in coalesced(batches):
+        for reducer, rows in enumerate(route(batch) if route else [None]):
+            if (part := batch.take(rows)).length:
+                yield Block(reducer, part.length, pack(part.compacted()))
+
+
+def read_batches(
+    task: TaskContext, shuffle: ShuffleDependency, reducers: range, maps: range | None = None
+) -> Iterator[Batch]:
+    return map(unpack, task.read_shuffle(shuffle, reducers, maps))
+
+
+def _read_part(
+    shuffle: ShuffleDependency, parts: Sequence[tuple[range, range | None]], partition: int, task: TaskContext
+) -> Iterator[Batch]:
+    return coalesced(read_batches(task, shuffle, *parts[partition]), rows=BATCH_ROWS // 16)
+
+
+def held_in_memory(batches: Iterator[Batch], columns: Columns, memory: Reservation, copies: int) -> Batch:
+    """All of `batches` as one. The caller goes on to need `copies` times its size."""
+    parts, size = [], 0
+    for batch in batches:
+        parts.append(batch.compacted())
+        memory.resize(copies * (size := size + parts[-1].nbytes + 8 * batch.length))
+    return Batch.concat(parts) if parts else Batch({column.id: nulls(column.type, 0) for column in columns}, 0)

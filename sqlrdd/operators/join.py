@@ -1,0 +1,194 @@
+"""Decides how a join runs, as the real sizes of its sides become known.
+
+The side that is expected to be smaller runs first. If it is small, it is broadcast, and the other side streams past it
+without a shuffle. Otherwise both are shuffled by key. Either way its keys filter the other side's scans.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
+from sqlrdd.operators.broadcast import Builder, read_broadcast
+from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, read_batches, reducer_ranges
+from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
+from sqlrdd.operators.probe import Probe
+from sqlrdd.operators.run import Run
+from sqlrdd.operators.stream import BatchRDD, Stream
+from sqlrdd.optimizer.facts import KeyPair, stored_column
+from sqlrdd.plan.expressions import TRUE, Attribute, Expr
+from sqlrdd.plan.nodes import Kind
+from sqlrdd.plan.text import listed, sql
+from sqlrdd.rdd.dependencies import ShuffleDependency
+from sqlrdd.rdd.task_context import TaskContext
+
+_FLIPPED = {Kind.INNER: Kind.INNER, Kind.LEFT: Kind.RIGHT, Kind.RIGHT: Kind.LEFT, Kind.FULL: Kind.FULL}
+_MOST_FILTER_ROWS = 4_000_000
+
+
+@dataclass(eq=False)
+class Side:
+    operator: Operator
+    keys: list[Expr]
+    kind: Kind | None
+    """The join's kind when this side is built and the other probes it; None if it cannot be."""
+    droppable: bool
+    """Whether its rows without a match play no part in the result."""
+
+    @property
+    def can_be_shared(self) -> bool:
+        return self.kind not in (None, Kind.RIGHT, Kind.FULL)
+
+
+@dataclass
+class HashJoin(Operator):
+    """Without keys, every pair of rows is tested."""
+
+    left: Operator
+    right: Operator
+    kind: Kind
+    keys: Sequence[KeyPair]
+    residual: Expr
+    mark: Attribute | None
+
+    @cached_property
+    def _sides(self) -> tuple[Side, Side]:
+        """The one that is expected to be smaller, and the other."""
+        kind = self.kind
+        left_droppable = kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI)
+        left = Side(self.left, [key.left for key in self.keys], _FLIPPED.get(kind), left_droppable)
+        right = Side(self.right, [key.right for key in self.keys], kind, kind not in (Kind.RIGHT, Kind.FULL))
+        if not self.keys and left.can_be_shared != right.can_be_shared:
+            return (left, right) if left.can_be_shared else (right, left)
+        return (left, right) if self.left.rows < self.right.rows else (right, left)
+
+    def _fits(self, run: Run, size: float) -> bool:
+        return size <= run.broadcast_bytes or not self.keys
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        small, large = self._sides
+        reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
+        stream = small.operator.lower(run, self._passed_down(filters, small, large))
+        small_rows = hash_exchange(run, stream, small.keys, 1 if self._fits(run, small.operator.bytes) else reducers)
+
+        shared = small.can_be_shared and self._fits(run, small_rows.bytes)
+        filtered = (
+            self._filtered_columns(large) if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
+        )
+        filters = self._passed_down(filters, large, small)
+        if shared or filtered:
+            broadcast = self._broadcast(run, small, small_rows, list(filtered), indexed=shared)
+            filters += [JoinFilter(column, broadcast, key) for key, column in filtered.items()]
+        stream = large.operator.lower(run, filters)
+        if shared:
+            return self._probe_broadcast(run, stream, large, small, broadcast, small_rows.rows)
+
+        reducers = max(small_rows.shuffle.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
+        large_rows = hash_exchange(run, stream, large.keys, reducers)
+        if (
+            large.can_be_shared
+            and self._fits(run, large_rows.bytes)
+            and large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
+        ):
+            broadcast = self._broadcast(run, large, large_rows, [], indexed=True)
+            return self._probe_broadcast(run, small_rows.by_map(), small, large, broadcast, large_rows.rows)
+        if small_rows.shuffle.reducers != reducers:
+            small_rows = hash_exchange(run, small_rows.by_map(), small.keys, reducers)
+        if small.kind and (not large.kind or small_rows.rows <= large_rows.rows):
+            return self._join_partitions(run, large, large_rows, small, small_rows)
+        return self._join_partitions(run, small, small_rows, large, large_rows)
+
+    def _passed_down(self, filters: JoinFilters, side: Side, other: Side) -> list[JoinFilter]:
+        """A filter from above applies to the side with its column, and through an equal key to the other side too.
+
+        Not to a side that gets padded with NULLs, where dropping a row makes another one.
+        """
+        passed = [each for each in filters if each.column in side.operator.ids and other.droppable]
+        if side.droppable:
+            theirs = [stored_column(key) for key in other.keys]
+            for key, column in self._filtered_columns(side).items():
+                passed += [
+                    each._replace(column=column) for each in filters if (c := theirs[key]) and c.id == each.column
+                ]
+        return list(dict.fromkeys(passed))
+
+    def _filtered_columns(self, side: Side) -> dict[int, int]:
+        """By the key's number, the columns of `side` on which rows without a match can be dropped early."""
+        columns = [stored_column(key) if side.droppable else None for key in side.keys]
+        return {key: column.id for key, column in enumerate(columns) if column and not self.keys[key].nulls_match}
+
+    def _builder(self, run: Run, side: Side, filtered_keys: list[int], indexed: bool = True) -> Builder:
+        payload = [id for id in side.operator.ids if id in self.residual.reads or id in self.ids] if indexed else None
+        nulls_match = [key.nulls_match for key in self.keys]
+        return Builder(side.operator.output, run.evaluator(side.keys), nulls_match, payload, filtered_keys)
+
+    def _probe(self, run: Run, probe: Side, build: Side) -> Probe:
+        assert build.kind
+        residual = run.evaluator([self.residual]) if self.residual != TRUE else None
+        columns = [tuple(c for c in self.output if c in side.operator.output) for side in (probe, build)]
+        return Probe(
+            build.kind, run.evaluator(probe.keys), residual, columns[0], columns[1], self.mark and self.mark.id
+        )
+
+    def _broadcast(
+        self, run: Run, side: Side, rows: Exchange, filtered_keys: list[int], indexed: bool
+    ) -> ShuffleDependency:
+        return run.map_stage(rows.whole(), 1, self._builder(run, side, filtered_keys, indexed))[0]
+
+    def _probe_broadcast(
+        self, run: Run, stream: Stream, probe: Side, build: Side, broadcast: ShuffleDependency, build_rows: int
+    ) -> Stream:
+        step = partial(_probe_shared, self._probe(run, probe, build), broadcast)
+        joined = stream.then(step, also=[broadcast], split_by=stream.split_by)
+        return joined if self.keys else replace(joined, work=stream.work * max(build_rows, 1))
+
+    def _join_partitions(
+        self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange
+    ) -> Stream:
+        sizes = [a + b for a, b in zip(probe_rows.rows_by_reducer, build_rows.rows_by_reducer, strict=True)]
+        ranges = reducer_ranges(run, sizes)
+        shuffles = [probe_rows.shuffle, build_rows.shuffle]
+        join = partial(
+            _probe_partition, self._probe(run, probe, build), self._builder(run, build, []), shuffles, ranges
+        )
+        never_padded = [side for side, other in ((probe, build), (build, probe)) if other.droppable]
+        split_by = key_columns(never_padded[0].keys) if never_padded and self.keys else None
+        return Stream(BatchRDD(run.context, shuffles, len(ranges), join), sum(sizes), split_by)
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        small, large = self._sides
+        terms = [f"{sql(key.left)} {'<=>' if key.nulls_match else '='} {sql(key.right)}" for key in self.keys]
+        terms += [sql(self.residual)] if self.residual != TRUE else []
+        line = f"{'HashJoin' if self.keys else 'NestedLoopJoin'} {self.kind.value}{' on ' * bool(terms)}{' AND '.join(terms)}"
+        if small.can_be_shared and self._fits(run, small.operator.bytes):
+            routes = {small: "broadcast", large: None}
+        else:
+            routes = {
+                side: f"shuffle by hash of {listed(side.keys)}" if self.keys else "gather" for side in (small, large)
+            }
+        if filtered := [large.keys[key] for key in self._filtered_columns(large)]:
+            routes[small] = f"{routes[small]}, filtering {listed(filtered)}"
+        return line, [
+            Input(side.operator, routes[side]) for side in sorted(routes, key=lambda s: s.operator is self.right)
+        ]
+
+
+def _probe_shared(
+    probe: Probe, broadcast: ShuffleDependency, batches: Iterator[Batch], task: TaskContext
+) -> Iterator[Batch]:
+    return probe.join(batches, read_broadcast(task, broadcast))
+
+
+def _probe_partition(
+    probe: Probe,
+    builder: Builder,
+    shuffles: list[ShuffleDependency],
+    ranges: list[range],
+    partition: int,
+    task: TaskContext,
+) -> Iterator[Batch]:
+    probe_rows, build_rows = (read_batches(task, shuffle, ranges[partition]) for shuffle in shuffles)
+    with task.memory.reservation("A join") as memory:
+        yield from probe.join(coalesced(probe_rows), builder.build(build_rows, memory))

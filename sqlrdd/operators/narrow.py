@@ -1,0 +1,76 @@
+"""Operators that look at one row at a time, and so need no exchange."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sqlrdd.columns.batch import Batch
+from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_below
+from sqlrdd.operators.run import Run
+from sqlrdd.operators.sieve import sift, tests_of
+from sqlrdd.operators.stream import Stream
+from sqlrdd.plan.expressions import Alias, Expr
+from sqlrdd.plan.text import listed, sql
+from sqlrdd.rdd.task_context import TaskContext
+
+
+@dataclass
+class Filter(Operator):
+    child: Operator
+    condition: Expr
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        stream = self.child.lower(run, filters)
+        cheap, costly = tests_of(run, self.condition)
+        return stream.then(partial(_filter, cheap + costly, self.ids), split_by=stream.split_by)
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        return f"Filter {sql(self.condition)}", [Input(self.child)]
+
+
+def _filter(tests: list[Evaluator], output: list[int], batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+    return (sift(batch, tests, output) for batch in batches)
+
+
+@dataclass
+class Project(Operator):
+    """Each row once through each of `projections`."""
+
+    child: Operator
+    projections: Sequence[Sequence[Expr]]
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        columns = zip(self.ids, zip(*self.projections, strict=True), strict=True)
+        steady = {id: values[0] for id, values in columns if len(set(values)) == 1}
+        stream = self.child.lower(run, filters_below(filters, steady))
+        step = partial(_project, list(map(run.evaluator, self.projections)), self.ids)
+        return stream.then(step, split_by=stream.split_by)
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        lists = [listed(map(Alias, projection, self.output)) for projection in self.projections]
+        return f"Project {' | '.join(lists)}", [Input(self.child)]
+
+
+def _project(
+    projections: list[Evaluator], output: list[int], batches: Iterator[Batch], task: TaskContext
+) -> Iterator[Batch]:
+    for batch in batches:
+        for projection in projections:
+            yield Batch(dict(zip(output, projection(batch), strict=True)), batch.length)
+
+
+@dataclass
+class Union(Operator):
+    """Its inputs already have its columns."""
+
+    inputs: list[Operator]
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        streams = [part.lower(run, filters) for part in self.inputs]
+        return Stream(run.context.union([stream.rdd for stream in streams]), sum(stream.work for stream in streams))
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        return "Union", [Input(part) for part in self.inputs]

@@ -1,0 +1,60 @@
+"""One run of a query. Its stages are submitted one by one, so that each is planned knowing the size of its input."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from sqlrdd.columns.batch import BATCH_ROWS, Batch
+from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.operators.stream import Stream
+from sqlrdd.plan.expressions import Expr
+from sqlrdd.rdd.context import SparkContext
+from sqlrdd.rdd.dependencies import Block, ShuffleDependency, ShuffleStatistics
+from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.settings import engine as settings
+from sqlrdd.settings.setting import Conf
+
+T = TypeVar("T")
+
+Write = Callable[[Iterator[Batch], TaskContext], Iterable[Block]]
+
+_ROWS_PER_REDUCER = 2 * BATCH_ROWS  # Their hash table stays in the processor's cache.
+_TASKS_PER_EXECUTOR = 4
+_ROWS_PER_TASK = 32 * BATCH_ROWS
+
+
+class Run:
+    def __init__(self, context: SparkContext, conf: Conf) -> None:
+        self.context = context
+        self.broadcast_bytes = min(settings.BROADCAST_THRESHOLD.read(conf), context.task_memory // 4)
+        self.small_rows = settings.DRIVER_MAX_ROWS.read(conf)
+        self._most_reducers = settings.SHUFFLE_PARTITIONS.read(conf)
+        self._fuse_from = settings.FUSION_MIN_ROWS.read(conf)
+        self._shuffles: list[ShuffleDependency] = []
+
+    def evaluator(self, exprs: Sequence[Expr]) -> Evaluator:
+        return Evaluator(exprs, self._fuse_from)
+
+    def tasks_for(self, rows: float) -> int:
+        """Whole waves of tasks, and few: each has its own partial aggregates and shuffle file."""
+        executors = self.context.defaultParallelism
+        waves = min(math.ceil(rows / executors / _ROWS_PER_TASK), _TASKS_PER_EXECUTOR)
+        return 1 if rows < self.small_rows else executors * max(waves, 1)
+
+    def reducers_for(self, rows: float) -> int:
+        """At least one for each executor, since `rows` is a guess. Small ones are merged again when they are read."""
+        executors = self.context.defaultParallelism
+        return min(executors * max(math.ceil(rows / executors / _ROWS_PER_REDUCER), 1), self._most_reducers)
+
+    def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:
+        self._shuffles.append(shuffle := ShuffleDependency(stream.rdd, reducers, write))
+        return shuffle, self.context.run_map_stage(shuffle, in_driver=stream.work < self.small_rows)
+
+    def result_stage(self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]]) -> list[T]:
+        return self.context.runJob(stream.rdd, consume, in_driver=stream.work < self.small_rows)
+
+    def release(self) -> None:
+        for shuffle in self._shuffles:
+            self.context.release_shuffle(shuffle)

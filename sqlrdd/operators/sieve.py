@@ -1,0 +1,45 @@
+"""Applies a filter term by term, each to the rows that the earlier ones let through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Protocol
+
+from sqlrdd.columns.batch import Batch
+from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.kernels.gather import gather
+from sqlrdd.kernels.memory import Array
+from sqlrdd.operators.run import Run
+from sqlrdd.plan.expressions import Expr, Ids, all_of, conjuncts
+
+
+class Test(Protocol):
+    @property
+    def reads(self) -> Ids: ...
+
+    def passing(self, batch: Batch) -> Array | None: ...
+
+
+def tests_of(run: Run, condition: Expr) -> tuple[list[Evaluator], list[Evaluator]]:
+    """The cheap terms that cannot fail, fused into one test; and the others, which keep their order."""
+    terms = conjuncts(condition)
+    cheap = [term for term in terms if _on_numbers(term) and not term.fallible and term.deterministic]
+    others: list[Expr] = []
+    for on_numbers, neighbours in groupby([term for term in terms if term not in cheap], key=_on_numbers):
+        others += [all_of(neighbours)] if on_numbers else neighbours
+    return [run.evaluator([all_of(cheap)])] if cheap else [], [run.evaluator([term]) for term in others]
+
+
+def _on_numbers(term: Expr) -> bool:
+    return all(part.type.fixed_width for part in term.walk())
+
+
+def sift(batch: Batch, tests: Iterable[Test], output: Sequence[int]) -> Batch:
+    rows = None
+    for test in tests:
+        if (kept := test.passing(batch.only(test.reads).take(rows))) is not None:
+            if not len(kept):
+                return Batch({}, 0)
+            rows = kept if rows is None else gather(rows, kept)
+    return batch.only(output).take(rows)

@@ -1,0 +1,131 @@
+"""ORDER BY and LIMIT."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
+from sqlrdd.columns.sorting import Key, first_rows, sort_order
+from sqlrdd.kernels.memory import INT32, Array
+from sqlrdd.operators.exchange import exchange, held_in_memory, in_one_partition
+from sqlrdd.operators.operator import Input, JoinFilters, Operator
+from sqlrdd.operators.run import Run
+from sqlrdd.operators.stream import Stream
+from sqlrdd.plan.expressions import SortKey
+from sqlrdd.plan.nodes import Columns
+from sqlrdd.plan.text import limit_text, listed
+from sqlrdd.rdd.task_context import TaskContext
+
+_SAMPLES_PER_REDUCER = 100
+
+
+class _Order:
+    def __init__(self, run: Run, keys: Sequence[SortKey]) -> None:
+        self._values = run.evaluator([key.child for key in keys])
+        self._directions = [(key.descending, key.nulls_first) for key in keys]
+
+    def values(self, batch: Batch) -> Batch:
+        """The keys alone, numbered from 0."""
+        return Batch(dict(enumerate(self._values(batch))), batch.length)
+
+    def keys(self, values: Batch) -> list[Key]:
+        return [Key(values.columns[index], *direction) for index, direction in enumerate(self._directions)]
+
+    def of(self, values: Batch) -> Array:
+        return sort_order(self.keys(values), values.length)
+
+
+@dataclass
+class Sort(Operator):
+    """Partition by partition, the rows are in order."""
+
+    child: Operator
+    keys: Sequence[SortKey]
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        stream, order = self.child.lower(run, filters), _Order(run, self.keys)
+        if stream.partitions > 1:
+            stored = exchange(run, stream)  # So that sampling does not compute the input a second time.
+            reducers = run.reducers_for(stored.rows / 4)
+            if stored.rows < max(run.small_rows, 2) or reducers == 1:
+                stream = stored.whole()
+            else:
+                route = partial(_by_range, order, _bounds(run, stored.by_map(), order, reducers))
+                stream = exchange(run, stored.by_map(), reducers, route).by_reducer()
+        return stream.then(partial(_sort, order, self.output))
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        return f"Sort {listed(self.keys)}", [Input(self.child, f"shuffle by range of {listed(self.keys)}")]
+
+
+def _bounds(run: Run, stream: Stream, order: _Order, reducers: int) -> Batch:
+    """The keys that cut a sample into equal parts."""
+    stride = max(int(stream.work) // (_SAMPLES_PER_REDUCER * reducers), 1)
+    sample = Batch.concat(run.result_stage(stream, partial(_sample, order, stride)))
+    return sample.take(order.of(sample)[np.arange(1, reducers) * sample.length // reducers]).compacted()
+
+
+def _sample(order: _Order, stride: int, batches: Iterator[Batch]) -> Iterator[Batch]:
+    return (order.values(batch.take(np.arange(0, batch.length, stride, INT32))).compacted() for batch in batches)
+
+
+def _by_range(order: _Order, bounds: Batch, batch: Batch) -> list[Array]:
+    """Sorts the bounds in among the rows, and cuts where they land. A row equal to a bound comes before it."""
+    rows = order.of(Batch.concat([order.values(batch), bounds]))
+    cuts = [-1, *np.flatnonzero(rows >= batch.length).tolist(), len(rows)]
+    return [rows[start + 1 : end] for start, end in pairwise(cuts)]
+
+
+def _sort(order: _Order, columns: Columns, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+    with task.memory.reservation("ORDER BY") as memory:
+        if (rows := held_in_memory(batches, columns, memory, copies=3)).length:
+            yield from rows.take(order.of(order.values(rows))).pieces()
+
+
+@dataclass
+class Limit(Operator):
+    """With `keys`, the first rows in that order: no more than those are ever kept or sorted."""
+
+    child: Operator
+    count: int | None
+    offset: int
+    keys: Sequence[SortKey] = ()
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        stream = self.child.lower(run, ())
+        end = None if self.count is None else self.offset + self.count
+        cut = partial(_top, _Order(run, self.keys)) if self.keys else _slice
+        if stream.partitions > 1 and end is not None:
+            stream = stream.then(partial(cut, 0, end))
+        return in_one_partition(run, stream).then(partial(cut, self.offset, end))
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        limit = limit_text(self.count, self.offset)
+        line = f"TopN {limit} by {listed(self.keys)}" if self.keys else f"Limit {limit}"
+        return line, [Input(self.child, "limit each partition, then gather")]
+
+
+def _slice(start: int, end: int | None, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+    seen = 0
+    while (end is None or seen < end) and (batch := next(batches, None)):
+        if seen + batch.length > start:
+            yield batch.slice(max(start - seen, 0), batch.length if end is None else end - seen)
+        seen += batch.length
+
+
+def _top(order: _Order, start: int, end: int, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+    def best(rows: Batch) -> Batch:
+        return rows.take(first_rows(order.keys(order.values(rows)), rows.length, end)).compacted()
+
+    top = None
+    with task.memory.reservation("ORDER BY with LIMIT") as memory:
+        for batch in coalesced(batches, rows=max(end, BATCH_ROWS // 4)):
+            top = best(Batch.concat([top, best(batch)])) if top else best(batch)
+            memory.resize(3 * top.nbytes)
+        if top and top.length > start:
+            yield from top.slice(start, end).pieces()

@@ -1,0 +1,63 @@
+"""An RDD of batches, with what the planner knows about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sqlrdd.columns.batch import Batch
+from sqlrdd.plan.expressions import Ids
+from sqlrdd.rdd.context import SparkContext
+from sqlrdd.rdd.dependencies import Dependency, OneToOneDependency
+from sqlrdd.rdd.rdd import RDD
+from sqlrdd.rdd.task_context import TaskContext
+
+Step = Callable[[Iterator[Batch], TaskContext], Iterable[Batch]]
+
+
+class BatchRDD(RDD[Batch]):
+    """No batch that it yields is empty."""
+
+    reentrant = True
+
+    def __init__(
+        self,
+        context: SparkContext,
+        dependencies: Sequence[Dependency],
+        partitions: int,
+        batches: Callable[[int, TaskContext], Iterable[Batch]],
+    ) -> None:
+        super().__init__(context, dependencies, partitions)
+        self._batches = batches
+
+    def compute(self, partition: int, task: TaskContext) -> Iterator[Batch]:
+        return (batch for batch in self._batches(partition, task) if batch.length)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """It has at least one partition."""
+
+    rdd: RDD[Batch]
+    work: float
+    """About how many rows its stage goes through."""
+    split_by: Ids | None = None
+    """Rows that agree on these columns are in the same partition."""
+
+    @property
+    def partitions(self) -> int:
+        return self.rdd.getNumPartitions()
+
+    def keeps_together(self, columns: Ids) -> bool:
+        return self.partitions == 1 or (self.split_by is not None and self.split_by <= columns)
+
+    def then(self, step: Step, also: Sequence[Dependency] = (), split_by: Ids | None = None) -> Stream:
+        """A narrow transformation, which may read other shuffles besides."""
+        dependencies = [OneToOneDependency(self.rdd), *also]
+        rdd = BatchRDD(self.rdd.context, dependencies, self.partitions, partial(_apply, step, self.rdd))
+        return Stream(rdd, self.work, split_by)
+
+
+def _apply(step: Step, parent: RDD[Batch], partition: int, task: TaskContext) -> Iterable[Batch]:
+    return step(parent.iterator(partition, task), task)

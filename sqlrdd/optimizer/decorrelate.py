@@ -1,0 +1,174 @@
+"""Turns "for each outer row, run this query" into a join of two plans that do not read each other.
+
+Correlated predicates become the join's condition where they can be lifted that far. What remains is computed for all
+values of the outer columns at once, which it carries along as extra columns, as in Neumann and Kemper's "Unnesting
+Arbitrary Queries".
+"""
+
+from __future__ import annotations
+
+from sqlrdd.builtins.comparison import equal, same, test
+from sqlrdd.datatypes import LONG
+from sqlrdd.errors.general import unsupported
+from sqlrdd.optimizer.facts import as_key_pair
+from sqlrdd.optimizer.rules import split
+from sqlrdd.plan.expressions import (
+    Alias,
+    Attribute,
+    Coalesce,
+    Expr,
+    Fold,
+    Ids,
+    Literal,
+    Reduce,
+    all_of,
+    conjuncts,
+    passed,
+    reads_of,
+)
+from sqlrdd.plan.nodes import (
+    Aggregate,
+    Columns,
+    Expand,
+    Filter,
+    Join,
+    Kind,
+    Plan,
+    Project,
+    Sort,
+    Union,
+    filtered,
+    projected,
+)
+from sqlrdd.plan.subqueries import renewed
+
+
+def join_correlated(
+    outer: Plan, query: Plan, kind: Kind, mark: Attribute | None = None, may_lose_empty_groups: bool = False
+) -> Join:
+    """With `may_lose_empty_groups`, `query` is an aggregate without keys whose row for no input the caller supplies."""
+    query, terms = _lift_predicates(query, outer.ids)
+    if columns := tuple(column for column in dict.fromkeys(outer.output) if column.id in query.outer_reads):
+        carrier = _Carrier(outer, columns)
+        query, carried = carrier.grouped(query) if may_lose_empty_groups else carrier.carry(query)
+        # A value that came through an equality is never NULL, and a plain key makes the faster join.
+        terms += [test(same if carrier.uses_domain else equal, *pair) for pair in zip(columns, carried, strict=True)]
+    return Join(outer, query, kind, all_of(terms), mark)
+
+
+def zero_for_no_rows(aggregate: Aggregate) -> dict[int, Expr]:
+    """Where an outer join finds no group, NULL is right for every reduction but a count."""
+    counts = [c.attribute for c in aggregate.reductions if isinstance(c.child, Reduce) and c.child.fold is Fold.COUNT]
+    return {count.id: Coalesce((count, Literal(0, LONG))) for count in counts}
+
+
+def _lift_predicates(plan: Plan, outer: Ids) -> tuple[Plan, list[Expr]]:
+    """`plan` without the terms on `outer` that could as well be tested above it, and those terms."""
+    if plan.outer_reads.isdisjoint(outer):
+        return plan, []
+    match plan:
+        case Filter(child, condition) if condition.deterministic:
+            child, below = _lift_predicates(child, outer)
+            lifted, kept = split(conjuncts(condition), by=lambda term: not term.reads.isdisjoint(outer))
+            return filtered(child, kept), below + lifted
+        case Project(child, columns) if not any(column.fallible for column in columns):
+            child, terms = _lift_predicates(child, outer)
+            needed = reads_of(terms) - plan.ids
+            return Project(child, columns + passed(column for column in child.output if column.id in needed)), terms
+        case Sort(child):
+            return _lift_predicates(child, outer)
+        case Join(left, right, Kind.INNER, condition) if condition.deterministic:
+            (left, from_left), (right, from_right) = _lift_predicates(left, outer), _lift_predicates(right, outer)
+            lifted, kept = split(conjuncts(condition), by=lambda term: not term.reads.isdisjoint(outer))
+            return Join(left, right, Kind.INNER, all_of(kept)), from_left + from_right + lifted
+        case Join(left, _, kind) if kind not in (Kind.RIGHT, Kind.FULL):
+            left, terms = _lift_predicates(left, outer)
+            return plan.replace(left=left), terms
+    return plan, []
+
+
+class _Carrier:
+    def __init__(self, outer: Plan, columns: Columns) -> None:
+        self._outer, self._columns = outer, columns
+        self._ids = reads_of(columns)
+        self.uses_domain = False
+
+    def carry(self, plan: Plan) -> tuple[Plan, Columns]:
+        """`plan` for all values of the outer columns, and the columns that say which values each row is for."""
+        if plan.outer_reads.isdisjoint(self._ids):
+            domain = self._domain()
+            return Join(plan, domain, Kind.INNER), domain.output
+        match plan:
+            case Filter(child, condition):
+                child, carried = self._bind_by_equality(plan) or self.carry(child)
+                return Filter(child, condition.substitute(self._renaming(carried))), carried
+            case Project(child, columns):
+                child, carried = self.carry(child)
+                return Project(child, columns + passed(carried)).substitute(self._renaming(carried)), carried
+            case Expand(child, projections, output):
+                child, below = self.carry(child)
+                carried = tuple(column.renewed() for column in below)
+                expand = Expand(child, tuple(projection + below for projection in projections), output + carried)
+                return expand.substitute(self._renaming(below)), carried
+            case Sort(child):
+                return self.carry(child)
+            case Aggregate(_, keys):
+                return self.grouped(plan) if keys else self._with_empty_groups(plan)
+            case Union(inputs, output):
+                carried = tuple(column.renewed() for column in self._columns)
+                return Union(tuple(map(self._carry_last, inputs)), output + carried), carried
+            case Join(kind=kind) if kind is not Kind.FULL:
+                return self._carry_through_join(plan)
+        raise unsupported(f"A correlated column under a {'FULL JOIN' if isinstance(plan, Join) else 'LIMIT'}")
+
+    def grouped(self, aggregate: Plan) -> tuple[Plan, Columns]:
+        assert isinstance(aggregate, Aggregate)
+        child, carried = self.carry(aggregate.child)
+        grouped = Aggregate(child, aggregate.keys + passed(carried), aggregate.reductions)
+        return grouped.substitute(self._renaming(carried)), carried
+
+    def _renaming(self, carried: Columns) -> dict[int, Expr]:
+        return {column.id: stand_in for column, stand_in in zip(self._columns, carried, strict=True)}
+
+    def _domain(self) -> Plan:
+        self.uses_domain = True
+        return renewed(Aggregate(self._outer, passed(self._columns), ()))
+
+    def _bind_by_equality(self, plan: Filter) -> tuple[Plan, Columns] | None:
+        """Where each outer column must equal an inner value, that value can stand in for it: no domain is needed."""
+        inner: dict[Expr, Expr] = {}
+        for term in conjuncts(plan.condition):
+            if (pair := as_key_pair(term, self._ids, plan.child.ids)) and not pair.nulls_match:
+                inner.setdefault(pair.left, pair.right)
+        if not plan.child.outer_reads.isdisjoint(self._ids) or any(column not in inner for column in self._columns):
+            return None
+        stand_ins = tuple(Alias.new(inner[column], column.name) for column in self._columns)
+        return Project(plan.child, passed(plan.child.output) + stand_ins), tuple(a.attribute for a in stand_ins)
+
+    def _with_empty_groups(self, aggregate: Aggregate) -> tuple[Plan, Columns]:
+        inner = aggregate.replace(reductions=tuple(Alias.new(c.child, c.attribute.name) for c in aggregate.reductions))
+        (groups, carried), domain = self.grouped(inner), self._domain()
+        zeros = zero_for_no_rows(inner)
+        values = [column.substitute(zeros) for column in inner.output]
+        columns = (*map(Alias, values, aggregate.output), *passed(domain.output))
+        return Project(Join(domain, groups, Kind.LEFT, _all_same(domain.output, carried)), columns), domain.output
+
+    def _carry_last(self, plan: Plan) -> Plan:
+        carrying, carried = self.carry(plan)
+        return projected(carrying, plan.output + carried)
+
+    def _carry_through_join(self, join: Join) -> tuple[Plan, Columns]:
+        """The side whose rows are all kept carries the values; the other is matched on them if it depends on them."""
+        flipped = join.kind is Kind.RIGHT or (join.kind is Kind.INNER and join.left.outer_reads.isdisjoint(self._ids))
+        kept, other = (join.right, join.left) if flipped else (join.left, join.right)
+        kept, carried = self.carry(kept)
+        condition = join.condition.substitute(self._renaming(carried))
+        if not other.outer_reads.isdisjoint(self._ids):
+            other, also_carried = self.carry(other)
+            condition = all_of([_all_same(carried, also_carried), condition])
+        left, right = (other, kept) if flipped else (kept, other)
+        return join.replace(left=left, right=right, condition=condition), carried
+
+
+def _all_same(left: Columns, right: Columns) -> Expr:
+    return all_of(test(same, *pair) for pair in zip(left, right, strict=True))

@@ -1,0 +1,46 @@
+"""The passes, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlrdd.optimizer.columns import prune_columns
+from sqlrdd.optimizer.distinct import split_distinct
+from sqlrdd.optimizer.join_order import order_joins
+from sqlrdd.optimizer.partitions import list_files
+from sqlrdd.optimizer.pushdown import add_implied_filters, push_down
+from sqlrdd.optimizer.simplify import simplify_expressions
+from sqlrdd.optimizer.statistics import Estimator
+from sqlrdd.optimizer.subqueries import unnest_subqueries
+from sqlrdd.plan.nodes import Plan
+
+
+class Pass(NamedTuple):
+    name: str
+    run: Callable[[Plan, set[str]], Plan]
+    required: bool = False
+    """Whether the operators depend on it, so that it runs even with the optimizer off."""
+
+
+PASSES = (
+    Pass("unnest_subqueries", lambda plan, fired: unnest_subqueries(plan), required=True),
+    Pass("simplify_expressions", lambda plan, fired: simplify_expressions(plan)),
+    Pass("push_down", push_down),
+    Pass("add_implied_filters", lambda plan, fired: plan.transform(add_implied_filters)),
+    Pass("push_down", push_down),
+    Pass("list_files", lambda plan, fired: list_files(plan), required=True),
+    Pass("order_joins", lambda plan, fired: order_joins(plan, Estimator())),
+    Pass("split_distinct", lambda plan, fired: plan.transform(split_distinct), required=True),
+    Pass("prune_columns", lambda plan, fired: prune_columns(plan)),
+)
+
+
+def optimize(plan: Plan, fired: set[str], enabled: bool = True) -> Plan:
+    """`fired` gains the names of the passes and rules that changed something."""
+    for name, run, required in PASSES:
+        if (enabled or required) and (rewritten := run(plan, fired)) is not plan:
+            assert rewritten.output == plan.output, f"{name} changed the result's columns"
+            fired.add(name)
+            plan = rewritten
+    return plan

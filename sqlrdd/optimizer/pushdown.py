@@ -1,0 +1,201 @@
+"""Moves predicates and limits towards the scans. A term that is not deterministic never moves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sqlrdd.optimizer.facts import as_key_pair, rejects_nulls
+from sqlrdd.optimizer.rules import Rules, split
+from sqlrdd.optimizer.simplify import simplified
+from sqlrdd.plan.expressions import (
+    Attribute,
+    Expr,
+    Ids,
+    Literal,
+    Or,
+    all_of,
+    any_of,
+    conjuncts,
+)
+from sqlrdd.plan.nodes import Aggregate, Filter, Join, Kind, Limit, Plan, Project, Sort, Union, Values, filtered
+
+_MOST_COPIED_NODES = 200
+
+
+def remove_constant_filter(plan: Filter) -> Plan | None:
+    match plan.condition:
+        case Literal(value):
+            return plan.child if value else Values((), plan.output)
+    return None
+
+
+def merge_filters(plan: Filter) -> Plan | None:
+    """The inner condition stays first, so it still guards the outer one."""
+    match plan:
+        case Filter(Filter(child, inner), outer) if inner.deterministic and outer.deterministic:
+            return Filter(child, all_of(dict.fromkeys(conjuncts(inner) + conjuncts(outer))))
+    return None
+
+
+def push_filter_through_project(plan: Filter) -> Plan | None:
+    """Copies the definitions that a term reads into it, unless that makes it large: copies of copies double."""
+    match plan:
+        case Filter(Project(child, columns) as project, condition) if all(c.deterministic for c in columns):
+            early, late = [], []
+            for term in conjuncts(condition):
+                moved = term.substitute(project.definitions)
+                if term.deterministic and (moved is term or _size(moved) <= _size(term) + _MOST_COPIED_NODES):
+                    early.append(moved if moved.reads else simplified(moved))
+                else:
+                    late.append(term)
+            if early and not any(term.fallible for term in early if late):
+                return filtered(Project(filtered(child, early), columns), late)
+    return None
+
+
+def _size(expr: Expr) -> int:
+    return sum(1 for _ in expr.walk())
+
+
+def push_filter_through_aggregate(plan: Filter) -> Plan | None:
+    """A term on the keys drops whole groups. Unsound without keys: there is a result row even when no row is left."""
+    match plan:
+        case Filter(Aggregate(child, keys) as aggregate, condition) if keys:
+            definitions = {key.attribute.id: key.child for key in keys if key.deterministic}
+            early, late = _movable(conjuncts(condition), frozenset(definitions))
+            if early:
+                below = filtered(child, [term.substitute(definitions) for term in early])
+                return filtered(aggregate.replace(child=below), late)
+    return None
+
+
+def push_filter_through_sort(plan: Filter) -> Plan | None:
+    match plan:
+        case Filter(Sort(child, keys), condition) if condition.deterministic:
+            return Sort(Filter(child, condition), keys)
+    return None
+
+
+def push_filter_into_union(plan: Filter) -> Plan | None:
+    match plan:
+        case Filter(Union(inputs, output), condition) if condition.deterministic:
+            renamings = [{ours.id: theirs for ours, theirs in zip(output, i.output, strict=True)} for i in inputs]
+            return Union(tuple(map(Filter, inputs, map(condition.substitute, renamings))), output)
+    return None
+
+
+def narrow_outer_join(plan: Filter) -> Plan | None:
+    """A join need not pad a side with NULLs for a filter that drops those rows again."""
+    match plan:
+        case Filter(Join(left, right, Kind.LEFT | Kind.RIGHT | Kind.FULL as kind) as join, condition):
+            keeps_left = kind is not Kind.RIGHT and not rejects_nulls(condition, right.ids)
+            keeps_right = kind is not Kind.LEFT and not rejects_nulls(condition, left.ids)
+            narrower = [[Kind.INNER, Kind.RIGHT], [Kind.LEFT, Kind.FULL]][keeps_left][keeps_right]
+            if narrower is not kind:
+                return Filter(join.replace(kind=narrower), condition)
+    return None
+
+
+def push_filter_into_join(plan: Filter) -> Plan | None:
+    """Unsound for a side that is padded: the dropped row's partner would come back beside NULLs."""
+    match plan:
+        case Filter(Join(left, right, kind) as join, condition) if kind is not Kind.FULL:
+            side = right if kind is Kind.RIGHT else left
+            early, late = _movable(conjuncts(condition), join.ids if kind is Kind.INNER else side.ids)
+            if not early:
+                return None
+            if kind is Kind.INNER:
+                return filtered(join.replace(condition=all_of([join.condition, *early])), late)
+            return filtered(join.map_children(lambda child: filtered(child, early) if child is side else child), late)
+    return None
+
+
+def push_join_condition(join: Join) -> Plan | None:
+    """A term that reads one side filters that side, unless the join returns that side's unmatched rows."""
+    to_left: list[Expr] = []
+    to_right: list[Expr] = []
+    kept = list(conjuncts(join.condition))
+    if join.kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI):
+        to_left, kept = _movable(kept, join.left.ids)
+    if join.kind not in (Kind.RIGHT, Kind.FULL):
+        to_right, kept = _movable(kept, join.right.ids)
+    if not to_left and not to_right:
+        return None
+    return join.replace(left=filtered(join.left, to_left), right=filtered(join.right, to_right), condition=all_of(kept))
+
+
+def _movable(terms: Iterable[Expr], columns: Ids) -> tuple[list[Expr], list[Expr]]:
+    return split(terms, by=lambda term: term.deterministic and term.reads <= columns)
+
+
+def push_limit_through_project(plan: Limit) -> Plan | None:
+    """Brings a limit next to its sort, and spares the rows that it drops."""
+    match plan:
+        case Limit(Project(child, columns), count, offset):
+            return Project(Limit(child, count, offset), columns)
+    return None
+
+
+push_down = Rules(
+    {
+        Filter: (
+            remove_constant_filter,
+            merge_filters,
+            push_filter_through_project,
+            push_filter_through_aggregate,
+            push_filter_through_sort,
+            push_filter_into_union,
+            narrow_outer_join,
+            push_filter_into_join,
+        ),
+        Join: (push_join_condition,),
+        Limit: (push_limit_through_project,),
+    }
+)
+
+
+def add_implied_filters(plan: Plan) -> Plan | None:
+    """Gives each side of a join the filters that its condition implies but does not spell out.
+
+    `(a = 1 AND b = 2) OR (a = 3 AND b = 4)` implies `a = 1 OR a = 3`. And a filter on a join key holds for the key
+    that it is matched with, which lets that table's partitions be pruned too.
+    """
+    if not isinstance(plan, Join) or plan.kind is Kind.FULL:
+        return None
+    left, right = plan.left, plan.right
+    if plan.kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI):
+        left = filtered(left, _implied(plan.condition, plan.left, plan.right))
+    if plan.kind is not Kind.RIGHT:
+        right = filtered(right, _implied(plan.condition, plan.right, plan.left))
+    return None if left is plan.left and right is plan.right else plan.replace(left=left, right=right)
+
+
+def _implied(condition: Expr, side: Plan, other: Plan) -> list[Expr]:
+    implied = []
+    for term in conjuncts(condition):
+        if isinstance(term, Or):
+            parts = [[part for part in conjuncts(option) if _harmless(part, side.ids)] for option in term.terms]
+            if all(parts):
+                implied.append(any_of(map(all_of, parts)))
+        match as_key_pair(term, side.ids, other.ids):
+            case (Attribute() as ours, Attribute() as theirs, _) if ours.type.bounds or not ours.type.fixed_width:
+                implied += [known.substitute({theirs.id: ours}) for known in _filters_on(theirs, other)]
+    return implied
+
+
+def _harmless(term: Expr, columns: Ids) -> bool:
+    return term.deterministic and not term.fallible and term.reads <= columns
+
+
+def _filters_on(column: Attribute, plan: Plan) -> list[Expr]:
+    """Terms on `column` alone that hold for every row of `plan`."""
+    if column.id not in plan.ids:
+        return []
+    match plan:
+        case Filter(child, condition):
+            return [term for term in conjuncts(condition) if _harmless(term, column.reads)] + _filters_on(column, child)
+        case Join(left, right, Kind.INNER):
+            return _filters_on(column, left) + _filters_on(column, right)
+        case Project(child):
+            return _filters_on(column, child)
+    return []

@@ -1,0 +1,80 @@
+"""Rewrites of single expressions."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from sqlrdd.builtins.comparison import negation, test
+from sqlrdd.datatypes import Nested
+from sqlrdd.errors import PySparkException
+from sqlrdd.evaluator.constants import constant_value
+from sqlrdd.plan.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Call,
+    Case,
+    Coalesce,
+    Expr,
+    InSet,
+    Literal,
+    Or,
+    all_of,
+    any_of,
+    conjuncts,
+    disjuncts,
+)
+from sqlrdd.plan.nodes import Plan
+
+
+def simplify_expressions(plan: Plan) -> Plan:
+    return plan.transform(lambda node: node.map_expressions(simplified))
+
+
+def simplified(expr: Expr) -> Expr:
+    return expr.transform(_simplify)
+
+
+def _simplify(expr: Expr) -> Expr | None:
+    if isinstance(expr, Call | InSet) and all(isinstance(child, Literal) for child in expr.children):
+        return _folded(expr)
+    match expr:
+        case Call(outer, [Call(inner, [value])]) if outer is negation and inner is negation:
+            return value
+        case Call(operation, [Or(terms)]) if operation is negation:
+            return all_of(_simplify(opposite := test(negation, term)) or opposite for term in terms)
+        case And(terms):
+            return FALSE if FALSE in terms else all_of(terms)
+        case Or(terms):
+            return TRUE if TRUE in terms else _factored(disjuncts(expr))
+        case Case([(Literal(value), result), *later], otherwise):
+            rest = Case(tuple(later), otherwise) if later else otherwise
+            return result if value else _simplify(rest) or rest
+        case Coalesce([Literal(value) as first, *_]) if value is not None:
+            return first
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _folded(expr: Expr) -> Expr | None:
+    """A constant that fails stays as it is: it may lie in a branch that no row reaches."""
+    if not expr.deterministic or isinstance(expr.type, Nested):
+        return None
+    try:
+        value = constant_value(expr)
+    except PySparkException:
+        return None
+    # Bytes that are not UTF-8 would not survive being held as a `str`.
+    return None if isinstance(value, str) and "\ufffd" in value else Literal(value, expr.type)
+
+
+def _factored(alternatives: tuple[Expr, ...]) -> Expr:
+    """`(a AND b) OR (a AND c)` is `a AND (b OR c)`, which may bare a join key. Not if `a` can fail: `b` may guard it."""
+    groups = [conjuncts(alternative) for alternative in alternatives]
+    shared = [term for term in groups[0] if term.deterministic and not term.fallible] if len(groups) > 1 else []
+    for group in groups[1:]:
+        shared = [term for term in shared if term in group]
+    if not shared:
+        return any_of(alternatives)
+    rest = [all_of(term for term in group if term not in shared) for group in groups]
+    return all_of(shared if TRUE in rest else [*shared, any_of(rest)])

@@ -1,0 +1,176 @@
+"""Replaces each subquery by a join, innermost first."""
+
+from __future__ import annotations
+
+from sqlrdd.builtins.comparison import equal, is_null, negation, test
+from sqlrdd.datatypes import BOOLEAN
+from sqlrdd.errors.general import unsupported
+from sqlrdd.optimizer.decorrelate import join_correlated, zero_for_no_rows
+from sqlrdd.optimizer.rules import split
+from sqlrdd.plan.expressions import (
+    FALSE,
+    TRUE,
+    Alias,
+    Attribute,
+    Call,
+    Case,
+    Coalesce,
+    Expr,
+    Fold,
+    Literal,
+    Or,
+    Reduce,
+    all_of,
+    conjuncts,
+)
+from sqlrdd.plan.nodes import (
+    ONE_ROW,
+    Aggregate,
+    Filter,
+    Join,
+    Kind,
+    Limit,
+    Plan,
+    Project,
+    Sort,
+    Unary,
+    Union,
+    Values,
+    filtered,
+    projected,
+)
+from sqlrdd.plan.subqueries import Exists, InSubquery, ScalarSubquery, Subquery, renewed
+
+
+def unnest_subqueries(plan: Plan) -> Plan:
+    return plan.transform(_unnest)
+
+
+def _has_subquery(expr: Expr) -> bool:
+    return any(isinstance(part, Subquery) for part in expr.walk())
+
+
+def _unnest(plan: Plan) -> Plan | None:
+    if isinstance(plan, Values) and (plan.outer_reads or any(map(_has_subquery, plan.expressions))):
+        rows = [Project(ONE_ROW, tuple(Alias.new(value, "value") for value in row)) for row in plan.rows]
+        return Union(tuple(map(unnest_subqueries, rows)), plan.output)
+    if not any(map(_has_subquery, plan.expressions)):
+        return None
+    match plan:
+        case Filter(child, condition):
+            return projected(_filter(child, condition), plan.output)
+        case Join(left, right, Kind.INNER, condition):
+            return projected(_filter(Join(left, right, Kind.INNER), condition), plan.output)
+        case Join(left, right, _, condition):
+            sides = _Widened(left), _Widened(right)
+            condition = _replace_on_either_side(condition, *sides)
+            return projected(plan.replace(left=sides[0].plan, right=sides[1].plan, condition=condition), plan.output)
+    assert isinstance(plan, Unary)
+    rows_in = _Widened(plan.child)
+    return projected(plan.map_expressions(rows_in.replace_subqueries).replace(child=rows_in.plan), plan.output)
+
+
+def _filter(child: Plan, condition: Expr) -> Plan:
+    """A term that is just a test for a match needs no column for its answer."""
+    nested, plain = split(conjuncts(condition), by=_has_subquery)
+    rows = _Widened(filtered(child, plain))
+    for term in nested:
+        negated = isinstance(term, Call) and term.operation is negation
+        match term.children[0] if negated else term:
+            case Exists(query):
+                rows.join(_existence(query), Kind.ANTI if negated else Kind.SEMI)
+            case InSubquery() as membership:
+                membership = membership.map_children(rows.replace_subqueries)
+                if negated:
+                    rows.keep(test(negation, _undecided(membership)))
+                rows.join(_matches(membership), Kind.ANTI if negated else Kind.SEMI)
+            case _:
+                rows.keep(term)
+    return rows.plan
+
+
+class _Widened:
+    """A plan that gains a column for each subquery that is asked of its rows."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def join(self, query: Plan, kind: Kind, mark: Attribute | None = None) -> None:
+        self.plan = join_correlated(self.plan, unnest_subqueries(query), kind, mark)
+
+    def keep(self, condition: Expr) -> None:
+        condition = self.replace_subqueries(condition)
+        self.plan = Filter(self.plan, condition)
+
+    def replace_subqueries(self, expr: Expr) -> Expr:
+        return expr.transform(self.replace)
+
+    def replace(self, expr: Expr) -> Expr | None:
+        match expr:
+            case Exists(query):
+                self.join(_existence(query), Kind.MARK, mark := Attribute.new("exists", BOOLEAN, nullable=False))
+                return mark
+            case InSubquery():
+                branches = (Exists(_matches(expr)), TRUE), (_undecided(expr), Literal(None, BOOLEAN))
+                return self.replace_subqueries(Case(branches, FALSE))
+            case ScalarSubquery(query):
+                return self._value_of(query)
+        return None
+
+    def _value_of(self, query: Plan) -> Expr:
+        """An aggregate without keys has one row for each outer row, so it needs no check for a second.
+
+        Grouped by what it is correlated with, it has none where no row matches: the rest of the subquery is therefore
+        computed after the join.
+        """
+        core = query = unnest_subqueries(query)
+        value: Expr = query.output[0]
+        while isinstance(core, Project) and all(column.deterministic for column in core.columns):
+            core, value = core.child, value.substitute(core.definitions)
+        if not isinstance(core, Aggregate) or core.keys:
+            self.plan = join_correlated(self.plan, query, Kind.SINGLE)
+            return query.output[0]
+        if core.outer_reads.isdisjoint(self.plan.ids):
+            self.plan = Join(self.plan, core, Kind.INNER)
+            return value
+        self.plan = join_correlated(self.plan, core, Kind.LEFT, may_lose_empty_groups=True)
+        return value.substitute(zero_for_no_rows(core))
+
+
+def _replace_on_either_side(condition: Expr, left: _Widened, right: _Widened) -> Expr:
+    def replace(expr: Expr) -> Expr | None:
+        if not isinstance(expr, Subquery):
+            return None
+        if expr.reads & left.plan.ids and expr.reads & right.plan.ids:
+            raise unsupported("A subquery that reads both sides of an outer, semi or anti join")
+        return (right if expr.reads & right.plan.ids else left).replace(expr)
+
+    return condition.transform(replace)
+
+
+def _existence(query: Plan) -> Plan:
+    """A plan that has a row exactly if `query` has."""
+    match query:
+        case Project(child) | Sort(child):
+            return _existence(child)
+        case Limit(child, count, 0) if count != 0:
+            return _existence(child)
+    return query if query.outer_reads else Limit(query, 1)
+
+
+def _matches(membership: InSubquery) -> Plan:
+    pairs = zip(membership.values, membership.plan.output, strict=True)
+    return Filter(membership.plan, all_of(test(equal, *pair) for pair in pairs))
+
+
+def _undecided(membership: InSubquery) -> Expr:
+    """For a row with no match: whether NULLs make its IN unknown, and not false."""
+    query = renewed(membership.plan)
+    if len(membership.values) > 1:
+        pairs = zip(membership.values, query.output, strict=True)
+        return Exists(Filter(query, all_of(Coalesce((test(equal, *pair), TRUE)) for pair in pairs)))
+    # One pass over the subquery and no comparison of all pairs: NULL if it has no rows, else whether it has a NULL.
+    summary = Alias.new(Reduce(Fold.MAX, test(is_null, query.output[0]), BOOLEAN), "has_null")
+    has_null = summary.attribute
+    verdict = Case(((test(is_null, has_null), FALSE),), Or((has_null, test(is_null, membership.values[0]))))
+    return ScalarSubquery(Project(Aggregate(query, (), (summary,)), (Alias.new(verdict, "undecided"),)))
