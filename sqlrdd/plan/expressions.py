@@ -216,10 +216,12 @@ class Fold(Enum):
     MAX = "max"
     FIRST = "first"
     LAST = "last"
+    COLLECT = "collect"  # An array of the values, empty if there are none.
+    CONCAT = "concat"  # The elements of arrays, as one array.
 
 
 class Reduce(Expr):
-    """One value for a group of rows. Only an Aggregate's `reductions` may hold it, and only at the top.
+    """One value for a group of rows. It stands at the top of an Aggregate's reduction, or in a Framed.
 
     A SUM of integers is exact, and its type is a DECIMAL(38): the function that uses it checks its own range.
     """
@@ -231,11 +233,11 @@ class Reduce(Expr):
 
     @derived
     def nullable(self) -> bool:
-        return self.fold is not Fold.COUNT
+        return self.fold not in (Fold.COUNT, Fold.COLLECT, Fold.CONCAT)
 
     def merging(self, partial: Expr) -> Reduce:
         """The reduction that combines this one's results over parts of a group."""
-        return Reduce(Fold.SUM if self.fold is Fold.COUNT else self.fold, partial, self.type)
+        return Reduce({Fold.COUNT: Fold.SUM, Fold.COLLECT: Fold.CONCAT}.get(self.fold, self.fold), partial, self.type)
 
 
 class Alias(Expr):

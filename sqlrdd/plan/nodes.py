@@ -34,8 +34,8 @@ class Plan(Node):
     @derived
     def outer_reads(self) -> Ids:
         """The columns that this plan reads from an enclosing query."""
-        own = reads_of(self.expressions).difference(*[child.ids for child in self.children])
-        return own.union(*[child.outer_reads for child in self.children])
+        reads = reads_of(self.expressions).union(*[child.outer_reads for child in self.children])
+        return reads.difference(*[child.ids for child in self.children])
 
     def map_children(self, change: Callable[[Plan], Plan]) -> Self:
         return self._with_parts(PLANS, self.children, [change(child) for child in self.children])
@@ -133,8 +133,43 @@ class Aggregate(Unary):
         return tuple([column.attribute for column in self.keys + self.reductions])
 
 
+class Window(Unary):
+    """The rows of `child`, with more `columns`. The child of each is a Place, a Framed or an Nth."""
+
+    partition: tuple[Expr, ...]
+    order: tuple[SortKey, ...]
+    columns: tuple[Alias, ...]
+
+    @derived
+    def output(self) -> Columns:
+        return self.child.output + tuple([column.attribute for column in self.columns])
+
+
+class Generate(Unary):
+    """Each row of `child` once for each element of `array`. If `outer`, once with NULLs where there is none."""
+
+    array: Expr
+    element: Attribute
+    position: Attribute | None = None
+    """An INT, from 0."""
+    outer: bool = False
+
+    @derived
+    def output(self) -> Columns:
+        return (*self.child.output, *filter(None, [self.position]), self.element)
+
+
 class Sort(Unary):
     keys: tuple[SortKey, ...]
+    within_partitions: bool = False
+
+
+class Repartition(Unary):
+    """By the hash of `keys`, or else evenly; without `shuffle`, by merging neighbours. No `count`: as suits the size."""
+
+    keys: tuple[Expr, ...]
+    count: int | None
+    shuffle: bool = True
 
 
 class Limit(Unary):
@@ -151,6 +186,27 @@ class Union(Plan):
     output: Columns
 
 
+class Recursion(Plan):
+    """The rows of `anchor`, and those that `step` makes of the previous round's, until it makes none.
+
+    As in a Union, the inputs' columns match `output` in position and type.
+    """
+
+    anchor: Plan
+    step: Plan
+    output: Columns
+    name: str
+    most_rounds: int
+    """More are an error. -1: no limit."""
+
+
+class PreviousRound(Plan):
+    """Within the `step` of the nearest Recursion of that name, the rows that its last round made."""
+
+    name: str
+    output: Columns
+
+
 class Kind(Enum):
     INNER = "INNER"
     LEFT = "LEFT"
@@ -163,6 +219,8 @@ class Kind(Enum):
 
 
 class Join(Plan):
+    """In a LATERAL join, which is INNER or LEFT, `right` reads columns of `left`."""
+
     left: Plan
     right: Plan
     kind: Kind
