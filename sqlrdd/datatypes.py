@@ -6,7 +6,7 @@ days and a timestamp as microseconds since 1970, an interval as months or micros
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MAX_PRECISION = 38
 
@@ -140,6 +140,26 @@ BINARY = Atomic("binary")
 DATE = Counted("date", 32)
 TIMESTAMP = Counted("timestamp", 64)
 TIMESTAMP_NTZ = Counted("timestamp_ntz", 64)
+DATETIMES: tuple[DataType, ...] = DATE, TIMESTAMP_NTZ, TIMESTAMP
+"""Each widens to the next."""
 
 Numeric = Integral | Floating | Decimal
 Nested = Array | Map | Struct
+
+
+def parts_of(type: DataType) -> list[DataType]:
+    """The types directly inside a nested one."""
+    match type:
+        case Array(element):
+            return [element]
+        case Map(key, value):
+            return [key, value]
+        case Struct(fields):
+            return [member.type for member in fields]
+    return []
+
+
+def with_parts(type: DataType, parts: list[DataType]) -> DataType:
+    if isinstance(type, Struct):
+        return Struct(tuple(replace(member, type=part) for member, part in zip(type.fields, parts, strict=True)))
+    return Array(*parts) if isinstance(type, Array) else Map(*parts)

@@ -7,9 +7,10 @@ from dataclasses import field, replace
 
 from sqlrdd.binder.scope import Context, Scope
 from sqlrdd.builtins import functions
-from sqlrdd.builtins.casts import cast, coerce, unified
+from sqlrdd.builtins.casts import cast, trying, unified
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.conditional import case_when
+from sqlrdd.builtins.registry import Function
 from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, STRING, DataType, Map, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing
@@ -81,7 +82,7 @@ class ExpressionBinder:
         takes_text = bound.type == STRING and clause in ("AND", "OR") and self.rules.mode is Mode.ANSI
         if bound.type not in (BOOLEAN, NULL) and not takes_text:
             raise analysis.not_a_condition(clause, bound.type.sql, node.span)
-        return coerce(bound, BOOLEAN, self.rules)
+        return cast(bound, BOOLEAN, self.rules)
 
     def constant(self, node: Expression, what: str) -> Literal:
         if not is_constant(bound := self.bind(node)):
@@ -129,7 +130,7 @@ class ExpressionBinder:
                     raise parsing.invalid_literal(text, type.sql, node.span)
                 return Literal(value, type)
             case syntax.Cast(child, type, tolerant):
-                rules = replace(self.rules, mode=Mode.TRY) if tolerant else self.rules
+                rules = trying(self.rules) if tolerant else self.rules
                 return cast(self.bind(child), type, rules, node.span)
             case syntax.Case():
                 return self._case(node)
@@ -162,7 +163,7 @@ class ExpressionBinder:
             raise analysis.not_an_aggregate(name, "DISTINCT" if node.distinct else "FILTER", node.span)
         return functions.call(name, self._arguments(node, declared), self.rules, node.span)
 
-    def _arguments(self, node: syntax.Function, declared: functions.Function) -> list[Expr]:
+    def _arguments(self, node: syntax.Function, declared: Function) -> list[Expr]:
         args: list[Expr] = []
         for arg in node.args:
             if not isinstance(arg, syntax.Star):
@@ -185,7 +186,7 @@ class ExpressionBinder:
             raise analysis.nested_aggregate(node.span)
         self.aggregates += 1
 
-    def _aggregate(self, node: syntax.Function, declared: functions.Function) -> Expr:
+    def _aggregate(self, node: syntax.Function, declared: Function) -> Expr:
         refusal, self.clause = self.clause, None
         self._enter_aggregate(node)
         self.inside_aggregate = True
@@ -252,8 +253,8 @@ class ExpressionBinder:
             if not (type := common_type([member.type, column.type], self.rules)):
                 raise analysis.column_types_differ("IN", position, [member.type.sql, column.type.sql], node.span)
             check_comparable(type, "IN", node.span)
-            values.append(coerce(member, type, self.rules))
-            columns.append(coerce(column, type, self.rules))
+            values.append(cast(member, type, self.rules))
+            columns.append(cast(column, type, self.rules))
         return InSubquery(selecting(plan, columns), tuple(values))
 
 

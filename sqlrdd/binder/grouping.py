@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sqlrdd.binder.expressions import GroupingBits
-from sqlrdd.builtins.casts import coerce
+from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.functions import call
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.datatypes import BYTE, INT, LONG
@@ -65,7 +65,7 @@ class Grouping:
             raise analysis.not_a_grouping_key(bits.span)
         shift = Literal(len(keys) - 1 - keys.index(bits.keys[0]), INT)
         bit = call("&", [call(">>", [self._left_out, shift], self._rules), Literal(1, LONG)], self._rules)
-        return coerce(bit, BYTE, self._rules)
+        return cast(bit, BYTE, self._rules)
 
     def plan(self) -> Plan:
         reductions = tuple([Alias(reduction, column) for reduction, column in self._reductions.items()])
@@ -81,7 +81,9 @@ class Grouping:
         )
         copies: dict[int, Expr] = {column.id: copy for column, copy in carried.items()}
         expanded = Expand(self._child, projections, (*carried.values(), *keys))
-        return Aggregate(expanded, passed(keys), tuple([item.replace(child=item.child.substitute(copies)) for item in reductions]))
+        return Aggregate(
+            expanded, passed(keys), tuple([item.replace(child=item.child.substitute(copies)) for item in reductions])
+        )
 
     def _blanked(self, chosen: Sequence[Expr]) -> list[Expr]:
         """The keys, with NULL for those that a set leaves out; then a bit for each of those."""

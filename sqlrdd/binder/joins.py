@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sqlrdd.binder.expressions import ExpressionBinder, check_comparable, selecting
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope
-from sqlrdd.builtins.casts import coerce
+from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.functions import call
 from sqlrdd.builtins.registry import Rules
@@ -72,7 +72,7 @@ def _aligned(operation: str, inputs: Sequence[Plan], rules: Rules, span: Span | 
             check_comparable(type, operation, span)
         types.append(type)
     return [
-        selecting(plan, [coerce(column, type, rules) for column, type in zip(plan.output, types, strict=True)])
+        selecting(plan, [cast(column, type, rules) for column, type in zip(plan.output, types, strict=True)])
         for plan in inputs
     ]
 

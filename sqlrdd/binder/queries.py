@@ -9,7 +9,7 @@ from sqlrdd.binder.joins import bind_intersect_or_except, bind_join, bind_union
 from sqlrdd.binder.relations import Relations
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope, folded
 from sqlrdd.binder.selects import bind_select
-from sqlrdd.builtins.casts import coerce, implicitly
+from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes import at_present
 from sqlrdd.builtins.functions import rules_of
@@ -188,7 +188,7 @@ def _values(node: syntax.Values, context: Context) -> Plan:
         types = dict.fromkeys([bound.type for bound in cells])
         if not (type := common_type(types, context.rules, reading_text=False)):
             raise analysis.row_types_differ(name, [type.sql for type in types], items[0].span)
-        columns.append([coerce(bound, type, context.rules) for bound in cells])
+        columns.append([cast(bound, type, context.rules) for bound in cells])
         output.append(Attribute.new(name, type, any(bound.nullable for bound in cells)))
     return nodes.Values(tuple(zip(*columns, strict=True)), tuple(output))
 

@@ -72,7 +72,7 @@ def _at_position(node: Expression, items: Sequence[_Item], clause: str) -> Expr 
         return None
     if not 1 <= node.value <= len(items):
         raise analysis.position_out_of_range(clause, node.value, len(items), node.span)
-    return items[node.value - 1].expr
+    return items[int(node.value) - 1].expr
 
 
 def bind_select(node: Select, source: Relation, ordering: Sequence[Ordering], context: Context) -> Relation:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sqlrdd.builtins.casts import cast
+from sqlrdd.builtins import time_arithmetic
+from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type, decimal_operand
 from sqlrdd.builtins.numbers import fitted, rescaled, scale_of
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.datatypes import DOUBLE, MAX_PRECISION, NULL, Decimal, Numeric
+from sqlrdd.datatypes import DOUBLE, LONG, MAX_PRECISION, NULL, STRING, Decimal, Integral, Interval, Numeric
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Float
@@ -46,14 +47,33 @@ def _remainder_type(a: Decimal, b: Decimal) -> Decimal:
 
 
 def _arithmetic(operation: Operation, decimal_rule: DecimalRule, rules: Rules, left: Expr, right: Expr) -> Expr:
+    if time_arithmetic.is_time(left.type) or time_arithmetic.is_time(right.type):
+        if result := _with_times(operation, rules, left, right):
+            return result
+    elif rules.legacy:
+        left, right = (cast(side, DOUBLE, rules) if side.type == STRING else side for side in (left, right))
     type = common_type([left.type, right.type], rules)
     if isinstance(type, Decimal):  # The operands stay as they are: an emitter reads their scales.
         left, right = (cast(operand, type, rules) if operand.type == NULL else operand for operand in (left, right))
         return Call(operation, (left, right), decimal_rule(decimal_operand(left), decimal_operand(right)), rules.mode)
     if not isinstance(type, Numeric) and type != NULL:
         raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
-    type = DOUBLE if operation is divide or type == NULL else type
-    return Call(operation, (cast(left, type, rules), cast(right, type, rules)), type, rules.mode)
+    result_type = DOUBLE if operation is divide or type == NULL else type
+    operands = [
+        cast(cast(side, type, rules) if side.type == STRING else side, result_type, rules) for side in (left, right)
+    ]
+    return Call(operation, tuple(operands), result_type, rules.mode)
+
+
+def _with_times(operation: Operation, rules: Rules, left: Expr, right: Expr) -> Expr | None:
+    if operation in (add, subtract):
+        return time_arithmetic.add(left, right, 1 if operation is add else -1, rules)
+    return time_arithmetic.scale(left, right, operation is divide, rules) if operation in (multiply, divide) else None
+
+
+def signed(name: str, col: Expr, rules: Rules) -> Expr:
+    """An argument that must be a number or an interval."""
+    return col if isinstance(col.type, Numeric | Interval) else implicitly(name, col, DOUBLE, rules)
 
 
 def _scales(site: Site) -> list[int]:
@@ -103,31 +123,80 @@ def remainder(site: Site, left: Any, right: Any) -> Any:
     return _aligned(site, lambda a, b: a.divide(b)[1] if isinstance(a, Int) else a % b, left, right)
 
 
+@emitted("div", fallible=True, nullable=True)
+def divide_whole(site: Site, left: Int, right: Int) -> Int:
+    site.fail_if(right == 0, evaluation.divide_by_zero)
+    left_scale, right_scale = _scales(site)
+    return fitted(site, (left * 10**right_scale).divide(right * 10**left_scale)[0])
+
+
+@emitted("negative", fallible=True)
+def negate(site: Site, number: Any) -> Any:
+    return -number if isinstance(number, Float) else fitted(site, -number)
+
+
 @function("+")
-def plus(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """The sum."""
-    return _arithmetic(add, _sum_type, rules, left, right)
+def plus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
+    """The sum of numbers or intervals, or a later date or time.
+
+    > SELECT 1 + 2.5, DATE '2024-01-31' + INTERVAL 1 MONTH
+    3.5 | 2024-02-29
+    """
+    return _arithmetic(add, _sum_type, rules, left, right) if right else signed("+", left, rules)
 
 
 @function("-")
-def minus(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """The difference."""
-    return _arithmetic(subtract, _sum_type, rules, left, right)
+def minus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
+    """The difference, or the negative of one value.
+
+    > SELECT 1 - 2.5, DATE '2024-03-01' - DATE '2024-02-01'
+    -1.5 | INTERVAL '29' DAY
+    """
+    if right:
+        return _arithmetic(subtract, _sum_type, rules, left, right)
+    left = signed("-", left, rules)
+    return Call(negate, (left,), left.type, rules.mode)
 
 
 @function("*")
 def times(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """The product."""
+    """The product.
+
+    > SELECT 1.5 * 1.5, INTERVAL 1 HOUR * 1.5
+    2.25 | INTERVAL '0 01:30:00' DAY TO SECOND
+    """
     return _arithmetic(multiply, _product_type, rules, left, right)
 
 
 @function("/")
 def over(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """The quotient: a decimal of decimals, and otherwise a double."""
+    """The quotient: a decimal of decimals, and otherwise a double.
+
+    > SELECT 1 / 4, 2.0 / 3
+    0.25 | 0.666667
+    """
     return _arithmetic(divide, _quotient_type, rules, left, right)
+
+
+@function("div")
+def div(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """The quotient without its fraction, as a BIGINT.
+
+    > SELECT -7 div 2, 7.5 div 2.5
+    -3 | 3
+    """
+    type = common_type([left.type, right.type], rules)
+    if not isinstance(type := LONG if type == NULL else type, Integral | Decimal | Interval):
+        raise evaluation.operands_differ("div", [left.type.sql, right.type.sql])
+    operands = [side if side.type.bounds else cast(side, type, rules) for side in (left, right)]
+    return Call(divide_whole, tuple(operands), LONG, rules.mode)
 
 
 @function("%", "mod")
 def modulo(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """The remainder, with the sign of `left`."""
+    """The remainder, with the sign of `left`.
+
+    > SELECT -7 % 2, mod(7.5, 2)
+    -1 | 1.5
+    """
     return _arithmetic(remainder, _remainder_type, rules, left, right)

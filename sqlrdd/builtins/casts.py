@@ -1,27 +1,104 @@
-"""Chooses the operation that casts one type to another."""
+"""Chooses the operations that cast one type to another."""
 
 from __future__ import annotations
 
-from sqlrdd.builtins.coercion import as_decimal
-from sqlrdd.builtins.numbers import narrow, widen
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlrdd.builtins import numbers, text_casts, time_casts
+from sqlrdd.builtins.coercion import as_decimal, can_pass, common_type
 from sqlrdd.builtins.registry import Rules
-from sqlrdd.datatypes import BOOLEAN, NULL, DataType, Decimal, Floating, Integral, Numeric
+from sqlrdd.datatypes import (
+    BINARY,
+    BOOLEAN,
+    DATE,
+    DATETIMES,
+    NULL,
+    STRING,
+    TIMESTAMP,
+    DataType,
+    Decimal,
+    Floating,
+    Integral,
+    Interval,
+    Nested,
+    Numeric,
+)
 from sqlrdd.errors import evaluation
 from sqlrdd.errors.general import unsupported
-from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.errors.span import Span
+from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
+from sqlrdd.plan.operation import Operation
 
 
-def cast(expr: Expr, type: DataType, rules: Rules) -> Expr:
+def cast(expr: Expr, type: DataType, rules: Rules, span: Span | None = None) -> Expr:
     source = expr.type
     if source == type:
         return expr
-    if source == NULL and not expr.fallible and not expr.reads and not expr.children:
-        return Literal(None, type)
-    if not all(isinstance(end, Numeric) or end == BOOLEAN for end in (source, type)):
-        raise evaluation.cannot_cast(source.sql, type.sql)
-    if isinstance(source, Floating) and isinstance(type, Decimal):
+    if isinstance(expr, Literal) and (source == NULL or _keeps_value(source, type)):
+        return Literal(expr.value, type)
+    if source in DATETIMES and type in DATETIMES:
+        return time_casts.between_datetimes(expr, type, rules)
+    if isinstance(source, Nested) and isinstance(type, Nested):
         raise unsupported(f"A cast from {source.sql} to {type.sql}")
-    return Call(widen if _always_fits(source, type) else narrow, (expr,), type, rules.mode)
+    if not (operation := _operation(source, type, rules)):
+        raise evaluation.cannot_cast(source.sql, type.sql)
+    zoned = operation in (text_casts.to_text, text_casts.from_text)
+    return Call(operation, (expr,), type, rules.mode, (rules.time_zone,) * zoned, span)
+
+
+def implicitly(function: str, expr: Expr, type: DataType, rules: Rules) -> Expr:
+    """An argument as the type that `function` takes."""
+    if not can_pass(expr.type, type, rules):
+        raise evaluation.wrong_argument_type(function, type.sql, expr.type.sql)
+    return cast(expr, type, rules)
+
+
+def unified(function: str, exprs: Sequence[Expr], rules: Rules) -> list[Expr]:
+    """Arguments that must all have one type."""
+    given = dict.fromkeys(expr.type for expr in exprs)
+    if not (type := common_type(given, rules)):
+        raise evaluation.types_differ(function, [each.sql for each in given])
+    return [cast(expr, type, rules) for expr in exprs]
+
+
+def trying(rules: Rules) -> Rules:
+    return replace(rules, mode=Mode.TRY)
+
+
+def _operation(source: DataType, target: DataType, rules: Rules) -> Operation | None:
+    if source == NULL:
+        return text_casts.to_null
+    if {source, target} == {STRING, BINARY}:
+        return text_casts.relabel
+    if target == STRING:
+        return text_casts.to_text
+    if source == STRING:
+        return None if isinstance(target, Nested) or target == NULL else text_casts.from_text
+    if isinstance(source, Floating) and isinstance(target, Decimal):
+        return numbers.float_to_decimal
+    if all(isinstance(end, Numeric) or end == BOOLEAN for end in (source, target)):
+        return numbers.widen if _always_fits(source, target) else numbers.narrow
+    if isinstance(source, Interval) and type(source) is type(target):
+        return time_casts.cut_interval
+    if _counts_units(source, target, rules):
+        return time_casts.to_units
+    if _counts_units(target, source, rules):
+        return time_casts.from_units
+    if rules.legacy and source == DATE and (isinstance(target, Numeric) or target == BOOLEAN):
+        return text_casts.to_null
+    return numbers.to_bytes if rules.legacy and isinstance(source, Integral) and target == BINARY else None
+
+
+def _counts_units(time: DataType, number: DataType, rules: Rules) -> bool:
+    if time == TIMESTAMP:
+        return isinstance(number, Numeric) or (number == BOOLEAN and rules.legacy)
+    return isinstance(time, Interval) and isinstance(number, Integral | Decimal)
+
+
+def _keeps_value(source: DataType, target: DataType) -> bool:
+    exact = isinstance(source, Integral) and isinstance(target, Integral)
+    return exact and _always_fits(source, target)
 
 
 def _always_fits(source: DataType, target: DataType) -> bool:

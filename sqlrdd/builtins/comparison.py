@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sqlrdd.builtins.casts import cast
+from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type, decimal_operand, wider_decimal
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.datatypes import BOOLEAN, NULL, Decimal, Nested
+from sqlrdd.datatypes import BOOLEAN, DOUBLE, NULL, STRING, DataType, Decimal, Nested, Numeric
 from sqlrdd.errors import evaluation
 from sqlrdd.errors.general import unsupported
 from sqlrdd.kernels.values import Bool
 from sqlrdd.kernels.vector import Nullable, Vector
-from sqlrdd.plan.expressions import Call, Expr
+from sqlrdd.plan.expressions import And, Call, Expr
 from sqlrdd.plan.operation import Operation
 
 
@@ -65,45 +64,90 @@ def test(operation: Operation, *args: Expr) -> Expr:
     return Call(operation, args, BOOLEAN)
 
 
-def _comparing(operation: Operation) -> Callable[[Rules, Expr, Expr], Expr]:
+def compare(operation: Operation, rules: Rules, left: Expr, right: Expr) -> Expr:
+    if not (type := _compared_as(operation, rules, left, right)):
+        raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
+    if isinstance(type, Nested):
+        raise unsupported(f"Comparing values of type {type.sql}")
+    return test(operation, cast(left, type, rules), cast(right, type, rules))
+
+
+def _compared_as(operation: Operation, rules: Rules, left: Expr, right: Expr) -> DataType | None:
+    given = {left.type, right.type}
+    if rules.legacy and len(given - {NULL}) == 2:
+        if STRING in given and not isinstance(other := (given - {STRING}).pop(), Nested):
+            return DOUBLE if isinstance(other, Decimal) else other
+        if BOOLEAN in given and operation in (equal, same) and isinstance(other := (given - {BOOLEAN}).pop(), Numeric):
+            return other
+    type = common_type([left.type, right.type], rules)
+    if isinstance(type, Decimal) and NULL not in given:
+        return wider_decimal(decimal_operand(left), decimal_operand(right))
+    return type
+
+
+def _declare(operation: Operation, meaning: str, answers: str) -> None:
     def bind(rules: Rules, left: Expr, right: Expr) -> Expr:
-        """Compares two values in their common type."""
-        if not (type := common_type([left.type, right.type], rules)):
-            raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
-        if isinstance(type, Nested):
-            raise unsupported(f"Comparing values of type {type.sql}")
-        if isinstance(type, Decimal) and NULL not in (left.type, right.type):
-            type = wider_decimal(decimal_operand(left), decimal_operand(right))
-        return test(operation, cast(left, type, rules), cast(right, type, rules))
+        return compare(operation, rules, left, right)
 
-    return bind
+    bind.__doc__ = f"Whether {meaning}.\n\n> SELECT 1 {operation.name} 1.0, NULL {operation.name} NULL\n{answers}"
+    function(operation.name)(bind)
 
 
-for _operation in (equal, less, at_most, greater, at_least, same):
-    function(_operation.name)(_comparing(_operation))
+_declare(equal, "two values are equal. NaN equals itself", "true | NULL")
+_declare(same, "two values are equal, or both NULL", "true | true")
+_declare(less, "`left` is less than `right`", "false | NULL")
+_declare(at_most, "`left` is at most `right`", "true | NULL")
+_declare(greater, "`left` is greater than `right`. NaN is greater than every number", "false | NULL")
+_declare(at_least, "`left` is at least `right`", "true | NULL")
+
+
+@function("between")
+def between(rules: Rules, col: Expr, lowerBound: Expr, upperBound: Expr) -> Expr:
+    """Whether `col` lies between the bounds, or on one.
+
+    > SELECT 2 BETWEEN 1 AND 2, 0 BETWEEN 1 AND NULL
+    true | false
+    """
+    if not col.deterministic:
+        raise unsupported("BETWEEN on a random value, which it would draw twice,")
+    return And((compare(at_least, rules, col, lowerBound), compare(at_most, rules, col, upperBound)))
 
 
 @function("not", "!")
 def not_(rules: Rules, col: Expr) -> Expr:
-    """The opposite truth value; NULL stays NULL."""
-    if col.type not in (BOOLEAN, NULL):
-        raise evaluation.wrong_argument_type("not", BOOLEAN.sql, col.type.sql)
-    return test(negation, cast(col, BOOLEAN, rules))
+    """The opposite truth value; NULL stays NULL.
+
+    > SELECT NOT true, NOT NULL
+    false | NULL
+    """
+    return test(negation, implicitly("not", col, BOOLEAN, rules))
 
 
 @function("!=", "<>")
 def differs(rules: Rules, left: Expr, right: Expr) -> Expr:
-    """Whether two values differ."""
-    return test(negation, _comparing(equal)(rules, left, right))
+    """Whether two values differ.
+
+    > SELECT 1 != 2, 1 <> NULL
+    true | NULL
+    """
+    return test(negation, compare(equal, rules, left, right))
 
 
 @function("isnull")
 def isnull(rules: Rules, col: Expr) -> Expr:
-    """Whether `col` is NULL."""
+    """Whether `col` is NULL.
+
+    > SELECT isnull(NULL), 1 IS NULL
+    true | false
+    """
     return test(is_null, col)
 
 
 @function("isnotnull")
 def isnotnull(rules: Rules, col: Expr) -> Expr:
-    """Whether `col` is not NULL."""
+    """Whether `col` is not NULL.
+
+    > SELECT isnotnull(NULL), 1 IS NOT NULL
+    false | true
+    """
     return test(negation, test(is_null, col))

@@ -2,28 +2,46 @@
 
 from __future__ import annotations
 
-import inspect
+import time
 from collections.abc import Sequence
 
-from sqlrdd.builtins import aggregates, arithmetic, comparison, patterns  # noqa: F401 (they fill the registry)
-from sqlrdd.builtins.registry import FUNCTIONS, Rules
+from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
+    aggregates,
+    arithmetic,
+    bitwise,
+    comparison,
+    conditional,
+    datetimes,
+    patterns,
+    strings,
+)
+from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
 from sqlrdd.errors import PySparkException, evaluation
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Call, Expr, Reduce
+from sqlrdd.plan.expressions import Call, Expr, Mode, Reduce
+from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.sql import ANSI, TIME_ZONE
+
+
+def rules_of(conf: Conf) -> Rules:
+    return Rules(Mode.ANSI if ANSI.read(conf) else Mode.LEGACY, TIME_ZONE.read(conf), time.time_ns() // 1000)
+
+
+def lookup(name: str) -> Function:
+    if declared := FUNCTIONS.get(name.lower()):
+        return declared
+    raise evaluation.unknown_function(name, FUNCTIONS)
 
 
 def call(name: str, args: Sequence[Expr], rules: Rules, span: Span | None = None, distinct: bool = False) -> Expr:
     try:
-        if not (declared := FUNCTIONS.get(name.lower())):
-            raise evaluation.unknown_function(name)
-        code, defaults = declared.bind.__code__, declared.bind.__defaults__ or ()
-        most = code.co_argcount - 1
-        least = most - len(defaults)
-        if len(args) < least or (len(args) > most and not code.co_flags & inspect.CO_VARARGS):
-            raise evaluation.wrong_argument_count(name, str(most) if least == most else f"{least} to {most}", len(args))
+        declared = lookup(name)
+        least, most = declared.arity
+        if len(args) < least or (most is not None and len(args) > most):
+            raise evaluation.wrong_argument_count(name, least, most, len(args))
         bound = declared.bind(rules, *args)
     except PySparkException as error:
         raise error.at(span) from None
     if distinct:
         bound = bound.transform(lambda part: part.replace(distinct=True) if isinstance(part, Reduce) else None)
-    return bound.replace(span=span) if isinstance(bound, Call) and not bound.span else bound
+    return bound.replace(span=span) if span and isinstance(bound, Call) and not bound.span else bound

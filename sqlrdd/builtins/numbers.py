@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, by_value, emitted
+from sqlrdd.builtins.text.numbers import EXACT, shortest_digits
 from sqlrdd.datatypes import BOOLEAN, FLOAT, DataType, Decimal, Integral, signed_range
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.code import Fault
 from sqlrdd.kernels.integers import Int, bits_for
 from sqlrdd.kernels.values import Bool, Float
-from sqlrdd.plan.expressions import Mode
+from sqlrdd.plan.expressions import Call
 
 _EXACT_INTEGERS, _EXACT_SCALE = 2**53, 22  # A double holds such an integer, and such a power of ten, exactly.
 
@@ -32,7 +34,7 @@ def fitted(site: Site, exact: Int, overflow: Fault | None = None) -> Int:
     assert type.bounds
     if isinstance(type, Decimal):
         overflow = partial(evaluation.decimal_overflow, type.sql)
-    elif site.call.mode is Mode.LEGACY:
+    elif not site.checks:
         return exact.wrapped(bits_for(*type.bounds))
     site.fail_if(exact.outside(*type.bounds), overflow or partial(evaluation.arithmetic_overflow, type.sql))
     return exact.assuming(*type.bounds)
@@ -83,9 +85,27 @@ def _to_float(digits: Int, source: DataType, precision: str) -> Float:
 
 
 def _from_float(site: Site, number: Float, target: Integral, overflow: Fault) -> Int:
-    if site.call.mode is Mode.LEGACY:
+    if not site.checks:
         return Int.from_float(number, max(target.bits, 32)).wrapped(target.bits)
     low, high = signed_range(target.bits)
     whole = number.resized("double").intrinsic("trunc")
     site.fail_if((whole < float(low)) | (whole > float(high)), overflow)
     return Int.from_float(number, target.bits)
+
+
+@by_value("cast", fallible=True, nullable=True)
+def float_to_decimal(call: Call, number: float) -> int | None:
+    """Rounds the digits that the number prints with, so 1.005 becomes 1.01."""
+    if not math.isfinite(number):
+        return None
+    digits = int(EXACT.to_integral_value(shortest_digits(number, single=False).scaleb(scale_of(call.type), EXACT)))
+    if not call.type.bounds or abs(digits) > call.type.bounds[1]:
+        raise evaluation.decimal_overflow(call.type.sql)
+    return digits
+
+
+@by_value("cast")
+def to_bytes(call: Call, number: int) -> bytes:
+    source = call.args[0].type
+    assert isinstance(source, Integral)
+    return number.to_bytes(source.bits // 8, signed=True)

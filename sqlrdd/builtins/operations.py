@@ -24,6 +24,11 @@ class Site:
         self.code, self.call, self.valid = code, call, valid
         self._reached = reached
 
+    @property
+    def checks(self) -> bool:
+        """Whether a value that does not fit is a failure, and not something to wrap or clamp."""
+        return self.call.mode is not Mode.LEGACY
+
     def null_if(self, condition: Bool) -> None:
         self.valid &= ~condition
 
@@ -42,6 +47,16 @@ def _declaring(form: Form, name: str | None, facts: dict[str, Any]) -> Declarati
 def emitted(name: str | None = None, **facts: Any) -> Declaration:
     """`f(site, *values) -> value`, on `Int`, `Float`, `Bool` and `Text`. The result is of fixed width, and fuses."""
     return _declaring(Form.EMITTER, name, facts)
+
+
+def written(name: str | None = None, **facts: Any) -> Declaration:
+    """`f(site, writer, *values)`, for a result that is text or bytes. If strict, it never sees a row with a NULL."""
+    return _declaring(Form.WRITER, name, facts)
+
+
+def by_value(name: str | None = None, **facts: Any) -> Declaration:
+    """`f(call, *values) -> value`, in Python for each distinct row. Outside ANSI mode, what it raises becomes NULL."""
+    return _declaring(Form.PYTHON, name, facts)
 
 
 def on_arrow(name: str | None = None, **facts: Any) -> Declaration:

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from sqlrdd.builtins.operations import Site, emitted
+import builtins
+import re
+from functools import lru_cache
+
+from sqlrdd.builtins.casts import implicitly
+from sqlrdd.builtins.comparison import equal, test
+from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
+from sqlrdd.builtins.signatures import constant
 from sqlrdd.datatypes import BOOLEAN, STRING
-from sqlrdd.errors.general import unsupported
+from sqlrdd.errors import evaluation
 from sqlrdd.kernels.memory import Text
 from sqlrdd.kernels.values import Bool
 from sqlrdd.plan.expressions import Call, Expr, Literal
@@ -33,11 +40,54 @@ def has_parts(site: Site, text: Text, *parts: Text) -> Bool:
     return matches.value
 
 
-@function("like")
-def like(rules: Rules, str: Expr, pattern: Expr) -> Expr:
-    """Whether `str` matches `pattern`, in which `%` stands for any text."""
-    if not isinstance(pattern, Literal) or "%" not in (pattern.value or "") or {"_", "\\"} & set(pattern.value):
-        raise unsupported("This LIKE pattern")
-    pieces = pattern.value.split("%")
-    parts = [Literal(piece, STRING) for piece in pieces if piece]
-    return Call(has_parts, (str, *parts), BOOLEAN, options=(bool(pieces[0]), bool(pieces[-1])))
+@lru_cache(maxsize=1024)
+def _pieces(pattern: str, escape: str) -> list[list[str | None]]:
+    """The characters between one `%` and the next. None stands for `_`."""
+    pieces: list[list[str | None]] = [[]]
+    for character in (characters := iter(pattern)):
+        if character == escape:
+            if (escaped := next(characters, None)) not in ("%", "_", escape):
+                raise evaluation.invalid_like_pattern(pattern, escape)
+            pieces[-1].append(escaped)
+        elif character == "%":
+            pieces.append([])
+        else:
+            pieces[-1].append(None if character == "_" else character)
+    return pieces
+
+
+@lru_cache(maxsize=1024)
+def _as_regex(pattern: str, escape: str) -> re.Pattern[str]:
+    """Each piece takes the first place that it fits and never gives it up, so matching cannot take exponential time."""
+    first, *others = ("".join(re.escape(c) if c else "." for c in piece) for piece in _pieces(pattern, escape))
+    return re.compile(
+        first + "".join(f"(?>.*?{piece})" for piece in others[:-1]) + "".join(f".*{piece}" for piece in others[-1:]),
+        re.DOTALL,
+    )
+
+
+@by_value("like")
+def matches(call: Call, text: str, pattern: str) -> bool:
+    return bool(_as_regex(pattern, *call.options).fullmatch(text))
+
+
+@function("like", constants=[1, 2])
+def like(rules: Rules, str: Expr, pattern: Expr, escapeChar: Expr | None = None) -> Expr:
+    r"""Whether `str` matches `pattern`, in which `%` stands for any text and `_` for any one character.
+
+    > SELECT 'sqlrdd' LIKE 's_l%', '50%' LIKE '%!%' ESCAPE '!', 'a' LIKE 'A'
+    true | true | false
+    """
+    text, pattern = (implicitly("like", operand, STRING, rules) for operand in (str, pattern))
+    escape = constant(escapeChar, "like", "escapeChar", builtins.str) if escapeChar else "\\"
+    if escape is None or len(escape) != 1:
+        raise evaluation.invalid_argument("like", "The escape must be one character")
+    if isinstance(pattern, Literal) and pattern.value is not None:
+        pieces = _pieces(pattern.value, escape)
+        if not any(None in piece for piece in pieces):
+            parts = [Literal("".join(filter(None, piece)), STRING) for piece in pieces]
+            if len(parts) == 1:
+                return test(equal, text, parts[0])
+            anchors = bool(pieces[0]), bool(pieces[-1])
+            return Call(has_parts, (text, *[part for part in parts if part.value]), BOOLEAN, options=anchors)
+    return Call(matches, (text, pattern), BOOLEAN, options=(escape,))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
+from sqlrdd.datatypes import DataType
 from sqlrdd.plan.expressions import Expr, Mode
 
 Binder = TypeVar("Binder", bound=Callable[..., Expr])
@@ -14,30 +16,59 @@ Binder = TypeVar("Binder", bound=Callable[..., Expr])
 
 @dataclass(frozen=True)
 class Rules:
-    """The settings that decide what an expression means."""
+    """What decides the meaning of an expression, besides its text."""
 
     mode: Mode = Mode.ANSI
     time_zone: str = "UTC"
+    now: int = 0
+    """When the statement began, in microseconds since 1970."""
+
+    @property
+    def legacy(self) -> bool:
+        return self.mode is Mode.LEGACY
 
 
 @dataclass(frozen=True)
 class Function:
-    """`bind(rules, *arguments)` checks and casts the arguments, and gives the expression that computes the call."""
+    """`bind(rules, *arguments)` checks and casts the arguments, and gives the expression that computes the call.
+
+    `described` has the function's docstring, and its parameters after the first `hidden`.
+    """
 
     bind: Callable[..., Expr]
-    aggregate: bool
+    described: Callable[..., Any]
+    hidden: int = 1
+    aggregate: bool = False
+    constants: Sequence[int] = ()
+    """The positions of arguments that `bind` gets as a Literal if they read no column."""
+    casts_to: DataType | None = None
+    """For `int(x)` and its like, which are named as the casts that they are."""
 
     @property
     def doc(self) -> str:
-        return inspect.getdoc(self.bind) or ""
+        return inspect.getdoc(self.described) or ""
+
+    @cached_property
+    def arity(self) -> tuple[int, int | None]:
+        """The least and the most arguments."""
+        code = self.described.__code__
+        named = code.co_argcount - self.hidden
+        return named - len(self.described.__defaults__ or ()), None if code.co_flags & inspect.CO_VARARGS else named
 
 
 FUNCTIONS: dict[str, Function] = {}
 
 
-def function(*names: str, aggregate: bool = False) -> Callable[[Binder], Binder]:
+def register(names: Sequence[str], declared: Function) -> None:
+    assert FUNCTIONS.keys().isdisjoint(names), f"{names} is declared twice"
+    FUNCTIONS.update(dict.fromkeys(names, declared))
+
+
+def function(*names: str, **facts: Any) -> Callable[[Binder], Binder]:
+    """Declares a function that works out its own types."""
+
     def declare(bind: Any) -> Any:
-        FUNCTIONS.update(dict.fromkeys(names, Function(bind, aggregate)))
+        register(names, Function(bind, bind, **facts))
         return bind
 
     return declare

@@ -15,11 +15,6 @@ _SIGNALLED = 128
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv)
-    if argv[:1] == ["submit"]:
-        from sqlrdd.cli import submit
-
-        return submit.main(argv[1:])
     arguments = _parser().parse_args(argv)
     try:
         status = _run(arguments)
@@ -61,7 +56,7 @@ def _setting(text: str) -> tuple[str, str]:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"sqlrdd {version('sqlrdd')}")
@@ -72,7 +67,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "sqlrdd",
         description="Run Spark SQL: from -e, from -f, from standard input, or else at a prompt.",
-        epilog="`sqlrdd submit job.py` runs a PySpark program.",
         allow_abbrev=False,
     )
     source = parser.add_mutually_exclusive_group()

@@ -16,7 +16,7 @@ from prompt_toolkit.utils import get_cwidth
 
 from sqlrdd.cli.script import is_exit
 from sqlrdd.datatypes import Numeric
-from sqlrdd.engine.printing import HIVE, texts_of
+from sqlrdd.engine.printing import as_in_hive, texts_of
 from sqlrdd.engine.scripts import split_statements
 from sqlrdd.errors import PySparkException
 from sqlrdd.plan.expressions import Attribute
@@ -87,7 +87,7 @@ def _run(session: Session, text: str, silent: bool) -> None:
     if plan.output:
         is_query = isinstance(statement, Query)
         table = session.to_arrow(Limit(plan, _MOST_ROWS + 1) if is_query else plan)
-        rows = list(texts_of(table, plan.output, HIVE, session.conf))
+        rows = list(texts_of(table, plan.output, as_in_hive, session.conf))
         summary = f"{len(rows)} row{'s' * (len(rows) != 1)}"
         if is_query and len(rows) > _MOST_ROWS:
             print(_table(plan.output, rows[:_MOST_ROWS]), f"Only the first {_MOST_ROWS} rows are shown.", sep="\n")

@@ -89,7 +89,7 @@ def locate(error: PySparkException, name: str, first_line: int) -> str:
 
 
 def _print_rows(session: Session, text: str) -> int:
-    from sqlrdd.engine.printing import HIVE, texts_of
+    from sqlrdd.engine.printing import as_in_hive, texts_of
     from sqlrdd.syntax import commands
 
     statement = session.parse(text)
@@ -97,7 +97,7 @@ def _print_rows(session: Session, text: str) -> int:
     if not plan.output:
         return 0
     table = session.to_arrow(plan)
-    names, rows = [column.name for column in plan.output], texts_of(table, plan.output, HIVE, session.conf)
+    names, rows = [column.name for column in plan.output], texts_of(table, plan.output, as_in_hive, session.conf)
     if isinstance(statement, commands.ShowTables | commands.ShowViews):
         names, rows = names[1:2], (row[1:2] for row in rows)
     elif isinstance(statement, commands.DescribeTable | commands.DescribeQuery):

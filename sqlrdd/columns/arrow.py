@@ -45,7 +45,12 @@ _SQL_TYPES: dict[Any, DataType] = {arrow: sql for sql, arrow in _ARROW_TYPES.ite
     pa.binary_view(): types.BINARY,
     pa.date64(): types.DATE,
 }
-_DTYPES = {types.NULL: INT8, types.BOOLEAN: BOOL, types.FLOAT: memory.FLOAT32, types.DOUBLE: memory.FLOAT64}
+_DTYPES: dict[DataType, DType] = {
+    types.NULL: INT8,
+    types.BOOLEAN: BOOL,
+    types.FLOAT: memory.FLOAT32,
+    types.DOUBLE: memory.FLOAT64,
+}
 
 
 def arrow_type(type: DataType) -> Any:
@@ -98,12 +103,12 @@ def _arrow_dtype(type: DataType) -> DType:
     return INT128 if isinstance(type, types.Decimal) else full_dtype(type)
 
 
-def _bitmap(mask: Array) -> Any:
-    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+def bitmap(mask: Array | None) -> Any:
+    return None if mask is None else pa.py_buffer(np.packbits(mask, bitorder="little"))
 
 
-def _mask(bitmap: Any, array: Any) -> Array:
-    bits = np.unpackbits(np.frombuffer(bitmap, BYTES), count=array.offset + len(array), bitorder="little")
+def _mask(packed: Any, array: Any) -> Array:
+    bits = np.unpackbits(np.frombuffer(packed, BYTES), count=array.offset + len(array), bitorder="little")
     return bits[array.offset :].view(BOOL)
 
 
@@ -117,9 +122,8 @@ def to_arrow(vector: Vector, type: DataType) -> Any:
     if isinstance(values, Strings):
         buffers = [pa.py_buffer(values.offsets), pa.py_buffer(values.data)]
     else:
-        buffers = [_bitmap(values) if type == types.BOOLEAN else pa.py_buffer(stored_as(values, _arrow_dtype(type)))]
-    valid = None if vector.valid is None else _bitmap(vector.valid)
-    return pa.Array.from_buffers(arrow_type(type), len(vector), [valid, *buffers])
+        buffers = [bitmap(values) if type == types.BOOLEAN else pa.py_buffer(stored_as(values, _arrow_dtype(type)))]
+    return pa.Array.from_buffers(arrow_type(type), len(vector), [bitmap(vector.valid), *buffers])
 
 
 def from_arrow(array: Any, type: DataType) -> Vector:

@@ -30,7 +30,7 @@ def run_command(session: Session, command: Command) -> Plan:
         case commands.RepairTable():
             definitions.repair_table(session, command)
         case commands.CreateTemporaryView():
-            names.add_view(command.name, command.query, command.columns, command.replace)
+            names.add_view(command.name, command.query, command.columns, command.replacing)
         case commands.DropView():
             definitions.drop_view(session, command)
         case commands.Insert():

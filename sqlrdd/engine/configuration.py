@@ -26,11 +26,8 @@ FIXED = {
     "spark.sql.decimalOperations.allowPrecisionLoss": "true",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
-    "spark.sql.groupByAliases": "true",
-    "spark.sql.groupByOrdinal": "true",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
-    "spark.sql.orderByOrdinal": "true",
     "spark.sql.parquet.binaryAsString": "false",
     "spark.sql.parquet.int96AsTimestamp": "true",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -44,17 +41,17 @@ FIXED = {
 }
 """Settings that change answers, with the one value that sqlrdd behaves by."""
 
-TUNING = (
-    "adaptive artifact broadcastTimeout bucketing catalogImplementation cbo codegen debug exchange execution.arrow "
-    "files.maxPartitionBytes files.maxPartitionNum files.minPartitionNum files.openCostInBytes "
-    "hive.convertMetastoreParquet hive.filesourcePartitionFileCacheSize hive.metastorePartitionPruning "
-    "inMemoryColumnarStorage join maxPlanStringLength optimizer parquet.aggregatePushdown "
-    "parquet.columnarReaderBatchSize parquet.enableVectorizedReader parquet.filterPushdown "
-    "sources.parallelPartitionDiscovery statistics subexpressionElimination ui"
-).split()
+TUNING = """
+    adaptive artifact broadcastTimeout bucketing catalogImplementation cbo codegen debug exchange execution.arrow
+    files.maxPartitionBytes files.maxPartitionNum files.minPartitionNum files.openCostInBytes
+    hive.convertMetastoreParquet hive.filesourcePartitionFileCacheSize hive.metastorePartitionPruning
+    inMemoryColumnarStorage join maxPlanStringLength optimizer parquet.aggregatePushdown
+    parquet.columnarReaderBatchSize parquet.enableVectorizedReader parquet.filterPushdown
+    sources.parallelPartitionDiscovery statistics subexpressionElimination ui
+"""
 """What follows `spark.sql.` in settings that only tune Spark's own machinery. They are kept, and have no effect."""
 
-_TUNING = re.compile(rf"spark\.sql\.({'|'.join(map(re.escape, TUNING))})(\.|$)")
+_TUNING = re.compile(rf"spark\.sql\.({'|'.join(map(re.escape, TUNING.split()))})(\.|$)")
 
 
 def check(key: str, value: str) -> None:

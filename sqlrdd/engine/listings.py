@@ -154,7 +154,7 @@ def _describe_database(names: Names, command: commands.DescribeDatabase) -> Rows
 
 def _describe_function(name: str, extended: bool) -> list[str]:
     if name not in FUNCTIONS:
-        raise evaluation.unknown_function(name)
+        raise evaluation.unknown_function(name, FUNCTIONS)
     usage, prompt, examples = FUNCTIONS[name].doc.partition("> SELECT")
     lines = [f"Function: {name}", f"Usage: {' '.join(usage.split())}"]
     return [*lines, f"Extended Usage:\n{prompt}{examples}"] if extended else lines

@@ -73,7 +73,8 @@ def substitute(text: str, lookup: Callable[[str], str | None]) -> str:
             raise errors.circular_variable(name, span)
         return _VARIABLE.sub(lambda inner: value(inner, span, (*within, reference[0])), found)
 
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     comments = [(start, end) for kind, start, end in _pieces(text) if kind == "comment"]
     for start, end in [*comments, (len(text), len(text))]:
         for reference in _VARIABLE.finditer(text, position, start):

@@ -116,7 +116,8 @@ def insert_order(table: str, wanted: Iterable[str], given: Iterable[str]) -> Ana
 
 def unknown_insert_column(table: str, name: str, candidates: Iterable[str]) -> AnalysisException:
     return AnalysisException(
-        "UNRESOLVED_COLUMN.WITH_SUGGESTION", f"There is no column `{name}` in `{table}`.{did_you_mean(name, candidates)}"
+        "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+        f"There is no column `{name}` in `{table}`.{did_you_mean(name, candidates)}",
     )
 
 

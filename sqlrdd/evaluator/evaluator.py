@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from sqlrdd.builtins.comparison import equal, test
-from sqlrdd.columns.arrow import from_arrow, full_dtype, to_arrow
+from sqlrdd.columns.arrow import full_dtype
 from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.python import from_python
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.branches import Compute, lazy_operands, pick_branches, rows_where_true
+from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
 from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
@@ -241,11 +242,7 @@ def _whole_vectors(call: Call, operands: list[Compute]) -> Compute:
     def run(batch: Batch) -> Vector:
         vectors = [operand(batch) for operand in operands]
         try:
-            if call.operation.form is Form.VECTORS:
-                result: Vector = call.operation.implementation(call, batch.length, *vectors)
-                return result
-            arrays = [to_arrow(vector, arg.type) for vector, arg in zip(vectors, call.args, strict=True)]
-            return from_arrow(call.operation.implementation(call, *arrays), call.type)
+            return apply(call, batch.length, vectors)
         except PySparkException as error:
             raise error.at(call.span) from None
 

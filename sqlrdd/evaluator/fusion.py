@@ -33,10 +33,10 @@ class Shapes:
     def emitter(self, code: Code, inputs: Sequence[Column]) -> Callable[[Word], list[Nullable[Any]]]:
         """Call this before the loop, and what it returns inside, to get each expression's value in a row."""
         slots = dict.fromkeys(part for expr in self.exprs for part in expr.walk() if isinstance(part, Slot))
-        constants = {slot: _read(slot, inputs, code.word(0)) for slot in slots if slot.constant}
+        constants = {slot: read_slot(slot, inputs, code.word(0)) for slot in slots if slot.constant}
 
         def values(row: Word) -> list[Nullable[Any]]:
-            emitter = _Emitter(code, {slot: constants.get(slot) or _read(slot, inputs, row) for slot in slots})
+            emitter = _Emitter(code, {slot: constants.get(slot) or read_slot(slot, inputs, row) for slot in slots})
             return [emitter.emit(expr, code.truth(True)) for expr in self.exprs]
 
         return values
@@ -45,7 +45,7 @@ class Shapes:
 shapes = lru_cache(maxsize=None)(Shapes)
 
 
-def _read(slot: Slot, inputs: Sequence[Column], row: Word) -> Nullable[Any]:
+def read_slot(slot: Slot, inputs: Sequence[Column], row: Word) -> Nullable[Any]:
     read = inputs[slot.index][row]
     return Nullable(read.value.assuming(*slot.type.bounds), read.valid) if slot.type.bounds else read
 

@@ -59,8 +59,8 @@ class _KeyTable:
         self._stored = self._stored or [_empty_like(key) for key in keys]
         for stored, key in zip(self._stored, keys, strict=True):
             self._make_room(stored, key, self.count + length)
-        numbers: Array
-        numbers, self.count = _number(keys, length, self._stored, self._slots, self.count)
+        numbered: tuple[Array, int] = _number(keys, length, self._stored, self._slots, self.count)
+        numbers, self.count = numbered
         return numbers
 
     def _make_room(self, stored: Vector, key: Vector, needed: int) -> None:

@@ -67,7 +67,7 @@ class Int(Ordered):
     def converted(self, other: Any) -> Int:
         return self.holding(self._lift(other).raw_as(self.bits))
 
-    def common(self, other: Any) -> Int:  # type: ignore[override]
+    def common(self, other: Any) -> Int:
         return Int(self.code, "undef", min(self.low, other.low), max(self.high, other.high))
 
     def spanning(self, low: int, high: int) -> Int:
@@ -81,6 +81,10 @@ class Int(Ordered):
     def outside(self, low: int, high: int) -> Bool:
         return (self < low) | (self > high)
 
+    def clamped(self, low: int, high: int) -> Int:
+        nearest = (self < low).choose(self._lift(low), (self > high).choose(self._lift(high), self))
+        return nearest.assuming(low, high)
+
     def wrapped(self, bits: int) -> Int:
         """The low `bits` bits, as a signed number."""
         return self if bits_for(self.low, self.high) <= bits else Int.from_bits(self.code, self.raw_as(bits), bits)
@@ -92,6 +96,8 @@ class Int(Ordered):
 
     def __add__(self, other: Int | int) -> Int:
         return self._compute("add", operator.add, self._lift(other))
+
+    __radd__ = __add__
 
     def __sub__(self, other: Int | int) -> Int:
         return self._compute("sub", operator.sub, self._lift(other))
@@ -161,8 +167,14 @@ class Int(Ordered):
             quotient.value += quotient.value + Int.from_bool(fits)
         return quotient.value
 
-    def floor_divide(self, divisor: int) -> tuple[Int, Int]:
-        """Python's `divmod`, for a positive divisor."""
+    def __floordiv__(self, divisor: int) -> Int:
+        return divmod(self, divisor)[0]
+
+    def __mod__(self, divisor: int) -> Int:
+        return divmod(self, divisor)[1]
+
+    def __divmod__(self, divisor: int) -> tuple[Int, Int]:
+        """As in Python, for a positive divisor."""
         quotient, remainder = self.divide(divisor)
         borrow = Int.from_bool(remainder < 0) if self.low < 0 else 0
         floor = (quotient - borrow).assuming(self.low // divisor, self.high // divisor)

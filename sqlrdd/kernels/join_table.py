@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from sqlrdd.kernels.vector import Column, Nullable, Vector
 NO_ROW = -1
 
 
-def _can_match(code: Code, key: list[Nullable[Column]], nulls_match: list[bool]) -> Bool:
+def _can_match(code: Code, key: list[Nullable[Any]], nulls_match: list[bool]) -> Bool:
     possible = code.truth(True)
     for part, null_matches in zip(key, nulls_match, strict=True):
         possible &= part.valid | code.truth(null_matches)
@@ -46,10 +47,10 @@ def _find_hashed(code: Kernel, keys: list[Column], length: Word, stored: list[Co
     return first
 
 
-def _rank(words: Buffer, low: Word, ranks: Buffer, key: Nullable[Column]) -> Word:
+def _rank(words: Buffer, low: Word, ranks: Buffer, key: Nullable[Any]) -> Word:
     """One more than the number of smaller keys in the bitmap; 0 if this key is not in it."""
     possible, index, bit = Bitmap(words, low).locate(key)
-    word = words[index]
+    word = words.word(index)
     rank = ranks.word(index) + (word & bit - 1).count_ones() + 1
     return (possible & (word & bit != 0)).choose(rank, words.code.word(0))
 

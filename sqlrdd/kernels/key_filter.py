@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Bitmap:
     def __init__(self, words: Buffer, low: Word | None) -> None:
         self.words, self.low = words, low
 
-    def locate(self, key: Nullable[Column]) -> tuple[Bool, Word, Word]:
+    def locate(self, key: Nullable[Any]) -> tuple[Bool, Word, Word]:
         """Whether the key has a bit at all, the index of its word (else 0), and the bit."""
         code, size = self.words.code, self.words.length << 6
         if self.low is None:

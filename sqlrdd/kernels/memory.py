@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlrdd.kernels.code import Code, Position
+from sqlrdd.kernels.code import Code, Position, Variable
 from sqlrdd.kernels.integers import Int, bits_for
 from sqlrdd.kernels.values import Bool, Float, Ordered, Value, Word
 
@@ -118,6 +118,9 @@ class Text(Ordered):
     def _pointer(self) -> str:
         return self.data._run_at(self.start, self.length)
 
+    def __getitem__(self, offset: Word) -> Word:
+        return self.data.word(self.start + offset)
+
     def part(self, offset: Word, length: Word) -> Text:
         return Text(self.data, self.start + offset, length)
 
@@ -126,7 +129,7 @@ class Text(Ordered):
 
     def _compare(self, relation: str, other: Any) -> Bool:
         if relation == "eq":
-            same = self.code.variable(self.length == other.length)
+            same: Variable[Bool] = self.code.variable(self.length == other.length)
             with self.code.when(same.value):
                 same.value = self._difference(other, self.length) == 0
             return same.value

@@ -132,7 +132,7 @@ class Word(Ordered):
     def constant(code: Code, value: int) -> Word:
         return Word(code, str((value + 2**63) % 2**64 - 2**63))
 
-    def holding(self, raw: str) -> Word:  # type: ignore[override]
+    def holding(self, raw: str) -> Word:
         return Word(self.code, raw)
 
     def converted(self, other: Any) -> Value:

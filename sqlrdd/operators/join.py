@@ -129,7 +129,7 @@ class HashJoin(Operator):
         residual = run.evaluator([self.residual]) if self.residual != TRUE else None
         columns = [tuple(c for c in self.output if c in side.operator.output) for side in (probe, build)]
         return Probe(
-            build.kind, run.evaluator(probe.keys), residual, columns[0], columns[1], self.mark and self.mark.id
+            build.kind, run.evaluator(probe.keys), residual, columns[0], columns[1], self.mark.id if self.mark else None
         )
 
     def _broadcast(
@@ -161,7 +161,8 @@ class HashJoin(Operator):
         small, large = self._sides
         terms = [f"{sql(key.left)} {'<=>' if key.nulls_match else '='} {sql(key.right)}" for key in self.keys]
         terms += [sql(self.residual)] if self.residual != TRUE else []
-        line = f"{'HashJoin' if self.keys else 'NestedLoopJoin'} {self.kind.value}{' on ' * bool(terms)}{' AND '.join(terms)}"
+        line = f"{'HashJoin' if self.keys else 'NestedLoopJoin'} {self.kind.value}"
+        line += f" on {' AND '.join(terms)}" if terms else ""
         if small.can_be_shared and self._fits(run, small.operator.bytes):
             routes = {small: "broadcast", large: None}
         else:

@@ -27,7 +27,8 @@ def tests_of(run: Run, condition: Expr) -> tuple[list[Evaluator], list[Evaluator
     cheap = [term for term in terms if _on_numbers(term) and not term.fallible and term.deterministic]
     others: list[Expr] = []
     for on_numbers, neighbours in groupby([term for term in terms if term not in cheap], key=_on_numbers):
-        others += [all_of(neighbours)] if on_numbers else neighbours
+        run_of_terms = list(neighbours)
+        others += [all_of(run_of_terms)] if on_numbers else run_of_terms
     return [run.evaluator([all_of(cheap)])] if cheap else [], [run.evaluator([term]) for term in others]
 
 

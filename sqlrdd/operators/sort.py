@@ -71,7 +71,7 @@ def _bounds(run: Run, stream: Stream, order: _Order, reducers: int) -> Batch:
 
 
 def _sample(order: _Order, stride: int, batches: Iterator[Batch]) -> Iterator[Batch]:
-    return (order.values(batch.take(np.arange(0, batch.length, stride, INT32))).compacted() for batch in batches)
+    return (order.values(batch.take(np.arange(0, batch.length, stride, dtype=INT32))).compacted() for batch in batches)
 
 
 def _by_range(order: _Order, bounds: Batch, batch: Batch) -> list[Array]:

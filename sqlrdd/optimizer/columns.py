@@ -77,6 +77,6 @@ def _project(child: Plan, columns: tuple[Alias, ...]) -> Plan:
         costly = {id for id, value in child.definitions.items() if not isinstance(value, Attribute | Literal)}
         uses = Counter(part.id for c in columns for part in c.walk() if isinstance(part, Attribute)) if costly else {}
         if all(uses.get(id, 0) <= 1 and child.definitions[id].deterministic for id in costly):
-            columns, child = tuple(column.substitute(child.definitions) for column in columns), child.child
+            columns, child = tuple(c.replace(child=c.child.substitute(child.definitions)) for c in columns), child.child
     unchanged = len(columns) == len(child.output) and all(column.passes_through for column in columns)
     return child if unchanged and reads_of(columns) == child.ids else Project(child, columns)

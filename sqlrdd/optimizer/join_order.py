@@ -117,7 +117,9 @@ class _Graph:
         while len(trees) > _MOST_SEARCHED or not (best := self._search(trees)):
             pairs = [pair for pair in combinations(trees, 2) if self._related(*pair)]
             smallest = sorted(trees, key=lambda tree: tree.rows)[:2]
-            step = min((self._joined(*pair) for pair in pairs or [smallest]), key=lambda tree: tree.rows)
+            step = min(
+                (self._joined(*pair) for pair in pairs or [(smallest[0], smallest[1])]), key=lambda tree: tree.rows
+            )
             trees = [tree for tree in trees if not tree.inputs & step.inputs] + [step]
         return self._plan(best)
 
@@ -125,7 +127,8 @@ class _Graph:
         """The cheapest tree with no cross product, built up from the cheapest for each smaller set of leaves."""
         by_size: list[dict[int, _Tree]] = [{}, {leaf.inputs: leaf for leaf in leaves}]
         for size in range(2, len(leaves) + 1):
-            by_size.append(best := {})
+            best: dict[int, _Tree] = {}
+            by_size.append(best)
             for smaller in range(1, size // 2 + 1):
                 for left in by_size[smaller].values():
                     for right in by_size[size - smaller].values():

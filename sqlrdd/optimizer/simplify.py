@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import lru_cache
 
 from sqlrdd.builtins.comparison import negation, test
-from sqlrdd.datatypes import Nested
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.constants import constant_value
 from sqlrdd.plan.expressions import (
@@ -58,18 +57,16 @@ def _simplify(expr: Expr) -> Expr | None:
 @lru_cache(maxsize=4096)
 def _folded(expr: Expr) -> Expr | None:
     """A constant that fails stays as it is: it may lie in a branch that no row reaches."""
-    if not expr.deterministic or isinstance(expr.type, Nested):
+    if not expr.deterministic:
         return None
     try:
-        value = constant_value(expr)
+        return Literal(constant_value(expr), expr.type)
     except PySparkException:
         return None
-    # Bytes that are not UTF-8 would not survive being held as a `str`.
-    return None if isinstance(value, str) and "\ufffd" in value else Literal(value, expr.type)
 
 
 def _factored(alternatives: tuple[Expr, ...]) -> Expr:
-    """`(a AND b) OR (a AND c)` is `a AND (b OR c)`, which may bare a join key. Not if `a` can fail: `b` may guard it."""
+    """`(a AND b) OR (a AND c)` is `a AND (b OR c)`, which may bare a join key. Not if `b` may guard a failing `a`."""
     groups = [conjuncts(alternative) for alternative in alternatives]
     shared = [term for term in groups[0] if term.deterministic and not term.fallible] if len(groups) > 1 else []
     for group in groups[1:]:

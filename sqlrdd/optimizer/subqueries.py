@@ -126,7 +126,7 @@ class _Widened:
         core = query = unnest_subqueries(query)
         value: Expr = query.output[0]
         while isinstance(core, Project) and all(column.deterministic for column in core.columns):
-            core, value = core.child, value.substitute(core.definitions)
+            value, core = value.substitute(core.definitions), core.child
         if not isinstance(core, Aggregate) or core.keys:
             self.plan = join_correlated(self.plan, query, Kind.SINGLE)
             return query.output[0]

@@ -98,7 +98,10 @@ class Attribute(Expr):
 
 
 class Literal(Expr):
-    """`value` is None, a bool, float, str or bytes, or the integer that holds a value of `type`."""
+    """`value` is None, a bool, float, str or bytes, or the integer that holds a value of `type`.
+
+    An array or a struct is a tuple of such values, and a map a tuple of pairs.
+    """
 
     value: Any
     type: DataType
@@ -106,7 +109,7 @@ class Literal(Expr):
     @derived
     def _identity(self) -> tuple[object, ...]:
         # NaN must equal itself here, and 0.0 must differ from -0.0.
-        return self.value.hex() if isinstance(self.value, float) else self.value, self.type
+        return repr(self.value) if isinstance(self.value, float | tuple) else self.value, self.type
 
     @derived
     def nullable(self) -> bool:

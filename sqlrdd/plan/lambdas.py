@@ -29,7 +29,7 @@ class Transform(Expr):
     function: Expr
 
     @derived
-    def type(self) -> DataType:  # type: ignore[override]
+    def type(self) -> DataType:
         return Array(self.function.type)
 
     @derived

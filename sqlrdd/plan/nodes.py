@@ -165,7 +165,7 @@ class Sort(Unary):
 
 
 class Repartition(Unary):
-    """By the hash of `keys`, or else evenly; without `shuffle`, by merging neighbours. No `count`: as suits the size."""
+    """By the hash of `keys`, or else evenly; without `shuffle`, by merging neighbours. No `count`: to suit the size."""
 
     keys: tuple[Expr, ...]
     count: int | None

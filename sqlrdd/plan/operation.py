@@ -12,6 +12,8 @@ class Form(Enum):
     """How an implementation is called."""
 
     EMITTER = auto()  # With a `Site` and one row's machine values, while a kernel is being generated.
+    WRITER = auto()  # Likewise, and with a `Writer` for the text that is its result.
+    PYTHON = auto()  # With the Call and one row's values, held as in a Literal.
     ARROW = auto()  # With the Call and Arrow arrays of one length.
     VECTORS = auto()  # With the Call, the number of rows and the engine's own vectors.
 

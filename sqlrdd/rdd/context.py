@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from sqlrdd.rdd.conf import SparkConf
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics, StageWork
@@ -21,6 +21,8 @@ U = TypeVar("U")
 
 
 class SparkContext:
+    _active: ClassVar[SparkContext | None] = None
+
     def __init__(self, master: str | None = None, appName: str | None = None, conf: SparkConf | None = None) -> None:
         self._conf = SparkConf().setAll(conf.getAll() if conf else [])
         self.master = master or self._conf.get("spark.master") or os.environ.get("MASTER") or "local[*]"
@@ -33,6 +35,15 @@ class SparkContext:
         self.cache_budget = self._driver.application.cache_budget
         self.cache_directory = Path(self._driver.application.cache_directory)
         atexit.register(self.stop)
+        SparkContext._active = self
+
+    @classmethod
+    def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
+        return cls._active if cls._active and not cls._active.is_stopped else cls(conf=conf)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._driver.stopped
 
     def stop(self) -> None:
         self._driver.stop()

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlrdd import datatypes as types
 from sqlrdd.datatypes import DataType, Field
-from sqlrdd.engine.values import held_values
+from sqlrdd.engine.printing import held_values
 from sqlrdd.errors import api as errors
 from sqlrdd.sql.row import Row, named_row
 

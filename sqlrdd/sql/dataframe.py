@@ -99,7 +99,7 @@ class DataFrame:
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Print the first `n` rows. `truncate` is the widest that a value may be; True is 20."""
-        from sqlrdd.engine.printing import SHOW, texts_of
+        from sqlrdd.engine.printing import as_in_show, texts_of
         from sqlrdd.sql.show import shown
 
         n = max(0, _checked_number("n", n))
@@ -108,7 +108,7 @@ class DataFrame:
         if not isinstance(vertical, bool):
             raise errors.wrong_type("vertical", vertical, "a bool")
         with own_errors():
-            rows = list(texts_of(self.limit(n + 1).toArrow(), self._plan.output, SHOW, self._engine.conf))
+            rows = list(texts_of(self.limit(n + 1).toArrow(), self._plan.output, as_in_show, self._engine.conf))
         print(shown(self.columns, rows, n, 20 if truncate is True else truncate, vertical))
 
     def printSchema(self, level: int | None = None) -> None:

@@ -15,7 +15,7 @@ _NAMES = {
         copyFromLocalToFs createDataFrame dataSource emptyDataFrame getTags interruptAll interruptOperation
         interruptTag profile range readStream registerProgressHandler removeProgressHandler removeTag streams tvf udf
         udtf""",
-    "DataFrameReader": "changes csv jdbc json orc schema xml",
+    "DataFrameReader": "changes csv jdbc json orc schema text xml",
     "DataFrame": """agg alias approxQuantile asTable cache checkpoint coalesce colRegex corr cov createGlobalTempView
         createOrReplaceGlobalTempView crossJoin crosstab cube describe distinct drop dropDuplicates
         dropDuplicatesWithinWatermark drop_duplicates dropna exceptAll executionInfo exists fillna filter foreach

@@ -53,17 +53,11 @@ class DataFrameReader:
         with own_errors(), consistent_reads():
             if format == "parquet":
                 return DataFrame(self._session, self._parquet(paths, given))
-            if format == "text":
-                return DataFrame(self._session, self._text(paths, given))
         raise errors.not_implemented(f"The file format {format}")
 
     def parquet(self, *paths: Path, **options: Any) -> DataFrame:
         """Files, folders or globs. Folders named `key=value` give partition columns."""
         return self.load(paths, "parquet", **options)
-
-    def text(self, paths: Path | Sequence[Path], **options: Any) -> DataFrame:
-        """A row for each line of UTF-8 files, in the column `value`."""
-        return self.load(paths, "text", **options)
 
     def table(self, tableName: str) -> DataFrame:
         _refuse(self._options)
@@ -78,14 +72,6 @@ class DataFrameReader:
         columns = table.data_columns + table.partition_columns
         return Scan(table, tuple(Attribute.new(column.name, column.type) for column in columns))
 
-    def _text(self, paths: list[str], options: dict[str, str]) -> Plan:
-        from sqlrdd.warehouse.text import text_plan
-
-        if options.get("wholetext") == "false":
-            del options["wholetext"]
-        _refuse(options)
-        return text_plan(paths)
-
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
@@ -93,7 +79,7 @@ class DataFrameReader:
 
 
 def _paths(given: object) -> list[str]:
-    paths = list(given) if isinstance(given, list | tuple) else [given]
+    paths: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     for path in paths or [None]:
         if not isinstance(path, str | os.PathLike):
             raise errors.wrong_type("path", path, "a path or a list of paths")

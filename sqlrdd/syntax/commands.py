@@ -70,7 +70,7 @@ class CreateTemporaryView(Command):
     name: QualifiedName
     query: Query
     columns: tuple[str, ...] = ()
-    replace: bool = False
+    replacing: bool = False
 
 
 class DropView(Command):

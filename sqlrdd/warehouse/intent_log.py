@@ -161,7 +161,7 @@ class IntentLog:
                 if (status.st_size, status.st_mtime_ns) == file[1:]:  # Else another engine has reused the name.
                     os.rename(path, self.shelf_path(file))
         changed = {file.folder for file in entry.added + entry.removed}
-        for folder in {parent for folder in changed for parent in ["", *_lineage(folder)]}:
+        for folder in {parent for each in changed for parent in ["", *_lineage(each)]}:
             with suppress(FileNotFoundError):
                 sync(joined(self.root, folder))
         for folder in entry.dropped_partitions:
@@ -200,7 +200,8 @@ class IntentLog:
 def _entry(facts: dict[str, Any]) -> Entry:
     files = {key: tuple(StoredFile(*file) for file in facts[key]) for key in ("added", "removed")}
     folders = {key: tuple(facts[key]) for key in ("added_partitions", "dropped_partitions")}
-    entry = Entry(**facts | files | folders)
+    fields: dict[str, Any] = {**facts, **files, **folders}
+    entry = Entry(**fields)
     paths = [file.path for file in entry.added + entry.removed] + [*entry.added_partitions, *entry.dropped_partitions]
     if any(".." in path.split("/") for path in paths):
         raise ValueError("a path outside the table")

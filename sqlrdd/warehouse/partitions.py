@@ -101,7 +101,9 @@ def _parse(text: str, type: DataType, zone: tzinfo) -> Any:
             return bool(("false", "true").index(text.lower()))
         case types.Floating():
             real = float(text)
-            return _NAN if real != real else struct.unpack("f", struct.pack("f", real))[0] if type == types.FLOAT else real
+            return (
+                _NAN if real != real else struct.unpack("f", struct.pack("f", real))[0] if type == types.FLOAT else real
+            )
         case types.DATE:
             year, month, day = map(int, text.split("-"))
             return (date(year, month, day) - _EPOCH.date()).days

@@ -1,0 +1,68 @@
+"""Between instants and the times that a zone's clocks show, both in microseconds since 1970."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+
+import numpy as np
+
+from sqlrdd.builtins.calendar import DAYS_PER_400_YEARS
+from sqlrdd.builtins.text.intervals import DAY
+from sqlrdd.errors import evaluation
+from sqlrdd.kernels.memory import INT64, Array
+from sqlrdd.settings.sql import zone_named
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_CYCLE = DAYS_PER_400_YEARS * DAY  # After it, dates fall on the same weekdays, and so daylight saving repeats.
+
+
+@lru_cache(maxsize=1024)
+def zone_of(name: str) -> tzinfo:
+    if zone := zone_named(name):
+        return zone
+    raise evaluation.unknown_zone(name)
+
+
+def fixed_offset(zone: str) -> int | None:
+    offset = zone_of(zone).utcoffset(None)
+    return None if offset is None else offset // _MICROSECOND
+
+
+def _moment(micros: int) -> datetime:
+    """A time that Python can hold, and at which every zone has the same offset as at `micros`."""
+    return _EPOCH + _MICROSECOND * (max(micros, -_CYCLE) if micros < 2 * _CYCLE else micros % _CYCLE + _CYCLE)
+
+
+@lru_cache(maxsize=1 << 16)
+def offset_at(instant: int, zone: str) -> int:
+    return (_moment(instant).replace(tzinfo=UTC).astimezone(zone_of(zone)).utcoffset() or timedelta()) // _MICROSECOND
+
+
+@lru_cache(maxsize=1 << 16)
+def offset_of_local(local: int, zone: str) -> int:
+    """For a time that clocks skip or repeat, the offset from before the change."""
+    return (zone_of(zone).utcoffset(_moment(local)) or timedelta()) // _MICROSECOND
+
+
+def local_times(instants: Array, zone: str) -> Array:
+    shifted: Array = instants + _offsets(instants.astype(INT64, copy=False), zone, offset_at)
+    return shifted
+
+
+def instants(local_times: Array, zone: str) -> Array:
+    shifted: Array = local_times - _offsets(local_times.astype(INT64, copy=False), zone, offset_of_local)
+    return shifted
+
+
+def _offsets(times: Array, zone: str, offset: Callable[[int, str], int]) -> Array:
+    """Asks once for each day, and for each time only on the days when the offset changes."""
+    if (fixed := fixed_offset(zone)) is not None:
+        return np.full(1, fixed, INT64)
+    days, which = np.unique(times // DAY, return_inverse=True)
+    first, last = (np.array([offset(day * DAY + time, zone) for day in days.tolist()], INT64) for time in (0, DAY - 1))
+    offsets: Array = first[which]
+    changing = np.flatnonzero((first != last)[which])
+    offsets[changing] = [offset(time, zone) for time in times[changing].tolist()]
+    return offsets
