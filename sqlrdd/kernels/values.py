@@ -110,9 +110,9 @@ class Bool(Ordered):
         """One of two values, both already computed: there is no branch."""
         if self.known is not None:
             return if_true if self.known else if_false
-        if if_true.raw == if_false.raw and if_true.type == if_false.type:
-            return if_true.common(if_false)
         like = if_true.common(if_false)
+        if if_true.raw == if_false.raw and if_true.type == if_false.type == like.type:
+            return like.holding(if_true.raw)
         return like.holding(self.code.emit(f"select {self}, {like.converted(if_true)}, {like.converted(if_false)}"))
 
     def fingerprint(self) -> Word:

@@ -102,6 +102,8 @@ class _Level:
     awaited: T | None = None
     """The AND of a BETWEEN, or the THEN of a WHEN."""
     bare_join: bool = False
+    in_values: bool = False
+    """Whether a comma separates rows, and not tables."""
 
 
 class Marker:
@@ -178,6 +180,7 @@ class Marker:
     def _name(self) -> None:
         cursor = self.cursor
         if cursor.word(1) != "(" or self.after_operand or self.previous is T.ALIAS:
+            self.levels[-1].in_values = False
             self._pass(T.IDENTIFIER, ends_operand=True)
             return
         if cursor.word() == "IDENTIFIER":
@@ -232,7 +235,8 @@ class Marker:
     def _infix_symbol(self, kind: T) -> None:
         cursor, level = self.cursor, self.levels[-1]
         if kind is T.COMMA and level.clause < Clause.LIMIT and not level.awaited:
-            self._end_join()
+            if not level.in_values:
+                self._end_join()
             self._pass(kind)
         elif kind is T.DCOLON:  # The parser wants a type here: the stand-in rides as a decimal's precision.
             self._pass(kind)
@@ -290,7 +294,8 @@ class Marker:
             level.clause = max(level.clause, Clause.SELECT)
             return self._pass(T.SELECT)
         if word == "VALUES" and level.clause in (Clause.NONE, Clause.FROM) and not level.call:
-            return cursor.word(1) not in _AFTER_ALIAS and self._pass(T.VALUES)
+            level.in_values = cursor.word(1) not in _AFTER_ALIAS
+            return level.in_values and self._pass(T.VALUES)
         if word == "TABLE" and level.clause is Clause.NONE and cursor.at_name(1):
             self._add(T.SELECT)
             self._add(T.STAR)

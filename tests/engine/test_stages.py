@@ -1,0 +1,66 @@
+import os
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from sqlrdd.errors import SparkRuntimeException
+
+JOIN = """SELECT a.id % 7 AS k, count(*) FROM range(600000) a JOIN range(0, 600000, 2) b ON a.id = b.id
+          GROUP BY k ORDER BY k"""
+
+
+def tasks_of(spark, sql):
+    """The query's rows, and for each of its stages the tasks that ran."""
+    tracker = spark.sparkContext.statusTracker()
+    before = set(tracker.getJobIdsForGroup())
+    rows = spark.sql(sql).collect()
+    jobs = set(tracker.getJobIdsForGroup()) - before
+    stages = sorted({stage for job in jobs for stage in tracker.getJobInfo(job).stageIds})
+    return rows, [tracker.getTaskInfos(stage) for stage in stages]
+
+
+def test_shuffle_stages_run_in_several_executor_processes(new_session):
+    spark = new_session({"spark.sql.autoBroadcastJoinThreshold": "-1"})
+    rows, stages = tasks_of(spark, JOIN)
+    assert rows == [(k, sum(1 for id in range(0, 600000, 2) if id % 7 == k)) for k in range(7)]
+
+    def spread(metric):
+        pids = [{task.pid for task in tasks if getattr(task.metrics, metric) > 50000} for tasks in stages]
+        return [each for each in pids if len(each - {os.getpid()}) > 1]
+
+    assert len(spread("shuffleRecordsWritten")) >= 2, "both sides are partitioned by several processes"
+    assert spread("shuffleRecordsRead"), "and joined by several"
+
+
+def test_explain_shows_where_rows_move(new_session):
+    [[broadcast]] = new_session().sql(f"EXPLAIN {JOIN}").collect()
+    [[shuffled]] = new_session({"spark.sql.autoBroadcastJoinThreshold": "-1"}).sql(f"EXPLAIN {JOIN}").collect()
+    assert ": broadcast" in broadcast and ": broadcast" not in shuffled
+    assert shuffled.count("shuffle by hash") == 3 and "shuffle by range" in shuffled
+
+
+def records_read(spark, sql):
+    return sum(task.metrics.recordsRead for tasks in tasks_of(spark, sql)[1] for task in tasks)
+
+
+def test_filters_and_joins_skip_row_groups(spark, tmp_path):
+    pq.write_table(pa.table({"id": range(10000)}), tmp_path / "t.parquet", row_group_size=1000)
+    spark.read.parquet(tmp_path / "t.parquet").createOrReplaceTempView("t")
+    assert records_read(spark, "SELECT * FROM t WHERE id BETWEEN 2500 AND 3500") == 2000
+    assert records_read(spark, "SELECT * FROM t JOIN VALUES (7001L), (7002L) v(id) USING (id)") == 1000
+
+
+def test_a_partition_filter_opens_no_other_partition(spark, tmp_path):
+    spark.sql("CREATE TABLE t USING parquet PARTITIONED BY (p) AS SELECT id, id % 3 AS p FROM range(30)")
+    [damaged] = (tmp_path / "warehouse/t/p=0").glob("*.parquet")
+    damaged.write_bytes(b"not Parquet")
+    assert spark.sql("SELECT count(*) FROM t WHERE p > 0").collect() == [(20,)]
+    with pytest.raises(SparkRuntimeException, match=damaged.name):
+        spark.sql("SELECT count(*) FROM t").collect()
+
+
+def test_a_rewritten_file_is_not_served_from_the_cache(spark, tmp_path):
+    for value in (1, 2):
+        pq.write_table(pa.table({"x": [value]}), tmp_path / "t.parquet")
+        assert spark.sql(f"SELECT x FROM parquet.`{tmp_path}/t.parquet`").collect() == [(value,)]
