@@ -17,7 +17,6 @@ from sqlrdd.plan.expressions import (
     Coalesce,
     Expr,
     Fold,
-    Literal,
     Or,
     Reduce,
     all_of,
@@ -103,7 +102,7 @@ class _Widened:
         self.plan = Filter(self.plan, condition)
 
     def replace_subqueries(self, expr: Expr) -> Expr:
-        return expr.transform(self.replace)
+        return expr.transform(_not_in_as_exists).transform(self.replace)
 
     def replace(self, expr: Expr) -> Expr | None:
         match expr:
@@ -111,8 +110,7 @@ class _Widened:
                 self.join(_existence(query), Kind.MARK, mark := Attribute.new("exists", BOOLEAN, nullable=False))
                 return mark
             case InSubquery():
-                branches = (Exists(_matches(expr)), TRUE), (_undecided(expr), Literal(None, BOOLEAN))
-                return self.replace_subqueries(Case(branches, FALSE))
+                return self.replace(Exists(_matches(expr)))
             case ScalarSubquery(query):
                 return self._value_of(query)
         return None
@@ -145,7 +143,7 @@ def _replace_on_either_side(condition: Expr, left: _Widened, right: _Widened) ->
             raise unsupported("A subquery that reads both sides of an outer, semi or anti join")
         return (right if expr.reads & right.plan.ids else left).replace(expr)
 
-    return condition.transform(replace)
+    return condition.transform(_not_in_as_exists).transform(replace)
 
 
 def _existence(query: Plan) -> Plan:
@@ -161,6 +159,14 @@ def _existence(query: Plan) -> Plan:
 def _matches(membership: InSubquery) -> Plan:
     pairs = zip(membership.values, membership.plan.output, strict=True)
     return Filter(membership.plan, all_of(test(equal, *pair) for pair in pairs))
+
+
+def _not_in_as_exists(expr: Expr) -> Expr | None:
+    """As in Spark, IN and NOT IN with a subquery are false where the standard has them unknown."""
+    match expr:
+        case Call(operation, [InSubquery() as membership]) if operation is negation:
+            return test(negation, Or((Exists(_matches(membership)), _undecided(membership))))
+    return None
 
 
 def _undecided(membership: InSubquery) -> Expr:
