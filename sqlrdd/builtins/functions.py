@@ -9,11 +9,13 @@ from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
     aggregates,
     arithmetic,
     bitwise,
+    collections,
     comparison,
     conditional,
     datetimes,
     patterns,
     strings,
+    windows,
 )
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
 from sqlrdd.errors import PySparkException, evaluation

@@ -39,6 +39,8 @@ class Function:
     described: Callable[..., Any]
     hidden: int = 1
     aggregate: bool = False
+    ordered: bool = False
+    """An aggregate whose `bind` takes the sort keys of WITHIN GROUP, as the keyword `order`."""
     constants: Sequence[int] = ()
     """The positions of arguments that `bind` gets as a Literal if they read no column."""
     casts_to: DataType | None = None

@@ -1,4 +1,4 @@
-"""Aggregate functions. Each is an ordinary expression over the few reductions that the engine computes."""
+"""Counts, sums and extremes."""
 
 from __future__ import annotations
 

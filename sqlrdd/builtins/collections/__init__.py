@@ -1,0 +1,1 @@
+"""Functions of arrays, maps and structs, and of the JSON and CSV text that holds them."""
