@@ -1,0 +1,36 @@
+"""The variables and the SQL functions that a session has declared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlrdd.plan.expressions import Literal
+from sqlrdd.settings.setting import Conf
+from sqlrdd.syntax.base import Expression, QualifiedName
+from sqlrdd.syntax.routines import CreateFunction
+
+SESSION_QUALIFIERS = ((), ("session",), ("system", "session"))
+
+
+class Variable(NamedTuple):
+    value: Literal
+    default: Expression | None
+
+
+class SqlFunction(NamedTuple):
+    """Bound again at each call, with the database and the settings that it was made under."""
+
+    definition: CreateFunction
+    database: str
+    conf: Conf
+
+
+@dataclass
+class Declarations:
+    """Names are in lower case. `stored` finds a function that is not temporary, by its database and its name."""
+
+    variables: dict[str, Variable] = field(default_factory=dict)
+    functions: dict[str, SqlFunction] = field(default_factory=dict)
+    stored: Callable[[QualifiedName], SqlFunction | None] = lambda name: None
