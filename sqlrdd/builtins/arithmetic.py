@@ -9,13 +9,13 @@ from sqlrdd.builtins import time_arithmetic
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type, decimal_operand
 from sqlrdd.builtins.numbers import fitted, rescaled, scale_of
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, emitted, tolerant
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.datatypes import DOUBLE, LONG, MAX_PRECISION, NULL, STRING, Decimal, Integral, Interval, Numeric
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Float
-from sqlrdd.plan.expressions import Call, Expr
+from sqlrdd.plan.expressions import Call, Expr, Mode
 from sqlrdd.plan.operation import Operation
 
 _LEAST_KEPT_SCALE = 6
@@ -120,7 +120,24 @@ def divide(site: Site, left: Any, right: Any) -> Any:
 @emitted("%", fallible=True, nullable=True)
 def remainder(site: Site, left: Any, right: Any) -> Any:
     site.fail_if(right == 0, evaluation.remainder_by_zero)
-    return _aligned(site, lambda a, b: a.divide(b)[1] if isinstance(a, Int) else a % b, left, right)
+    return _aligned(site, _remainder, left, right)
+
+
+@emitted("pmod", fallible=True, nullable=True)
+def positive_remainder(site: Site, left: Any, right: Any) -> Any:
+    def combine(a: Any, b: Any) -> Any:
+        rest = _remainder(a, b)
+        raised = rest + b
+        if isinstance(type := site.call.type, Integral):
+            raised = raised.wrapped(max(type.bits, 32))
+        return (rest < 0).choose(_remainder(raised, b), rest)
+
+    site.fail_if(right == 0, evaluation.remainder_by_zero)
+    return _aligned(site, combine, left, right)
+
+
+def _remainder(a: Any, b: Any) -> Any:
+    return a.divide(b)[1] if isinstance(a, Int) else a % b
 
 
 @emitted("div", fallible=True, nullable=True)
@@ -133,6 +150,11 @@ def divide_whole(site: Site, left: Int, right: Int) -> Int:
 @emitted("negative", fallible=True)
 def negate(site: Site, number: Any) -> Any:
     return -number if isinstance(number, Float) else fitted(site, -number)
+
+
+@emitted("abs", fallible=True)
+def magnitude(site: Site, number: Any) -> Any:
+    return abs(number) if isinstance(number, Float) else fitted(site, abs(number))
 
 
 @function("+")
@@ -152,10 +174,7 @@ def minus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
     > SELECT 1 - 2.5, DATE '2024-03-01' - DATE '2024-02-01'
     -1.5 | INTERVAL '29' DAY
     """
-    if right:
-        return _arithmetic(subtract, _sum_type, rules, left, right)
-    left = signed("-", left, rules)
-    return Call(negate, (left,), left.type, rules.mode)
+    return _arithmetic(subtract, _sum_type, rules, left, right) if right else negative(rules, left)
 
 
 @function("*")
@@ -200,3 +219,64 @@ def modulo(rules: Rules, left: Expr, right: Expr) -> Expr:
     -1 | 1.5
     """
     return _arithmetic(remainder, _remainder_type, rules, left, right)
+
+
+@function("pmod")
+def pmod(rules: Rules, dividend: Expr, divisor: Expr) -> Expr:
+    """The remainder, which is not negative if `divisor` is positive.
+
+    > SELECT pmod(-7, 3), pmod(7.5, 2)
+    2 | 1.5
+    """
+    return _arithmetic(positive_remainder, _remainder_type, rules, dividend, divisor)
+
+
+@function("positive")
+def positive(rules: Rules, col: Expr) -> Expr:
+    """The number or interval itself.
+
+    > SELECT positive(-2)
+    -2
+    """
+    return signed("+", col, rules)
+
+
+@function("negative")
+def negative(rules: Rules, col: Expr) -> Expr:
+    """With the opposite sign.
+
+    > SELECT negative(2), negative(INTERVAL 1 DAY)
+    -2 | INTERVAL '-1' DAY
+    """
+    return _unary(negate, rules, col)
+
+
+@function("abs")
+def abs_(rules: Rules, col: Expr) -> Expr:
+    """A number or an interval without its sign.
+
+    > SELECT abs(-2), abs(-1.50), abs(INTERVAL -1 DAY)
+    2 | 1.50 | INTERVAL '1' DAY
+    """
+    return _unary(magnitude, rules, col)
+
+
+def _unary(operation: Operation, rules: Rules, col: Expr) -> Expr:
+    col = signed(operation.name, col, rules)
+    return Call(operation, (col,), col.type, Mode.ANSI if isinstance(col.type, Interval) else rules.mode)
+
+
+def _declare_try(name: str, bind: Callable[..., Expr], sign: str, failing: str, passing: str, answer: str) -> None:
+    def bind_tolerant(rules: Rules, left: Expr, right: Expr) -> Expr:
+        return tolerant(bind(rules, left, right), (left, right))
+
+    example = f"> SELECT {name}({passing}), {name}({failing})\n{answer} | NULL"
+    bind_tolerant.__doc__ = f"`left {sign} right`, or NULL where that fails.\n\n{example}"
+    function(name)(bind_tolerant)
+
+
+_declare_try("try_add", plus, "+", "2147483647, 1", "1, 2", "3")
+_declare_try("try_subtract", minus, "-", "-128Y, 1Y", "1, 2", "-1")
+_declare_try("try_multiply", times, "*", "65536, 65536", "2, 3", "6")
+_declare_try("try_divide", over, "/", "1, 0", "1, 2", "0.5")
+_declare_try("try_mod", modulo, "%", "1, 0", "7, 4", "3")

@@ -35,6 +35,13 @@ def as_decimal(type: DataType) -> Decimal:
     return type
 
 
+def exact_type(type: DataType) -> Decimal:
+    """The decimal that an argument becomes if the function takes any decimal."""
+    if isinstance(type, Integral | Decimal):
+        return as_decimal(type)
+    return Decimal(14, 7) if type == FLOAT else Decimal(30, 15) if type == DOUBLE else Decimal(MAX_PRECISION, 18)
+
+
 def decimal_operand(operand: Expr) -> Decimal:
     """Beside a decimal, an integer literal counts with only the digits that it has."""
     if isinstance(operand, Literal) and isinstance(operand.type, Integral) and operand.value is not None:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from sqlrdd.kernels.code import Code, Fault
+from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.values import Bool
-from sqlrdd.plan.expressions import Call, Mode
+from sqlrdd.kernels.vector import Vector
+from sqlrdd.plan.expressions import Call, Expr, Mode
 from sqlrdd.plan.operation import Form, Operation
 
 Declaration = Callable[[Callable[..., Any]], Operation]
@@ -67,3 +71,26 @@ def on_arrow(name: str | None = None, **facts: Any) -> Declaration:
 def on_vectors(name: str | None = None, **facts: Any) -> Declaration:
     """`f(call, length, *vectors) -> Vector`."""
     return _declaring(Form.VECTORS, name, facts)
+
+
+@on_vectors("each", fallible=True, strict=False, nullable=True)
+def for_each_setting(call: Call, length: int, *vectors: Vector) -> Vector:
+    """A call whose setting is a column. The options are the function's name, the setting's position and the rules."""
+    raise TypeError("only the evaluator can bind a call again")
+
+
+def tolerant(bound: Expr, args: Sequence[Expr]) -> Expr:
+    """`bound` with NULL in place of its own failures. Those within `args` are still errors."""
+    if any(bound is arg for arg in args):
+        return bound
+    bound = bound.map_children(lambda child: tolerant(child, args))
+    return bound.replace(mode=Mode.TRY) if isinstance(bound, Call) else bound
+
+
+def checked_result(call: Call, result: Vector, given: Array | None, error: Callable[[int], Exception]) -> Vector:
+    """In ANSI mode, raises `error(row)` for the first row of `result` that is NULL although it was `given`."""
+    if call.mode is Mode.ANSI and result.valid is not None:
+        valid = result.valid if result.rows is None else result.valid[result.rows]
+        if (failed := ~valid if given is None else given & ~valid).any():
+            raise error(int(np.argmax(failed)))
+    return result

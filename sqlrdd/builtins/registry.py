@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlrdd.datatypes import DataType
 from sqlrdd.plan.expressions import Expr, Mode
+from sqlrdd.settings.setting import Conf
 
 Binder = TypeVar("Binder", bound=Callable[..., Expr])
 
@@ -22,6 +23,7 @@ class Rules:
     time_zone: str = "UTC"
     now: int = 0
     """When the statement began, in microseconds since 1970."""
+    conf: Conf = field(default_factory=dict, compare=False)
 
     @property
     def legacy(self) -> bool:
@@ -43,6 +45,10 @@ class Function:
     """An aggregate whose `bind` takes the sort keys of WITHIN GROUP, as the keyword `order`."""
     constants: Sequence[int] = ()
     """The positions of arguments that `bind` gets as a Literal if they read no column."""
+    settings: Sequence[int] = ()
+    """Constants that may also be columns, such as a pattern: then the call is bound once for each value."""
+    schema: int | None = None
+    """The position of an argument that `bind` gets as a `Schema` if it is constant text."""
     casts_to: DataType | None = None
     """For `int(x)` and its like, which are named as the casts that they are."""
 
@@ -70,7 +76,8 @@ def function(*names: str, **facts: Any) -> Callable[[Binder], Binder]:
     """Declares a function that works out its own types."""
 
     def declare(bind: Any) -> Any:
-        register(names, Function(bind, bind, **facts))
+        constants = [*facts.pop("constants", ()), *facts.get("settings", ())]
+        register(names, Function(bind, bind, constants=constants, **facts))
         return bind
 
     return declare

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import chain, repeat
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sqlrdd.builtins.casts import implicitly
-from sqlrdd.builtins.registry import Function, Rules, register
-from sqlrdd.datatypes import DataType
+from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules, register
+from sqlrdd.datatypes import BINARY, DOUBLE, NULL, STRING, Atomic, DataType, Numeric
 from sqlrdd.errors import analysis, evaluation
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Form, Operation
 
 T = TypeVar("T")
+
+TEXT = Atomic("string or binary")
+"""In a signature: BINARY if every such argument is, and otherwise STRING."""
 
 
 def scalar(
@@ -26,14 +28,17 @@ def scalar(
     """
 
     def declare(operation: Operation) -> Operation:
-        implementation, hidden = operation.implementation, 2 if operation.form is Form.WRITER else 1
+        implementation, hidden = operation.implementation, 2 if operation.form in (Form.WRITER, Form.VECTORS) else 1
 
         def bind(rules: Rules, *args: Expr) -> Expr:
-            wanted = chain(types, repeat(types[-1])) if types else ()
+            wanted = [*types, *types[-1:] * (len(args) - len(types))]
+            text = text_type([arg for arg, type in zip(args, wanted, strict=False) if type is TEXT])
+            wanted = [text if type is TEXT else type for type in wanted]
             typed = [implicitly(operation.name, arg, type, rules) for arg, type in zip(args, wanted, strict=False)]
             if (lacking := implementation.__code__.co_argcount - hidden - len(args)) > 0:
-                typed += map(Literal, (implementation.__defaults__ or ())[-lacking:], types[len(args) :])
-            return Call(operation, tuple(typed), returns, Mode.ANSI if always_raises else rules.mode)
+                typed += map(Literal, (implementation.__defaults__ or ())[-lacking:], wanted[len(args) :])
+            mode = Mode.ANSI if always_raises else rules.mode
+            return Call(operation, tuple(typed), text if returns is TEXT else returns, mode)
 
         register([operation.name, *aliases.split()], Function(bind, implementation, hidden))
         return operation
@@ -48,3 +53,23 @@ def constant(argument: Expr, function: str, parameter: str, kind: type[T]) -> T 
     if argument.value is None or isinstance(argument.value, kind):
         return argument.value
     raise evaluation.wrong_argument_type(function, f"another type for `{parameter}`", argument.type.sql)
+
+
+def text_type(args: Sequence[Expr]) -> DataType:
+    return BINARY if {arg.type for arg in args} - {NULL} == {BINARY} else STRING
+
+
+def setting(argument: Expr) -> str | None:
+    """The value of an argument that the function lists among its `settings`."""
+    assert isinstance(argument, Literal)
+    return None if argument.value is None else str(argument.value)
+
+
+def calling(name: str, rules: Rules, *args: Expr) -> Expr:
+    """A call of another function, with arguments that are known to suit it in number."""
+    return FUNCTIONS[name].bind(rules, *args)
+
+
+def numeric(function: str, argument: Expr, rules: Rules) -> Expr:
+    """An argument that may be a number of any type."""
+    return argument if isinstance(argument.type, Numeric) else implicitly(function, argument, DOUBLE, rules)

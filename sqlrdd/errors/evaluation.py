@@ -83,9 +83,31 @@ def unknown_zone(name: str) -> DateTimeException:
     return DateTimeException("INVALID_TIMEZONE", f"'{name}' is not a time zone, such as Europe/Paris or +05:30.")
 
 
-def text_too_long(name: str) -> SparkRuntimeException:
-    return SparkRuntimeException("EXCEED_LIMIT_LENGTH", f"The results of `{name}` for one batch would exceed 4 GiB.")
+def text_too_long() -> SparkRuntimeException:
+    return SparkRuntimeException("EXCEED_LIMIT_LENGTH", "The strings computed for one batch would exceed 4 GiB.")
 
 
 def invalid_like_pattern(pattern: str, escape: str) -> AnalysisException:
     return AnalysisException("INVALID_FORMAT", f"In '{pattern}', {escape} must be followed by %, _ or itself.")
+
+
+def invalid_constant(
+    name: str, reason: str, condition: str = "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE"
+) -> AnalysisException:
+    return AnalysisException(condition, f"{reason}, in the call of `{name}`.")
+
+
+def not_ordered(name: str, type: str) -> AnalysisException:
+    return AnalysisException("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", f"`{name}` cannot order values of {type}.")
+
+
+def part_zero() -> SparkRuntimeException:
+    return SparkRuntimeException("INVALID_INDEX_OF_ZERO", "There is no part 0: the first is 1, and the last is -1.")
+
+
+def no_such_choice(count: int) -> SparkRuntimeException:
+    return SparkRuntimeException("INVALID_ARRAY_INDEX", f"The first argument of `elt` must be from 1 to {count}.")
+
+
+def raised_by_query(message: str) -> SparkRuntimeException:
+    return SparkRuntimeException("USER_RAISED_EXCEPTION", message)

@@ -3,35 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sqlrdd.builtins.operations import Site
+from sqlrdd.builtins import functions
+from sqlrdd.builtins.operations import Site, for_each_setting, tolerant
+from sqlrdd.builtins.texts import by_distinct_text
 from sqlrdd.columns.arrow import from_arrow, to_arrow
+from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.python import from_python, map_values, to_python
-from sqlrdd.errors import PySparkException, evaluation
-from sqlrdd.evaluator.fusion import Shapes, Slot, read_slot, shapes
-from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Buffer
-from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Column, Strings, Vector
-from sqlrdd.kernels.writer import Writer
-from sqlrdd.plan.expressions import Call, Mode
+from sqlrdd.datatypes import STRING
+from sqlrdd.errors import PySparkException
+from sqlrdd.evaluator.fusion import Shapes, Slot, shapes
+from sqlrdd.kernels.values import Bool
+from sqlrdd.kernels.vector import Nullable, Vector
+from sqlrdd.kernels.writer import Writer, write_rows
+from sqlrdd.plan.expressions import Attribute, Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Form
 
-_BYTES_PER_ROW = 32  # A guess, beyond the size of the arguments.
-_MOST_BYTES = 1 << 32
+if TYPE_CHECKING:
+    from sqlrdd.evaluator.evaluator import Evaluator
 
 
 def apply(call: Call, length: int, vectors: Sequence[Vector]) -> Vector:
     implementation, types = call.operation.implementation, [arg.type for arg in call.args]
+    if call.operation is for_each_setting:
+        return _for_each_setting(call, Batch(dict(enumerate(vectors)), length))
     match call.operation.form:
         case Form.ARROW:
             return from_arrow(implementation(call, *map(to_arrow, vectors, types)), call.type)
         case Form.WRITER:
-            return _written(call, length, vectors)
+            slots = tuple(Slot(index, type, False) for index, type in enumerate(types))
+            return write_rows(_write_row, shapes((call.replace(args=slots),)), vectors, length, call.operation.strict)
         case Form.PYTHON:
             compute = partial(implementation if call.mode is Mode.ANSI else _or_null, call)
             if call.operation.strict and call.operation.deterministic and vectors:
@@ -49,38 +54,34 @@ def _or_null(call: Call, *values: Any) -> Any:
         return None
 
 
-def _written(call: Call, length: int, vectors: Sequence[Vector]) -> Vector:
-    slots = tuple(Slot(index, arg.type, False) for index, arg in enumerate(call.args))
-    shape, offsets = shapes((call.replace(args=slots),)), np.zeros(length + 1, INT64)
-    texts = [vector.values for vector in vectors if type(vector.values) is Strings and len(vector.values)]
-    room = length * (_BYTES_PER_ROW + sum(len(each.data) // len(each) for each in texts))
-    while True:
-        valid, size = _write(shape, list(vectors), length, offsets, data := np.empty(room, BYTES))
-        if size <= room:
-            return Vector(Strings(offsets, data[:size]), None if valid is None or valid.all() else valid)
-        if (room := size) > _MOST_BYTES:
-            raise evaluation.text_too_long(call.operation.name)
-
-
-@kernel
-def _write(
-    code: Kernel, shape: Shapes, inputs: list[Column], length: Word, offsets: Buffer, data: Buffer
-) -> tuple[Buffer | None, Word]:
+def _write_row(shape: Shapes, out: Writer, *operands: Any) -> Bool:
     [call] = shape.exprs
     assert isinstance(call, Call)
-    out, validity = Writer(data), None
-    with code.loop(length) as row:
-        operands = [read_slot(slot, inputs, row) for slot in call.args if isinstance(slot, Slot)]
-        present = code.truth(True)
-        for operand in operands if call.operation.strict else ():
-            present &= operand.valid
-        valid = code.variable(code.truth(False))
-        with code.when(present):
-            site = Site(code, call, code.truth(True), code.truth(True))
-            call.operation.implementation(site, out, *[o.value if call.operation.strict else o for o in operands])
-            valid.value = site.valid
-        offsets[row + 1] = out.size.value
-        if not (present.known and site.valid.known):
-            validity = code.new_buffer(BOOL, length)
-            validity[row] = valid.value
-    return validity, out.size.value
+
+    def bounded(operand: Any, arg: Expr) -> Any:
+        if isinstance(operand, Nullable):
+            return Nullable(bounded(operand.value, arg), operand.valid)
+        return operand.assuming(*arg.type.bounds) if arg.type.bounds else operand
+
+    site = Site(out.code, call, out.code.truth(True), out.code.truth(True))
+    call.operation.implementation(site, out, *map(bounded, operands, call.args))
+    return site.valid
+
+
+def _for_each_setting(call: Call, arguments: Batch) -> Vector:
+    def compute(value: str | None, rows: np.ndarray[Any, Any]) -> Vector:
+        return _with_setting(call, value)(arguments.take(rows))[0]
+
+    return by_distinct_text(arguments.columns[call.options[1]], compute, call.type)
+
+
+@lru_cache(maxsize=1024)
+def _with_setting(call: Call, value: str | None) -> Evaluator:
+    """Evaluates `call` for one value of its setting, on a batch of its arguments by position."""
+    from sqlrdd.evaluator.evaluator import Evaluator  # It imports this module.
+
+    name, position, rules = call.options
+    args = [arg if isinstance(arg, Literal) else Attribute(at, "", arg.type) for at, arg in enumerate(call.args)]
+    args[position] = Literal(value, STRING)
+    bound = functions.call(name, args, rules)
+    return Evaluator([tolerant(bound, args) if call.mode is Mode.TRY else bound], fuse_from=1 << 62)

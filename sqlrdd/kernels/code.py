@@ -51,6 +51,7 @@ class Code:
         self.declarations: dict[str, None] = {}
         self.faults: list[Fault] = [out_of_bounds]
         """The kernel returns `-1 - n` to raise `faults[n]()`."""
+        self._constants: dict[bytes, str] = {}
         self._numbers = itertools.count()
 
     def name(self) -> str:
@@ -68,6 +69,14 @@ class Code:
         types = ", ".join(str(argument).split()[0] for argument in arguments)
         self.declarations[f"declare {returns} @{function}({types})"] = None
         return self.emit(f"call {returns} @{function}({', '.join(map(str, arguments))})")
+
+    def constant(self, data: bytes) -> str:
+        """The address of bytes that are part of the kernel."""
+        if data not in self._constants:
+            self._constants[data] = name = f"@table{len(self._constants)}"
+            spelled = "".join(f"\\{byte:02x}" for byte in data)
+            self.declarations[f'{name} = private constant [{len(data)} x i8] c"{spelled}"'] = None
+        return self._constants[data]
 
     def word(self, value: int) -> Word:
         return Word.constant(self, value)

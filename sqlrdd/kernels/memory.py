@@ -48,6 +48,14 @@ class Buffer:
         self._bits = 8 * dtype.itemsize
         self._element = {FLOAT32: "float", FLOAT64: "double"}.get(dtype, f"i{self._bits}")
 
+    @staticmethod
+    def constant(code: Code, values: Array | bytes) -> Buffer:
+        """A table that is part of the kernel."""
+        array = np.frombuffer(values, BYTES) if isinstance(values, bytes) else values
+        table = Buffer(code, code.constant(array.tobytes()), array.dtype)
+        table.length = code.word(len(array))
+        return table
+
     def _pointer(self, at: Word) -> str:
         return "ptr " + self.code.emit(f"getelementptr {self._element}, ptr {self.name}, {at}")
 
@@ -115,6 +123,10 @@ class Text(Ordered):
         super().__init__(data.code, start.raw)
         self.data, self.start, self.length = data, start, length
 
+    @staticmethod
+    def constant(code: Code, value: bytes) -> Text:
+        return Text(Buffer.constant(code, value), code.word(0), code.word(len(value)))
+
     def _pointer(self) -> str:
         return self.data._run_at(self.start, self.length)
 
@@ -123,6 +135,24 @@ class Text(Ordered):
 
     def part(self, offset: Word, length: Word) -> Text:
         return Text(self.data, self.start + offset, length)
+
+    def between(self, start: Word, end: Word) -> Text:
+        return Text(self.data, self.start + start, end - start)
+
+    def after(self, offset: Word) -> Text:
+        return self.between(offset, self.length)
+
+    def byte_or_zero(self, offset: Word) -> Word:
+        byte = self.code.variable(self.code.word(0))
+        with self.code.when(offset < self.length):
+            byte.value = self[offset]
+        return byte.value
+
+    def has_at(self, offset: Word, needle: Text) -> Bool:
+        found: Variable[Bool] = self.code.variable((offset <= self.length) & (needle.length <= self.length - offset))
+        with self.code.when(found.value):
+            found.value = self.part(offset, needle.length) == needle
+        return found.value
 
     def _difference(self, other: Text, length: Word) -> Int:
         return Int.from_bits(self.code, self.code.call("i32", "memcmp", self._pointer(), other._pointer(), length), 32)
@@ -140,9 +170,11 @@ class Text(Ordered):
         target.written = True
         self.code.call("ptr", "memcpy", target._run_at(at, self.length), self._pointer(), self.length)
 
-    def _eight_bytes(self, offset: Word) -> Word:
-        pointer = self.data._run_at(self.start + offset, self.code.word(8))
-        return Word(self.code, self.code.emit(f"load i64, {pointer}, align 1"))
+    def number_at(self, offset: Word, size: int = 8) -> Word:
+        """`size` bytes, the least significant first."""
+        pointer = self.data._run_at(self.start + offset, self.code.word(size))
+        raw = self.code.emit(f"load i{8 * size}, {pointer}, align 1")
+        return Word(self.code, raw if size == 8 else self.code.emit(f"zext i{8 * size} {raw} to i64"))
 
     def fingerprint(self) -> Word:
         code = self.code
@@ -151,8 +183,8 @@ class Text(Ordered):
             state.value = state.value << 8 | self.data[self.start + offset]
         with code.when(self.length >= 8):
             with code.loop(self.length - 1 >> 3) as block:
-                state.value = mix(state.value, self._eight_bytes(block << 3))
-            state.value = mix(state.value, self._eight_bytes(self.length - 8))
+                state.value = mix(state.value, self.number_at(block << 3))
+            state.value = mix(state.value, self.number_at(self.length - 8))
         return state.value
 
     def find(self, needle: Text, start: Word) -> Word:
@@ -176,4 +208,13 @@ class Text(Ordered):
                 stop_if(matches)
                 places.value &= places.value - 1
             block.value += 64
+        return found.value
+
+    def find_last(self, needle: Text, before: Word) -> Word:
+        """The offset of the last `needle` that starts before `before`; past the end if there is none."""
+        offset, found = self.code.variable(before), self.code.variable(self.length + 1)
+        with self.code.repeat() as stop_if:
+            stop_if((offset.value == 0) | (found.value <= self.length))
+            offset.value -= 1
+            found.value = self.has_at(offset.value, needle).choose(offset.value, found.value)
         return found.value

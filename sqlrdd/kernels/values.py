@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import operator
 import struct
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -168,6 +170,34 @@ class Word(Ordered):
     def _compare(self, relation: str, other: Any) -> Bool:
         return Bool(self.code, self._apply("icmp eq" if relation == "eq" else f"icmp u{relation}", other))
 
+    def __invert__(self) -> Word:
+        return self ^ -1
+
+    def within(self, least: int | str, most: int | str) -> Bool:
+        """A bound may be a character."""
+        low, high = (ord(bound) if isinstance(bound, str) else bound for bound in (least, most))
+        return self - low <= high - low
+
+    def among(self, characters: str) -> Bool:
+        return reduce(operator.or_, (self == ord(character) for character in characters))
+
+    def least(self, other: Word) -> Word:
+        return (self < other).choose(self, other)
+
+    def rotated(self, places: Word | int, bits: int = 64) -> Word:
+        """The low `bits` bits, turned to the left."""
+        if bits == 64:
+            return Word(self.code, self.code.call("i64", "llvm.fshl.i64", self, self, self.converted(places)))
+        low, by = (f"i{bits} {self.code.emit(f'trunc {self.converted(part)} to i{bits}')}" for part in (self, places))
+        turned = self.code.call(f"i{bits}", f"llvm.fshl.i{bits}", low, low, by)
+        return Word(self.code, self.code.emit(f"zext i{bits} {turned} to i64"))
+
+    def bytes_reversed(self) -> Word:
+        return Word(self.code, self.code.call("i64", "llvm.bswap.i64", self))
+
+    def leading_zeros(self) -> Word:
+        return Word(self.code, self.code.call("i64", "llvm.ctlz.i64", self, "i1 false"))
+
     def count_ones(self) -> Word:
         return Word(self.code, self.code.call("i64", "llvm.ctpop.i64", self))
 
@@ -225,6 +255,21 @@ class Float(Ordered):
         suffix = "f64" if self.type == "double" else "f32"
         return self.holding(self.code.call(self.type, f"llvm.{name}.{suffix}", self, *others))
 
+    def library(self, name: str, *others: Float) -> Float:
+        """One of the C library's functions on doubles, such as "expm1"."""
+        return self.holding(self.code.call("double", name, self, *others))
+
+    @property
+    def bits(self) -> Word:
+        """The IEEE 754 encoding."""
+        if self.type == "double":
+            return Word(self.code, self.code.emit(f"bitcast {self} to i64"))
+        return Word(self.code, self.code.emit(f"zext i32 {self.code.emit(f'bitcast {self} to i32')} to i64"))
+
+    @property
+    def is_finite(self) -> Bool:
+        return abs(self) < float("inf")
+
     @property
     def is_nan(self) -> Bool:
         return Bool(self.code, self._apply("fcmp uno", self))
@@ -241,4 +286,4 @@ class Float(Ordered):
         return self.is_nan.choose(self.converted(float("nan")), self + 0.0)
 
     def fingerprint(self) -> Word:
-        return Word(self.code, self.code.emit(f"bitcast {self.normalized().resized('double')} to i64"))
+        return self.normalized().resized("double").bits

@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
-from sqlrdd.kernels.memory import Buffer, Text
-from sqlrdd.kernels.values import Word
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Buffer, Text
+from sqlrdd.kernels.values import Bool, Word
+from sqlrdd.kernels.vector import Column, Strings, Vector
+
+_BYTES_PER_ROW = 32  # A guess, beyond the size of the arguments.
+_MOST_BYTES = 1 << 32
 
 
 class Writer:
@@ -24,6 +35,25 @@ class Writer:
             self._data[self.size.value] = byte
         self.size.value += 1
 
+    def literal(self, text: str) -> None:
+        if len(encoded := text.encode()) == 1:
+            self.byte(encoded[0])
+        elif encoded:
+            self.text(Text.constant(self.code, encoded))
+
+    def choice(self, texts: Sequence[str], index: Word) -> None:
+        encoded = [text.encode() for text in texts]
+        starts = Buffer.constant(self.code, np.cumsum([0, *map(len, encoded)], dtype=INT64))
+        self.text(Text.constant(self.code, b"".join(encoded)).between(starts.word(index), starts.word(index + 1)))
+
+    def digit(self, value: Word, lower_case: bool = False) -> None:
+        """One digit, in a base up to 36."""
+        self.byte((value < 10).choose(value + ord("0"), value + (ord("a" if lower_case else "A") - 10)))
+
+    def hex_byte(self, byte: Word, lower_case: bool = False) -> None:
+        self.digit(byte >> 4 & 15, lower_case)
+        self.digit(byte & 15, lower_case)
+
     def digits(self, number: Int, least: int = 1) -> None:
         """A number that is not negative, padded with zeros."""
         code, number = self.code, number.assuming(0, number.high)
@@ -37,3 +67,50 @@ class Writer:
         with code.when(self.size.value <= self._data.length), code.loop(count.value) as place:
             rest.value, digit = divmod(rest.value, 10)
             self._data[self.size.value - place - 1] = digit + ord("0")
+
+
+RowWriter = Callable[..., Bool]
+"""`f(options, writer, *operands)` writes the string of one row, and says whether it is not NULL."""
+
+
+def write_rows(write: RowWriter, options: Any, vectors: Sequence[Vector], length: int, strict: bool = True) -> Vector:
+    """If `strict`, a row with a NULL gives NULL and the operands are plain values; otherwise they are `Nullable`.
+
+    There is one kernel for each `write` and `options`.
+    """
+    offsets = np.zeros(length + 1, INT64)
+    texts = [vector.values for vector in vectors if type(vector.values) is Strings and len(vector.values)]
+    room = length * (_BYTES_PER_ROW + sum(len(each.data) // len(each) for each in texts))
+    while True:
+        data = np.empty(room := min(room, _MOST_BYTES), BYTES)
+        valid, size = _write(_Job(write, options, strict), list(vectors), length, offsets, data)
+        if size <= room:
+            return Vector(Strings(offsets, data[:size]), None if valid is None or valid.all() else valid)
+        room = size
+
+
+class _Job(NamedTuple):
+    write: RowWriter
+    options: Any
+    strict: bool
+
+
+@kernel
+def _write(
+    code: Kernel, job: _Job, inputs: list[Column], length: Word, offsets: Buffer, data: Buffer
+) -> tuple[Buffer | None, Word]:
+    out, validity = Writer(data), None
+    with code.loop(length) as row:
+        operands = [column[row] for column in inputs]
+        present = code.truth(True)
+        for operand in operands if job.strict else ():
+            present &= operand.valid
+        valid = code.variable(code.truth(False))
+        with code.when(present):
+            valid.value = done = job.write(job.options, out, *[o.value if job.strict else o for o in operands])
+        code.fail_if(out.size.value > _MOST_BYTES, evaluation.text_too_long)
+        offsets[row + 1] = out.size.value
+        if not (present.known and done.known):
+            validity = code.new_buffer(BOOL, length)
+            validity[row] = valid.value
+    return validity, out.size.value

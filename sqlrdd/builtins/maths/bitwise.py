@@ -6,10 +6,10 @@ from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.datatypes import INT, LONG, NULL, Integral
+from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, Integral
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
-from sqlrdd.kernels.values import Word
+from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.plan.expressions import Call, Expr
 from sqlrdd.plan.operation import Operation
 
@@ -140,3 +140,43 @@ def shiftrightunsigned(rules: Rules, col: Expr, numBits: Expr) -> Expr:
     15
     """
     return _shift(shifted_right_unsigned, rules, col, numBits)
+
+
+@emitted("bit_count")
+def ones(site: Site, number: Int | Bool) -> Int:
+    type = site.call.args[0].type
+    return Int.from_word((number.word & 2 ** getattr(type, "bits", 1) - 1).count_ones()).assuming(0, 64)
+
+
+@function("bit_count")
+def bit_count(rules: Rules, col: Expr) -> Expr:
+    """How many bits are set.
+
+    > SELECT bit_count(7), bit_count(-1L)
+    3 | 64
+    """
+    return Call(ones, (col if col.type == BOOLEAN else _integer("bit_count", col, rules),), INT)
+
+
+@emitted("bit_get", fallible=True)
+def one_bit(site: Site, number: Int, position: Int) -> Int:
+    assert isinstance(type := site.call.args[0].type, Integral)
+    reason = f"The position must be from 0 to {type.bits - 1}"
+    site.fail_if(position.outside(0, type.bits - 1), lambda: evaluation.invalid_argument("bit_get", reason))
+    return Int.from_word(number.word >> position.word & 1).assuming(0, 1)
+
+
+@function("bit_get", "getbit")
+def bit_get(rules: Rules, col: Expr, pos: Expr) -> Expr:
+    """The bit at `pos`. The lowest is at 0.
+
+    > SELECT bit_get(6, 0), bit_get(6, 1)
+    0 | 1
+    """
+    return Call(one_bit, (_integer("bit_get", col, rules), implicitly("bit_get", pos, INT, rules)), BYTE)
+
+
+def _integer(name: str, col: Expr, rules: Rules) -> Expr:
+    if not isinstance(col.type, Integral) and col.type != NULL:
+        raise evaluation.wrong_argument_type(name, "an integer", col.type.sql)
+    return cast(col, INT, rules) if col.type == NULL else col

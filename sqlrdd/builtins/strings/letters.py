@@ -1,0 +1,205 @@
+"""Changing and examining single characters."""
+
+from __future__ import annotations
+
+import builtins
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from sqlrdd.builtins.casts import implicitly
+from sqlrdd.builtins.operations import Site, emitted, on_vectors, written
+from sqlrdd.builtins.registry import Rules, function
+from sqlrdd.builtins.signatures import constant, scalar, setting
+from sqlrdd.builtins.texts import changed_together, is_ascii, packed
+from sqlrdd.datatypes import BOOLEAN, INT, STRING
+from sqlrdd.errors import evaluation
+from sqlrdd.kernels.integers import Int
+from sqlrdd.kernels.memory import BYTES, Array, Text
+from sqlrdd.kernels.utf8 import character_at, code_point
+from sqlrdd.kernels.values import Bool
+from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.kernels.writer import Writer
+from sqlrdd.plan.expressions import Call, Expr, Literal
+
+_CASE_BIT = np.uint8(0x20)
+_SOUNDS = b"01230127022455012623017202"  # Of A to Z. A vowel is 0, and 7 is a letter that does not even separate.
+
+
+def _is_letter(data: Array, first: str) -> Array:
+    """Which bytes lie in the alphabet that starts with `first`."""
+    found: Array = data - np.uint8(ord(first)) < 26
+    return found
+
+
+def _recased(texts: Vector, flipped: Callable[[Array, Array], Array], change: Callable[[str], str]) -> Vector:
+    """ASCII letters change case in the bytes that `flipped(offsets, data)` marks; other text takes Unicode's rules."""
+    if not is_ascii(texts := packed(texts)):
+        return changed_together(change, texts)
+    offsets, data = texts.values.parts()
+    return Vector(Strings(offsets, data ^ flipped(offsets, data).view(BYTES) * _CASE_BIT), texts.valid)
+
+
+@scalar(STRING, returns=STRING, aliases="ucase")
+@on_vectors()
+def upper(call: Call, length: int, col: Vector) -> Vector:
+    """In capitals.
+
+    > SELECT upper('sql'), upper('straße')
+    SQL | STRASSE
+    """
+    return _recased(col, lambda offsets, data: _is_letter(data, "a"), str.upper)
+
+
+@scalar(STRING, returns=STRING, aliases="lcase")
+@on_vectors()
+def lower(call: Call, length: int, col: Vector) -> Vector:
+    """In small letters.
+
+    > SELECT lower('SQL'), lower('ÉTÉ')
+    sql | été
+    """
+    return _recased(col, lambda offsets, data: _is_letter(data, "A"), str.lower)
+
+
+@scalar(STRING, returns=STRING)
+@on_vectors()
+def initcap(call: Call, length: int, col: Vector) -> Vector:
+    """In small letters, but for the first of the string and each after a space.
+
+    > SELECT initcap('new YORK'), initcap('émile zola-roy')
+    New York | Émile Zola-roy
+    """
+
+    def flipped(offsets: Array, data: Array) -> Array:
+        first = np.append(True, data == ord(" "))
+        first[offsets] = True
+        return np.where(first[:-1], _is_letter(data, "a"), _is_letter(data, "A"))
+
+    return _recased(col, flipped, lambda text: re.sub("[^ \0]+", lambda word: word[0].capitalize(), text))
+
+
+@on_vectors("translate")
+def translated(call: Call, length: int, texts: Vector) -> Vector:
+    matching, replacements = call.options
+    table = {ord(old): replacements[at : at + 1].strip("\0") or None for at, old in [*enumerate(matching)][::-1]}
+    return changed_together(lambda text: text.translate(table), texts)
+
+
+@function("translate", settings=[1, 2])
+def translate(rules: Rules, srcCol: Expr, matching: Expr, replace: Expr) -> Expr:
+    """Each character of `matching` becomes the one at its position in `replace`, or goes if there is none.
+
+    > SELECT translate('1.234,5', ',.', '.'), translate('été', 'é', 'e')
+    1234.5 | ete
+    """
+    text, options = implicitly("translate", srcCol, STRING, rules), (setting(matching), setting(replace))
+    return Literal(None, STRING) if None in options else Call(translated, (text,), STRING, options=options)
+
+
+class _Masks(dict[int, str]):
+    """A table for `str.translate` that fills itself."""
+
+    def __init__(
+        self, upper: str | None, lower: str | None, digit: str | None, other: str | None, keeps_nul: bool
+    ) -> None:
+        super().__init__({0: "\0"} if keeps_nul else {})
+        self._marks, self._other = {"Lu": upper, "Ll": lower, "Nd": digit}, other
+
+    def __missing__(self, point: int) -> str:
+        mark = self._marks.get(unicodedata.category(chr(point)), self._other)
+        if point > 0xFFFF:  # Spark sees two halves, and neither is a letter.
+            mark = self._other and self._other * 2
+        return self.setdefault(point, mark or chr(point))
+
+
+_masks = lru_cache(maxsize=64)(_Masks)
+
+
+@on_vectors("mask")
+def masked(call: Call, length: int, texts: Vector) -> Vector:
+    table = _masks(*call.options, keeps_nul=bool(packed(texts).values.data.all()))
+    return changed_together(lambda text: text.translate(table), texts)
+
+
+@function("mask", constants=[1, 2, 3, 4])
+def mask(
+    rules: Rules,
+    col: Expr,
+    upperChar: Expr | None = None,
+    lowerChar: Expr | None = None,
+    digitChar: Expr | None = None,
+    otherChar: Expr | None = None,
+) -> Expr:
+    """Hides capitals, small letters, digits and the rest: by default as X, x, n and themselves. NULL keeps a kind.
+
+    > SELECT mask('Ab-12'), mask('Ab-12', NULL, '*', '0', '_')
+    Xx-nn | A*_00
+    """
+    given = {"upperChar": upperChar, "lowerChar": lowerChar, "digitChar": digitChar, "otherChar": otherChar}
+    marks = tuple(
+        constant(mark, "mask", name, builtins.str) if mark else default
+        for (name, mark), default in zip(given.items(), ("X", "x", "n", None), strict=True)
+    )
+    if any(mark is not None and len(mark) != 1 for mark in marks):
+        raise evaluation.invalid_constant("mask", "A mask is one character", "DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE")
+    return Call(masked, (implicitly("mask", col, STRING, rules),), STRING, options=marks)
+
+
+@scalar(STRING, returns=INT)
+@emitted()
+def ascii(site: Site, col: Text) -> Int:
+    """The code point of the first character; 0 if there is none.
+
+    > SELECT ascii('abc'), ascii('€'), ascii('')
+    97 | 8364 | 0
+    """
+    point = site.code.variable(site.code.word(0))
+    with site.code.when(col.length > 0):
+        point.value = code_point(character_at(col, site.code.word(0)))
+    return Int.from_word(point.value).wrapped(32)
+
+
+@scalar(STRING, returns=STRING)
+@written()
+def soundex(site: Site, out: Writer, col: Text) -> None:
+    """A code that English names share if they sound alike. A string that starts with no letter stays as it is.
+
+    > SELECT soundex('Robert'), soundex('rupert'), soundex('Lee'), soundex('42')
+    R163 | R163 | L000 | 42
+    """
+    code, sounds = site.code, Text.constant(site.code, _SOUNDS)
+    first = col.byte_or_zero(code.word(0)) & ~0x20
+    with code.when(~first.within("A", "Z")):
+        out.text(col)
+    with code.when(first.within("A", "Z")):
+        out.byte(first)
+        last, lacking = code.variable(sounds[first - ord("A")]), code.variable(code.word(3))
+        with code.loop(col.length - 1) as offset:
+            sound = sounds.byte_or_zero((col[offset + 1] & ~0x20) - ord("A"))
+            with code.when(sound.within("1", "6") & (sound != last.value) & (lacking.value > 0)):
+                out.byte(sound)
+                lacking.value -= 1
+            last.value = (sound == ord("7")).choose(last.value, sound)
+        with code.loop(lacking.value):
+            out.literal("0")
+
+
+@scalar(STRING, returns=BOOLEAN)
+@emitted()
+def luhn_check(site: Site, col: Text) -> Bool:
+    """Whether a string of digits ends in its Luhn check digit, as card numbers do.
+
+    > SELECT luhn_check('4242424242424242'), luhn_check('4242424242424243'), luhn_check('42 42')
+    true | false | false
+    """
+    code = site.code
+    total, digits_only = code.variable(code.word(0)), code.variable(col.length > 0)
+    with code.loop(col.length) as place:
+        digit = col[col.length - place - 1] - ord("0")
+        digits_only.value &= digit < 10
+        total.value += (place & 1 == 0).choose(digit, digit * 2 - (digit > 4).word * 9)
+    return digits_only.value & (Int.from_word(total.value) % 10 == 0)

@@ -1,0 +1,68 @@
+"""Tools for functions that work on a whole vector of strings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
+from sqlrdd.columns.python import from_python, map_values, to_python
+from sqlrdd.datatypes import BINARY, INT, STRING, DataType
+from sqlrdd.kernels.gather import concat, flat, take
+from sqlrdd.kernels.memory import BYTES, INT32, Array
+from sqlrdd.kernels.vector import Strings, Vector
+
+
+def packed(texts: Vector) -> Vector:
+    """The same strings, with offsets that start at 0 and data that holds nothing else."""
+    texts = flat(texts)
+    offsets, data = texts.values.parts()
+    return Vector(Strings(offsets - offsets[0] if offsets[0] else offsets, data[offsets[0] : offsets[-1]]), texts.valid)
+
+
+def is_ascii(texts: Vector) -> bool:
+    return bool(texts.values.data.max(initial=0) < 0x80)
+
+
+def value_at(vector: Vector, row: int, type: DataType = STRING) -> Any:
+    return to_python(take(vector, np.array([row], INT32)), type, "replace")[0]
+
+
+def arrow_scalar(text: str) -> Any:
+    return to_arrow(from_python([text], STRING), STRING)[0]
+
+
+def changed_together(change: Callable[[str], str], texts: Vector) -> Vector:
+    """`change` of each string, in one call: it gets them joined by NUL characters, which it must leave alone."""
+    offsets, data = (texts := packed(texts)).values.parts()
+    if data.all():
+        joined = np.insert(data, offsets[1:], 0).tobytes().decode(errors="surrogateescape")
+        changed = np.frombuffer(change(joined).encode(errors="surrogateescape"), BYTES)
+        if len(ends := np.flatnonzero(changed == 0)) == len(texts):
+            return Vector(Strings(np.append(0, ends - np.arange(len(ends))), changed[changed != 0]), texts.valid)
+    return map_values(change, [texts], [STRING], STRING)
+
+
+def patched(vector: Vector, rows: Array, replacements: Vector) -> Vector:
+    """`vector` with other values in those rows."""
+    if len(rows) == len(vector):
+        return replacements
+    sources = np.arange(len(vector), dtype=INT32)
+    sources[rows] = np.arange(len(vector), len(vector) + len(rows))
+    return flat(take(concat([vector, replacements]), sources))
+
+
+def by_distinct_text(texts: Vector, compute: Callable[[str | None, Array], Vector], type: DataType) -> Vector:
+    """Puts together `compute(text, rows)` of each distinct text, or NULL, and the rows that hold it."""
+    if not len(texts):
+        return nulls(type, 0)
+    encoded = to_arrow(texts, BINARY).dictionary_encode(null_encoding="encode")
+    codes = from_arrow(encoded.indices, INT).values
+    order = np.argsort(codes, kind="stable").astype(INT32)
+    groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+    results = concat(list(map(compute, to_python(from_arrow(encoded.dictionary, BINARY), STRING), groups)))
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return take(results, places)
