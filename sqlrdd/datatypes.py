@@ -6,6 +6,7 @@ days and a timestamp as microseconds since 1970, an interval as months or micros
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 MAX_PRECISION = 38
@@ -140,6 +141,10 @@ BINARY = Atomic("binary")
 DATE = Counted("date", 32)
 TIMESTAMP = Counted("timestamp", 64)
 TIMESTAMP_NTZ = Counted("timestamp_ntz", 64)
+TIME = Counted("time(6)", 64)
+"""Microseconds since midnight."""
+CALENDAR_INTERVAL = Counted("interval", 128)
+"""Months, days and microseconds, packed into one integer."""
 DATETIMES: tuple[DataType, ...] = DATE, TIMESTAMP_NTZ, TIMESTAMP
 """Each widens to the next."""
 
@@ -163,3 +168,20 @@ def with_parts(type: DataType, parts: list[DataType]) -> DataType:
     if isinstance(type, Struct):
         return Struct(tuple(replace(member, type=part) for member, part in zip(type.fields, parts, strict=True)))
     return Array(*parts) if isinstance(type, Array) else Map(*parts)
+
+
+def holds(type: DataType, wanted: Callable[[DataType], bool]) -> bool:
+    """Whether `type`, or a type at any depth inside it, is wanted."""
+    return wanted(type) or any(holds(part, wanted) for part in parts_of(type))
+
+
+def is_orderable(type: DataType) -> bool:
+    return not holds(type, lambda part: isinstance(part, Map) or part == CALENDAR_INTERVAL)
+
+
+def nameless(type: DataType) -> DataType:
+    """Types that differ only in the names of their fields give the same."""
+    parts = list(map(nameless, parts_of(type)))
+    if isinstance(type, Struct):
+        return Struct(tuple(Field("", part) for part in parts))
+    return with_parts(type, parts) if parts else type

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlrdd.builtins import numbers, text_casts, time_casts
 from sqlrdd.builtins.coercion import as_decimal, can_pass, common_type
+from sqlrdd.builtins.collections.casts import cast_nested
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.datatypes import (
     BINARY,
@@ -25,7 +26,6 @@ from sqlrdd.datatypes import (
     Numeric,
 )
 from sqlrdd.errors import evaluation
-from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Operation
@@ -40,7 +40,7 @@ def cast(expr: Expr, type: DataType, rules: Rules, span: Span | None = None) -> 
     if source in DATETIMES and type in DATETIMES:
         return time_casts.between_datetimes(expr, type, rules)
     if isinstance(source, Nested) and isinstance(type, Nested):
-        raise unsupported(f"A cast from {source.sql} to {type.sql}")
+        return cast_nested(expr, type, rules, cast)
     if not (operation := _operation(source, type, rules)):
         raise evaluation.cannot_cast(source.sql, type.sql)
     zoned = operation in (text_casts.to_text, text_casts.from_text)

@@ -8,10 +8,24 @@ import numpy as np
 
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type, decimal_operand, wider_decimal
+from sqlrdd.builtins.collections.arguments import tightest
+from sqlrdd.builtins.collections.parts import order_key
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.datatypes import BOOLEAN, DOUBLE, NULL, STRING, DataType, Decimal, Nested, Numeric
-from sqlrdd.errors import evaluation
+from sqlrdd.datatypes import (
+    BOOLEAN,
+    CALENDAR_INTERVAL,
+    DOUBLE,
+    NULL,
+    STRING,
+    DataType,
+    Decimal,
+    Nested,
+    Numeric,
+    is_orderable,
+    nameless,
+)
+from sqlrdd.errors import evaluation, nested
 from sqlrdd.errors.general import unsupported
 from sqlrdd.kernels.values import Bool
 from sqlrdd.kernels.vector import Nullable, Vector
@@ -67,13 +81,15 @@ def test(operation: Operation, *args: Expr) -> Expr:
 def compare(operation: Operation, rules: Rules, left: Expr, right: Expr) -> Expr:
     if not (type := _compared_as(operation, rules, left, right)):
         raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
-    if isinstance(type, Nested):
-        raise unsupported(f"Comparing values of type {type.sql}")
-    return test(operation, cast(left, type, rules), cast(right, type, rules))
+    if not is_orderable(type) and not (type == CALENDAR_INTERVAL and operation in (equal, same)):
+        raise nested.not_orderable(operation.name, type.sql)
+    return test(operation, order_key(cast(left, type, rules)), order_key(cast(right, type, rules)))
 
 
 def _compared_as(operation: Operation, rules: Rules, left: Expr, right: Expr) -> DataType | None:
     given = {left.type, right.type}
+    if isinstance(left.type, Nested):
+        return left.type if nameless(left.type) == nameless(right.type) else tightest(left.type, right.type, rules)
     if rules.legacy and len(given - {NULL}) == 2:
         if STRING in given and not isinstance(other := (given - {STRING}).pop(), Nested):
             return DOUBLE if isinstance(other, Decimal) else other

@@ -10,7 +10,6 @@ from typing import Any
 from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
     aggregates,
     arithmetic,
-    collections,
     comparison,
     conditional,
     datetimes,
@@ -19,6 +18,7 @@ from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
     windows,
 )
 from sqlrdd.builtins.casts import implicitly
+from sqlrdd.builtins.collections import declared as collections  # noqa: F401
 from sqlrdd.builtins.operations import for_each_setting
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
 from sqlrdd.datatypes import STRING

@@ -5,6 +5,7 @@ Arrays are built from buffers throughout: `pa.array` and `to_numpy` would import
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ _ARROW_TYPES: dict[DataType, Any] = {
     types.DATE: pa.date32(),
     types.TIMESTAMP: pa.timestamp("us", "UTC"),
     types.TIMESTAMP_NTZ: pa.timestamp("us"),
+    types.TIME: pa.time64("us"),
 }
 _SQL_TYPES: dict[Any, DataType] = {arrow: sql for sql, arrow in _ARROW_TYPES.items()} | {
     pa.uint8(): types.SHORT,
@@ -53,6 +55,7 @@ _DTYPES: dict[DataType, DType] = {
 }
 
 
+@lru_cache(maxsize=1024)
 def arrow_type(type: DataType) -> Any:
     match type:
         case types.Decimal(precision, scale):
@@ -61,10 +64,12 @@ def arrow_type(type: DataType) -> Any:
             return pa.int32()
         case types.DayTimeInterval():
             return pa.duration("us")
+        case types.CALENDAR_INTERVAL:
+            return pa.binary(16)
         case types.Array(element):
             return pa.list_(pa.field("element", arrow_type(element)))
-        case types.Map(key, value):
-            return pa.map_(arrow_type(key), arrow_type(value))
+        case types.Map(key, value):  # Arrow has no keys of its null type. Such a map is always empty.
+            return pa.map_(pa.int8() if key == types.NULL else arrow_type(key), arrow_type(value))
         case types.Struct(fields):
             return pa.struct([(field.name, arrow_type(field.type)) for field in fields])
     return _ARROW_TYPES[type]
@@ -118,12 +123,21 @@ def to_arrow(vector: Vector, type: DataType) -> Any:
     vector = flat(vector)
     values = vector.values
     if isinstance(values, pa.Array):
-        return values
+        return values if vector.valid is None else _with_nulls(values, vector.valid)
     if isinstance(values, Strings):
         buffers = [pa.py_buffer(values.offsets), pa.py_buffer(values.data)]
     else:
         buffers = [bitmap(values) if type == types.BOOLEAN else pa.py_buffer(stored_as(values, _arrow_dtype(type)))]
     return pa.Array.from_buffers(arrow_type(type), len(vector), [bitmap(vector.valid), *buffers])
+
+
+def _with_nulls(array: Any, valid: Array) -> Any:
+    """A vector of nested values may have more NULLs than the Arrow array that stores them."""
+    if array.null_count == len(valid) - np.count_nonzero(valid):
+        return array
+    return array.take(
+        pa.Array.from_buffers(pa.int64(), len(valid), [bitmap(valid), pa.py_buffer(np.arange(len(valid)))])
+    )
 
 
 def from_arrow(array: Any, type: DataType) -> Vector:

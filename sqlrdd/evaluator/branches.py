@@ -60,7 +60,7 @@ def _reach(expr: Expr, steps: list[Compute], batch: Batch) -> Iterator[tuple[Arr
     """For each child in turn, the rows that reach it, and its value."""
     undecided = reached = np.ones(batch.length, BOOL)
     for index, (child, step) in enumerate(zip(expr.children, steps, strict=True)):
-        operand = _only_where(reached, child, step, batch) if child.fallible else step(batch)
+        operand = only_where(reached, child, step, batch) if child.fallible else step(batch)
         yield reached, operand
         valid = np.True_ if (mask := validity(operand)) is None else mask
         if _is_condition(expr, index):
@@ -79,7 +79,7 @@ def _reach(expr: Expr, steps: list[Compute], batch: Batch) -> Iterator[tuple[Arr
         reached = undecided
 
 
-def _only_where(reached: Array, expr: Expr, step: Compute, batch: Batch) -> Vector:
+def only_where(reached: Array, expr: Expr, step: Compute, batch: Batch) -> Vector:
     if (rows := positions(reached)) is None:
         return step(batch)
     computed = [step(batch.only(expr.reads).take(rows))] if len(rows) else []

@@ -9,15 +9,18 @@ from typing import Any
 from sqlrdd.builtins.comparison import equal, test
 from sqlrdd.columns.arrow import full_dtype
 from sqlrdd.columns.batch import Batch
+from sqlrdd.columns.keys import comparable
 from sqlrdd.columns.python import from_python
+from sqlrdd.datatypes import Nested
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.branches import Compute, lazy_operands, pick_branches, rows_where_true
 from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
+from sqlrdd.evaluator.lambdas import compile_scoped
 from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
-from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import (
     And,
     Attribute,
@@ -32,6 +35,7 @@ from sqlrdd.plan.expressions import (
     any_of,
     reads_of,
 )
+from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.operation import Form
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
@@ -134,6 +138,8 @@ class Fusion:
 
 def _in_small_steps(expr: Expr) -> Expr | None:
     match expr:
+        case InSet(child) if isinstance(child.type, Nested):
+            return None
         case InSet(child, values) if len(values) <= _MOST_COMPARED and child.deterministic:
             return any_of(test(equal, child, Literal(value, child.type)) for value in values)
         case And(terms) | Or(terms) if len(terms) > _MOST_OPERANDS:
@@ -151,7 +157,7 @@ def _is_emitted(expr: Expr) -> bool:
 
 def _suits_a_loop(expr: Expr) -> bool:
     """A function of one string column does not: it may be able to run on the dictionary."""
-    return _is_emitted(expr) and not _string_column(expr) and len(expr.children) <= _MOST_OPERANDS
+    return _is_emitted(expr) and not _is_of_one_string(expr) and len(expr.children) <= _MOST_OPERANDS
 
 
 def _fuses(expr: Expr) -> bool:
@@ -163,11 +169,15 @@ def _fails_only_in_the_loop(expr: Expr) -> bool:
     return not expr.fallible or (_suits_a_loop(expr) and all(map(_fails_only_in_the_loop, expr.children)))
 
 
-def _string_column(expr: Expr) -> Attribute | None:
+def _is_of_one_string(expr: Expr) -> bool:
+    return (column := _wide_column(expr)) is not None and not isinstance(column.type, Nested)
+
+
+def _wide_column(expr: Expr) -> Attribute | None:
     """The one column that `expr` is a function of, if that is not of fixed width."""
     if len(expr.reads) != 1 or not expr.deterministic:
         return None
-    column = next(part for part in expr.walk() if isinstance(part, Attribute))
+    column = next(part for part in expr.walk() if isinstance(part, Attribute) and part.id in expr.reads)
     return None if column.type.fixed_width else column
 
 
@@ -189,13 +199,13 @@ def _compile(expr: Expr, fuse: bool) -> Compute:
         fusion = Fusion([expr])
         return lambda batch: fusion(batch)[0]
     step = _operator(expr, fuse)
-    return _on_dictionary(column, step) if (column := _string_column(expr)) else step
+    return _on_dictionary(column, step) if (column := _wide_column(expr)) else step
 
 
 def _on_dictionary(column: Attribute, step: Compute) -> Compute:
     def run(batch: Batch) -> Vector:
         vector = batch.columns[column.id]
-        if vector.rows is not None and vector.is_dictionary and type(vector.values) is Strings:
+        if vector.rows is not None and vector.is_dictionary:
             try:
                 return take(step(Batch({column.id: vector.entries}, len(vector.values))), vector.rows)
             except PySparkException:
@@ -207,6 +217,8 @@ def _on_dictionary(column: Attribute, step: Compute) -> Compute:
 
 def _operator(expr: Expr, fuse: bool) -> Compute:
     """The top node of `expr` by itself."""
+    if isinstance(expr, Scoped):
+        return compile_scoped(expr, lambda part: _compile(part, fuse))
     if isinstance(expr, InSet):
         return _membership(expr, _compile(expr.child, fuse))
     if isinstance(expr, Call) and expr.operation.form is not Form.EMITTER:
@@ -250,11 +262,12 @@ def _whole_vectors(call: Call, operands: list[Compute]) -> Compute:
 
 
 def _membership(expr: InSet, operand: Compute) -> Compute:
-    table = JoinTable.build([from_python(expr.values, expr.child.type)], len(expr.values))
+    type = expr.child.type
+    table = JoinTable.build([comparable(from_python(expr.values, type), type)], len(expr.values))
     lists_null = None in expr.values
 
     def run(batch: Batch) -> Vector:
-        vector = operand(batch)
+        vector = comparable(operand(batch), type)
         found = table.first_matches([vector], batch.length) >= 0
         return Vector(found, found if lists_null else validity(vector))
 

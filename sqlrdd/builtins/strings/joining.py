@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sqlrdd.builtins.casts import implicitly
+from sqlrdd.builtins.collections.arrays import concat_arrays, reverse_array
 from sqlrdd.builtins.operations import Site, emitted, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, scalar, text_type
@@ -32,6 +33,8 @@ def concat(rules: Rules, *cols: Expr) -> Expr:
     > SELECT concat('a', 1, 'b'), 'a' || NULL
     a1b | NULL
     """
+    if any(isinstance(col.type, Array) for col in cols):
+        return concat_arrays(rules, *cols)
     type = BINARY if cols and all(col.type == BINARY for col in cols) else STRING
     parts: list[Expr] = []
     for col in cols:
@@ -210,6 +213,8 @@ def reverse(rules: Rules, col: Expr) -> Expr:
     > SELECT reverse('naïve')
     evïan
     """
+    if isinstance(col.type, Array):
+        return reverse_array(col)
     type = text_type([col])
     return Call(backwards, (implicitly("reverse", col, type, rules),), type)
 

@@ -1,0 +1,138 @@
+"""Searching, sorting and matching within each row's array.
+
+Elements are given as `comparable` vectors. Short arrays, which most are, are handled one by one in a kernel whose time
+is quadratic; a batch with a long one goes through the machinery of ORDER BY or GROUP BY, with the row as first key.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sqlrdd.columns.nested import Lists, Spans
+from sqlrdd.columns.sorting import Key, sort_order
+from sqlrdd.kernels.gather import gather
+from sqlrdd.kernels.grouping import Grouping
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, INT32, Array, Buffer
+from sqlrdd.kernels.values import Word
+from sqlrdd.kernels.vector import Column, Vector
+
+_SHORT = 48  # Elements.
+
+
+def _is_short(lists: Lists) -> bool:
+    """Whether the quadratic way takes no longer than if every array had `_SHORT` elements."""
+    return int(np.square(lists.lengths).sum()) <= _SHORT * len(lists.elements)
+
+
+@kernel
+def _search(code: Kernel, starts: Buffer, lengths: Buffer, elements: Column, needles: Column) -> tuple[Buffer, Buffer]:
+    places, nulls = code.new_buffer(INT32, starts.length), code.new_buffer(BOOL, starts.length)
+    with code.loop(starts.length) as row:
+        start, length, needle = starts.word(row), lengths.word(row), needles[row].value
+        passed, place = code.variable(code.word(0)), code.variable(code.word(0))
+        met_null = code.variable(code.truth(False))
+        with code.repeat() as stop_if:
+            stop_if((passed.value >= length) | (place.value != 0))
+            element = elements[start + passed.value]
+            passed.value += 1
+            met_null.value |= ~element.valid
+            place.value = (element.valid & (element.value == needle)).choose(passed.value, place.value)
+        places[row], nulls[row] = place.value, met_null.value
+    return places, nulls
+
+
+def search(spans: Spans, needles: Vector) -> tuple[Array, Array]:
+    """For each row, the position from 1 of its needle, or else 0; and whether a NULL came before it."""
+    found: tuple[Array, Array] = _search(spans.starts, spans.lengths, spans.elements, needles)
+    return found
+
+
+@kernel
+def _extreme(code: Kernel, starts: Buffer, lengths: Buffer, elements: Column, greatest: bool) -> Buffer:
+    chosen, none = code.new_buffer(INT32, starts.length), code.word(-1)
+    with code.loop(starts.length) as row:
+        start, best = starts.word(row), code.variable(none)
+        with code.loop(lengths.word(row)) as position:
+            element = elements[at := start + position]
+            so_far = elements[(best.value == none).choose(at, best.value)].value
+            better = (best.value == none) | (element.value > so_far if greatest else element.value < so_far)
+            best.value = (element.valid & better).choose(at, best.value)
+        chosen[row] = best.value
+    return chosen
+
+
+def extreme(spans: Spans, greatest: bool) -> Array:
+    """For each row, which of the elements is its greatest or least, NULLs aside; -1 if it has none."""
+    chosen: Array = _extreme(spans.starts, spans.lengths, spans.elements, greatest)
+    return chosen
+
+
+@kernel
+def _sort_by_insertion(
+    code: Kernel, offsets: Buffer, elements: Column, total: Word, descending: bool, nulls_first: bool
+) -> Buffer:
+    order = code.new_buffer(INT32, total)
+    with code.loop(offsets.length - 1) as row:
+        start = offsets.word(row)
+        with code.loop(offsets.word(row + 1) - start) as position:
+            new, gap = elements[start + position], code.variable(start + position)
+            with code.repeat() as stop_if:
+                stop_if(gap.value == start)
+                old = elements[before := order.word(gap.value - 1)]
+                by_nulls = old.valid & ~new.valid if nulls_first else new.valid & ~old.valid
+                by_values = new.value > old.value if descending else new.value < old.value
+                stop_if(~(new.valid & old.valid).choose(by_values, by_nulls))
+                order[gap.value] = before
+                gap.value -= 1
+            order[gap.value] = start + position
+    return order
+
+
+def sorted_order(lists: Lists, descending: bool, nulls_first: bool) -> Array:
+    """The elements, with each row's in order. Ties keep theirs."""
+    if _is_short(lists):
+        order: Array = _sort_by_insertion(lists.offsets, lists.elements, len(lists.elements), descending, nulls_first)
+        return order
+    keys = [Key(Vector(lists.owners), False, True), Key(lists.elements, descending, nulls_first)]
+    return sort_order(keys, len(lists.elements))
+
+
+@kernel
+def _first_by_scanning(code: Kernel, offsets: Buffer, elements: Column, total: Word) -> Buffer:
+    firsts = code.new_buffer(INT32, total)
+    with code.loop(offsets.length - 1) as row:
+        start = offsets.word(row)
+        with code.loop(offsets.word(row + 1) - start) as position:
+            element, earlier = elements[at := start + position], code.variable(start)
+            with code.repeat() as stop_if:
+                stop_if(earlier.value == at)
+                stop_if(element.same_as(elements[earlier.value]))
+                earlier.value += 1
+            firsts[at] = earlier.value
+    return firsts
+
+
+def first_equal(lists: Lists) -> Array:
+    """For each element, the first in its row that equals it, which may be itself. NULL equals NULL."""
+    total = len(lists.elements)
+    if _is_short(lists):
+        firsts: Array = _first_by_scanning(lists.offsets, lists.elements, total)
+    else:
+        groups = Grouping().number([Vector(lists.owners), lists.elements], total)
+        firsts = gather(np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)), groups)
+    return firsts
+
+
+def is_first(lists: Lists) -> Array:
+    """For each element, whether none before it in its row equals it."""
+    mask: Array = first_equal(lists) == np.arange(len(lists.elements), dtype=INT32)
+    return mask
+
+
+def matches(sought: Lists, among: Lists) -> Array:
+    """For each element of `sought`, which of the elements of `among` in the same row equals it; -1 if none does."""
+    together = Lists.joined([Lists(among.offsets, among.elements), Lists(sought.offsets, sought.elements)])
+    ends = gather(among.offsets[1:], sought.owners)
+    firsts = gather(first_equal(together), ends + np.arange(len(ends))) - gather(sought.offsets, sought.owners)
+    return np.where(firsts < ends, firsts, -1)
