@@ -10,8 +10,9 @@ import numpy as np
 from sqlrdd.columns.arrow import to_arrow
 from sqlrdd.datatypes import BINARY
 from sqlrdd.kernels.gather import compact, gather, halves, narrowed, positions, take, validity
-from sqlrdd.kernels.memory import FLOAT64, INT32, INT64, INT128, WORDS, Array
-from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, FLOAT64, INT32, INT64, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.vector import Column, Strings, Vector
 
 
 class Key(NamedTuple):
@@ -37,6 +38,21 @@ def sort_order(keys: Sequence[Key], length: int) -> Array:
         numbered.sort()
         order = gather(order, (numbered & (1 << row_bits) - 1).astype(INT32))
     return order
+
+
+@kernel
+def _mark_changes(code: Kernel, keys: Column, marks: Buffer) -> None:
+    with code.loop(marks.length) as row, code.when(row != 0):
+        marks[row] |= ~keys[row].same_as(keys[row - 1])
+
+
+def run_starts(keys: Sequence[Vector], length: int) -> Array:
+    """Whether each row differs from the one before it."""
+    marks = np.zeros(length, BOOL)
+    marks[:1] = True
+    for key in keys:
+        _mark_changes(key, marks)
+    return marks
 
 
 def first_rows(keys: Sequence[Key], length: int, count: int) -> Array:

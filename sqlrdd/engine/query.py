@@ -39,10 +39,13 @@ class Query:
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
+        return self.run_batches(partial(_as_records, self._plan.output, consume))
+
+    def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         run = Run(self._context, self._conf)
         try:
             stream = Planner()(self._optimized).lower(run, ())
-            return run.result_stage(stream, partial(_consumed, self._plan.output, consume))
+            return run.result_stage(stream, partial(_consumed, consume))
         finally:
             run.release()
 
@@ -86,5 +89,9 @@ def _records(columns: Columns, batches: Iterator[Batch]) -> Iterator[Any]:
             yield pa.RecordBatch.from_arrays([pa.nulls(batch.length)], [""]).select([])
 
 
-def _consumed(columns: Columns, consume: Callable[[Iterator[Any]], T], batches: Iterator[Batch]) -> list[T]:
-    return [consume(_records(columns, batches))]
+def _as_records(columns: Columns, consume: Callable[[Iterator[Any]], T], batches: Iterator[Batch]) -> T:
+    return consume(_records(columns, batches))
+
+
+def _consumed(consume: Callable[[Iterator[Batch]], T], batches: Iterator[Batch]) -> list[T]:
+    return [consume(batches)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlrdd.errors.classes import ArithmeticException, SparkRuntimeException
+from sqlrdd.errors.classes import SparkRuntimeException
 
 
 def too_many_subquery_rows() -> SparkRuntimeException:
@@ -10,8 +10,14 @@ def too_many_subquery_rows() -> SparkRuntimeException:
     return SparkRuntimeException("SCALAR_SUBQUERY_TOO_MANY_ROWS", message)
 
 
-def sum_overflow() -> ArithmeticException:
-    return ArithmeticException("ARITHMETIC_OVERFLOW", "A sum has more than 38 digits.")
+def too_many_rounds(name: str, limit: int) -> SparkRuntimeException:
+    message = f"`{name}` still gives rows after {limit} rounds. Add a condition that ends it, or a MAX RECURSION LEVEL."
+    return SparkRuntimeException("RECURSION_LEVEL_LIMIT_EXCEEDED", message)
+
+
+def too_many_recursive_rows(name: str, limit: int) -> SparkRuntimeException:
+    message = f"`{name}` gives more than {limit} rows. If it should, raise spark.sql.cteRecursionRowLimit."
+    return SparkRuntimeException("RECURSION_ROW_LIMIT_EXCEEDED", message)
 
 
 def unreadable_file(path: str, cause: object) -> SparkRuntimeException:

@@ -2,41 +2,26 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from sqlrdd.columns.arrow import full_dtype, nulls
+from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.batch import Batch
-from sqlrdd.datatypes import MAX_PRECISION, Nested
-from sqlrdd.errors import execution
+from sqlrdd.columns.nested import array_of, element_type, elements_of, offsets_of
+from sqlrdd.columns.sorting import Key, sort_order
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.evaluator.fusion import Shapes
-from sqlrdd.kernels.gather import compact, concat, narrowed, take, validity
+from sqlrdd.kernels.gather import compact, concat, gather, narrowed, positions, take, validity
 from sqlrdd.kernels.grouping import with_room
-from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import INT32, INT64, INT128, WORDS, Array, Buffer
-from sqlrdd.kernels.values import Bool, Float, Word
+from sqlrdd.kernels.memory import FLOAT64, INT32, INT64, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Vector
-from sqlrdd.plan.expressions import Fold, Reduce
-
-
-def _replaces(code: Kernel, fold: Fold, value: Any, kept: Any) -> Bool:
-    if fold in (Fold.FIRST, Fold.LAST):
-        return code.truth(fold is Fold.LAST)
-    better: Bool = value < kept if fold is Fold.MIN else value > kept
-    return better
-
-
-def _add(code: Kernel, total: Any, value: Int | Float, valid: Bool) -> Any:
-    if isinstance(value, Float):
-        return total + valid.choose(value, value.converted(0.0))
-    total += valid.choose(value, Int.constant(code, 0))
-    if value.bits > 64:  # Narrower values would need more than 2**63 rows to get that far.
-        code.fail_if(total.outside(1 - 10**MAX_PRECISION, 10**MAX_PRECISION - 1), execution.sum_overflow)
-    return total
+from sqlrdd.operators import folds
+from sqlrdd.plan.expressions import MOMENTS, Fold, Reduce
 
 
 @kernel
@@ -57,11 +42,12 @@ def _accumulate(
         rows[group] = earlier_rows + 1
         for (fold, results, skipped), input in zip(states, values_at(row), strict=True):
             if fold is Fold.SUM:
-                results[group] = _add(code, results[group], input.value, input.valid)
+                zero = input.value.converted(0)
+                results[group] = folds.combined(fold, results[group], input.valid.choose(input.value, zero))
             elif fold is not Fold.COUNT:
                 kept = results[group]
-                wins = (skipped[group] == earlier_rows) | _replaces(code, fold, input.value, kept)
-                results[group] = (input.valid & wins).choose(input.value, kept)
+                new = (skipped[group] == earlier_rows).choose(input.value, folds.combined(fold, kept, input.value))
+                results[group] = input.valid.choose(new, kept)
             if not input.valid.known:
                 skipped[group] += (~input.valid).word
 
@@ -72,8 +58,24 @@ def _choose_rows(code: Kernel, fold: Fold, candidates: Column, groups: Buffer, c
         candidate, group = candidates[row], groups[row]
         with code.when(candidate.valid):
             kept = candidates[chosen.word(group)]
-            wins = ~kept.valid | _replaces(code, fold, candidate.value, kept.value)
+            wins = ~kept.valid | folds.replaces(fold, kept.value, candidate.value)
             chosen[group] = wins.choose(row, chosen.word(group))
+
+
+@kernel
+def _add_moments(code: Kernel, inputs: list[Column], groups: Buffer, totals: list[Buffer]) -> None:
+    with code.loop(groups.length) as row:
+        values, group = [column[row] for column in inputs], groups[row]
+        with code.when(values[0].valid):
+            merged = folds.merged_moments([total[group] for total in totals], [value.value for value in values])
+            for total, value in zip(totals, merged, strict=True):
+                total[group] = value
+
+
+def _zero_extended(array: Array, used: int, needed: int) -> Array:
+    array = with_room(array, used, needed)
+    array[used:needed].view(np.uint8).fill(0)
+    return array
 
 
 class Totals:
@@ -84,25 +86,17 @@ class Totals:
         self._folds = [reduction.fold for reduction in reductions]
         self._rows = np.empty(0, WORDS)
         self._skipped = [np.empty(0, WORDS) for _ in reductions]
-        self._results = [
-            np.empty(0, INT128 if reduction.fold is Fold.SUM and reduction.type.bounds else full_dtype(reduction.type))
-            for reduction in reductions
-        ]
+        self._results = [np.empty(0, folds.result_dtype(reduction)) for reduction in reductions]
 
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in (self._rows, *self._skipped, *self._results))
 
     def grow(self, groups: int) -> None:
-        def zero_extended(array: Array) -> Array:
-            array = with_room(array, self._groups, groups)
-            array[self._groups : groups].view(np.uint8).fill(0)
-            return array
-
         if groups > self._groups:
-            self._rows = zero_extended(self._rows)
-            self._skipped = list(map(zero_extended, self._skipped))
-            self._results = list(map(zero_extended, self._results))
+            extended = partial(_zero_extended, used=self._groups, needed=groups)
+            self._rows = extended(self._rows)
+            self._skipped, self._results = list(map(extended, self._skipped)), list(map(extended, self._results))
             self._groups = groups
 
     def add(self, batch: Batch, groups: Array | None) -> None:
@@ -125,30 +119,87 @@ class Totals:
         return vectors
 
 
-class Choice:
-    """A MIN, MAX, FIRST or LAST of strings or nested values: each group's winner so far meets each new batch."""
+class Single(ABC):
+    """One reduction whose results are strings or nested values."""
 
     def __init__(self, reduction: Reduce, argument: Evaluator) -> None:
         self._reduction, self._argument = reduction, argument
-        self._winners = nulls(reduction.type, 0)
+        self._groups = self.nbytes = 0
 
-    @property
-    def nbytes(self) -> int:
-        return self._winners.nbytes
+    @staticmethod
+    def of(reduction: Reduce, argument: Evaluator) -> Single:
+        kind = (
+            _Choice if reduction.fold in folds.CHOICES else _Moments if reduction.fold is Fold.MOMENTS else _Collection
+        )
+        return kind(reduction, argument)
 
     def grow(self, groups: int) -> None:
-        if groups > len(self._winners):
-            self._winners = concat([self._winners, nulls(self._reduction.type, groups - len(self._winners))])
+        self._groups = groups
 
     def add(self, batch: Batch, groups: Array | None) -> None:
-        chosen = np.arange(len(self._winners), dtype=INT32)
-        candidates = concat([self._winners, *self._argument(batch)])
-        owners = np.concatenate([chosen, np.zeros(batch.length, INT32) if groups is None else groups])
-        is_opaque = isinstance(self._reduction.type, Nested)
-        _choose_rows(
-            self._reduction.fold, Vector(owners, validity(candidates)) if is_opaque else candidates, owners, chosen
-        )
+        self._add(self._argument(batch)[0], np.zeros(batch.length, INT32) if groups is None else groups)
+
+    @abstractmethod
+    def _add(self, values: Vector, groups: Array) -> None: ...
+
+    @abstractmethod
+    def results(self) -> list[Vector]: ...
+
+
+class _Choice(Single):
+    """Each group's winner so far meets each new batch."""
+
+    _winners: Vector | None = None
+
+    def _add(self, values: Vector, groups: Array) -> None:
+        fold, type = self._reduction.fold, self._reduction.type
+        chosen = np.arange(self._groups, dtype=INT32)
+        candidates = concat([*self.results(), values])
+        _choose_rows(fold, folds.compared(fold, candidates, type), np.concatenate([chosen, groups]), chosen)
         self._winners = compact(take(candidates, chosen))
+        self.nbytes = self._winners.nbytes
 
     def results(self) -> list[Vector]:
-        return [self._winners]
+        known = [] if self._winners is None else [self._winners]
+        return [concat([*known, nulls(self._reduction.type, self._groups - sum(map(len, known)))])]
+
+
+class _Moments(Single):
+    def __init__(self, reduction: Reduce, argument: Evaluator) -> None:
+        super().__init__(reduction, argument)
+        self._totals = [np.empty(0, FLOAT64) for _ in MOMENTS.fields]
+
+    def grow(self, groups: int) -> None:
+        self._totals = [_zero_extended(total, self._groups, groups) for total in self._totals]
+        self._groups, self.nbytes = groups, sum(total.nbytes for total in self._totals)
+
+    def _add(self, values: Vector, groups: Array) -> None:
+        valid = validity(values)
+        _add_moments([Vector(array, valid) for array in folds.moment_arrays(values)], groups, self._totals)
+
+    def results(self) -> list[Vector]:
+        totals = [total[: self._groups] for total in self._totals]
+        return [folds.moments_of(totals, totals[0] > 0)]
+
+
+class _Collection(Single):
+    """Keeps the values as they come, and sorts them by group at the end."""
+
+    def __init__(self, reduction: Reduce, argument: Evaluator) -> None:
+        super().__init__(reduction, argument)
+        self._values, self._owners = [nulls(element_type(reduction.type), 0)], [np.empty(0, INT32)]
+
+    def _add(self, values: Vector, groups: Array) -> None:
+        if self._reduction.fold is Fold.CONCAT:
+            offsets, values = elements_of(values, self._reduction.type)
+            groups = np.repeat(groups, np.diff(offsets))
+        elif (valid := validity(values)) is not None and (rows := positions(valid)) is not None:
+            values, groups = take(values, rows), gather(groups, rows)
+        self._values.append(compact(values))
+        self._owners.append(groups)
+        self.nbytes += 3 * (self._values[-1].nbytes + groups.nbytes)
+
+    def results(self) -> list[Vector]:
+        owners = np.concatenate(self._owners)
+        values = take(concat(self._values), sort_order([Key(Vector(owners), False, True)], len(owners)))
+        return [array_of(offsets_of(np.bincount(owners, minlength=self._groups)), values, None, self._reduction.type)]

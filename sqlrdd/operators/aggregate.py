@@ -9,7 +9,7 @@ from sqlrdd.builtins.comparison import is_null, negation, test
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.datatypes import BOOLEAN, Nested
 from sqlrdd.kernels.grouping import Grouping
-from sqlrdd.operators.accumulators import Choice, Totals
+from sqlrdd.operators.accumulators import Single, Totals
 from sqlrdd.operators.exchange import exchange, hash_exchange
 from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_below
 from sqlrdd.operators.run import Run
@@ -56,10 +56,10 @@ class _Reducer:
         self._partial = partial
         self._keys = run.evaluator([key.child for key in keys])
         totals = {column: reduction for column, reduction in reductions.items() if reduction.type.fixed_width}
-        choices = {column: reduction for column, reduction in reductions.items() if column not in totals}
+        singles = {column: reduction for column, reduction in reductions.items() if column not in totals}
         self._totals = list(totals.values()), run.evaluator([_argument(reduction) for reduction in totals.values()])
-        self._choices = [(reduction, run.evaluator([reduction.child])) for reduction in choices.values()]
-        self._output = [column.id for column in (*[key.attribute for key in keys], *totals, *choices)]
+        self._singles = [(reduction, run.evaluator([reduction.child])) for reduction in singles.values()]
+        self._output = [column.id for column in (*[key.attribute for key in keys], *totals, *singles)]
 
     def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
         with task.memory.reservation("GROUP BY") as memory:
@@ -78,15 +78,15 @@ class _Reducer:
                         grouping, states = self._fresh_state()
             yield from self._results(grouping, states)
 
-    def _fresh_state(self) -> tuple[Grouping | None, list[Totals | Choice]]:
-        states: list[Totals | Choice] = [Totals(*self._totals), *[Choice(*choice) for choice in self._choices]]
+    def _fresh_state(self) -> tuple[Grouping | None, list[Totals | Single]]:
+        states: list[Totals | Single] = [Totals(*self._totals), *[Single.of(*single) for single in self._singles]]
         if self._keys.exprs:
             return Grouping(), states
         for state in states:
             state.grow(1)
         return None, states
 
-    def _results(self, grouping: Grouping | None, states: list[Totals | Choice]) -> Iterator[Batch]:
+    def _results(self, grouping: Grouping | None, states: list[Totals | Single]) -> Iterator[Batch]:
         if count := grouping.count if grouping else 1:
             vectors = [*(grouping.keys() if grouping else ()), *[part for state in states for part in state.results()]]
             yield from Batch(dict(zip(self._output, vectors, strict=True)), count).pieces()

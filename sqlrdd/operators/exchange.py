@@ -15,7 +15,7 @@ from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.hashing import rows_by_partition
 from sqlrdd.kernels.memory import Array
-from sqlrdd.operators.run import Run
+from sqlrdd.operators.run import Run, Write
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
 from sqlrdd.plan.nodes import Columns
@@ -44,6 +44,9 @@ class Exchange:
         """Neighbouring reducers that are small share a partition."""
         return self._stream([(part, None) for part in reducer_ranges(self.run, self.rows_by_reducer)], split_by)
 
+    def by_each_reducer(self, split_by: Ids | None) -> Stream:
+        return self._stream([(range(each, each + 1), None) for each in range(self.shuffle.reducers)], split_by)
+
     def by_map(self) -> Stream:
         """The rows, split much as they were before the exchange."""
         tasks = min(self.run.tasks_for(self.rows), self.shuffle.maps)
@@ -69,7 +72,11 @@ def reducer_ranges(run: Run, rows: Sequence[int]) -> list[range]:
 
 
 def exchange(run: Run, stream: Stream, reducers: int = 1, route: Router | None = None) -> Exchange:
-    shuffle, statistics = run.map_stage(stream, reducers, partial(_write, route if reducers > 1 else None))
+    return stored(run, stream, reducers, partial(_write, route if reducers > 1 else None))
+
+
+def stored(run: Run, stream: Stream, reducers: int, write: Write) -> Exchange:
+    shuffle, statistics = run.map_stage(stream, reducers, write)
     return Exchange(run, shuffle, statistics.rows, sum(statistics.bytes))
 
 
@@ -95,7 +102,11 @@ def _write(route: Router | None, batches: Iterator[Batch], task: TaskContext) ->
     for batch in coalesced(batches):
         for reducer, rows in enumerate(route(batch) if route else [None]):
             if (part := batch.take(rows)).length:
-                yield Block(reducer, part.length, pack(part.compacted()))
+                yield block_of(reducer, part)
+
+
+def block_of(reducer: int, batch: Batch) -> Block:
+    return Block(reducer, batch.length, pack(batch.compacted()))
 
 
 def read_batches(

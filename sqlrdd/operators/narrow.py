@@ -11,10 +11,12 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_below
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.sieve import sift, tests_of
-from sqlrdd.operators.stream import Stream
+from sqlrdd.operators.stream import Stream, merged
 from sqlrdd.plan.expressions import Alias, Expr
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.rdd.task_context import TaskContext
+
+_PARTITIONS_PER_TASK = 8  # The inputs of a union differ in size, so it needs spare partitions to balance them.
 
 
 @dataclass
@@ -70,7 +72,8 @@ class Union(Operator):
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         streams = [part.lower(run, filters) for part in self.inputs]
-        return Stream(run.context.union([stream.rdd for stream in streams]), sum(stream.work for stream in streams))
+        tasks = run.tasks_for(sum(stream.work for stream in streams))
+        return merged(streams, tasks * _PARTITIONS_PER_TASK if tasks > 1 else 1)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         return "Union", [Input(part) for part in self.inputs]

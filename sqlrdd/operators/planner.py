@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from sqlrdd.columns.batch import BATCH_ROWS
-from sqlrdd.datatypes import Nested
-from sqlrdd.errors.general import unsupported
 from sqlrdd.operators import sources
 from sqlrdd.operators.aggregate import Aggregate
+from sqlrdd.operators.generate import Generate
 from sqlrdd.operators.join import HashJoin
 from sqlrdd.operators.narrow import Filter, Project, Union
 from sqlrdd.operators.operator import Operator
+from sqlrdd.operators.recursion import LastRound, Recursion
+from sqlrdd.operators.repartition import Repartition
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.sort import Limit, Sort
+from sqlrdd.operators.window import Window
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.statistics import Estimator
 from sqlrdd.plan import nodes as n
-from sqlrdd.plan.expressions import TRUE, Expr, Fold, Reduce, all_of, conjuncts
+from sqlrdd.plan.expressions import TRUE, all_of, conjuncts
 
 _MOST_TOP_ROWS = BATCH_ROWS
 
@@ -25,12 +25,13 @@ _MOST_TOP_ROWS = BATCH_ROWS
 class Planner:
     def __init__(self) -> None:
         self._estimate = Estimator()
+        self._rounds: dict[str, LastRound] = {}
 
     def __call__(self, plan: n.Plan, output: n.Columns | None = None) -> Operator:
-        """A filter or a join can give just the columns of `output`, which spares gathering the others."""
+        """A filter, a join or a generator can give just the columns of `output`, which spares gathering the others."""
         shape = tuple(dict.fromkeys(plan.output if output is None else output)), self._estimate(plan).rows
         match plan:
-            case n.Project(n.Filter() | n.Join() as child) if not plan.definitions:
+            case n.Project(n.Filter() | n.Join() | n.Generate() as child) if not plan.definitions:
                 return self(child, plan.output)
             case n.Scan():
                 return Scan(*shape, plan, TRUE)
@@ -44,7 +45,7 @@ class Planner:
             case n.Expand(child, projections):
                 return Project(*shape, self(child), projections)
             case n.Union(inputs):
-                return Union(*shape, [Project(shape[0], self._estimate(i).rows, self(i), [i.output]) for i in inputs])
+                return Union(*shape, [self._renamed(part, plan.output) for part in inputs])
             case n.Values():
                 return sources.Values(*shape, plan)
             case n.Range():
@@ -52,10 +53,6 @@ class Planner:
             case n.External():
                 return sources.External(*shape, plan)
             case n.Aggregate(child, keys, reductions):
-                extremes = [
-                    c for c in reductions if isinstance(c.child, Reduce) and c.child.fold in (Fold.MIN, Fold.MAX)
-                ]
-                _refuse_nested("Grouping or comparing by", [*keys, *extremes])
                 return Aggregate(*shape, self(child), keys, reductions)
             case n.Join(left, right, kind, condition, mark):
                 pairs = {term: as_key_pair(term, left.ids, right.ids) for term in conjuncts(condition)}
@@ -63,18 +60,34 @@ class Planner:
                 return HashJoin(
                     *shape, self(left), self(right), kind, list(filter(None, pairs.values())), residual, mark
                 )
-            case n.Limit(n.Sort(child, order), int(count), offset) if count + offset <= _MOST_TOP_ROWS:
-                _refuse_nested("Ordering by", order)
+            case n.Limit(n.Sort(child, order, False), int(count), offset) if count + offset <= _MOST_TOP_ROWS:
                 return Limit(*shape, self(child), count, offset, order)
+            case n.Limit(n.Recursion() as recursion, int(count), offset):
+                return Limit(*shape, self._recursion(recursion, enough_rows=count + offset), count, offset)
             case n.Limit(child, count, offset):
                 return Limit(*shape, self(child), count, offset)
-            case n.Sort(child, order):
-                _refuse_nested("Ordering by", order)
-                return Sort(*shape, self(child), order)
+            case n.Sort(child, order, within_partitions):
+                return Sort(*shape, self(child), order, within_partitions)
+            case n.Window(child, partition, order, columns):
+                return Window(*shape, self(child), partition, order, columns)
+            case n.Generate(child, array, element, position, outer):
+                return Generate(*shape, self(child), array, element, position, outer)
+            case n.Repartition(child, keys, count, shuffle):
+                return Repartition(*shape, self(child), keys, count, shuffle)
+            case n.Recursion():
+                return self._recursion(plan)
+            case n.PreviousRound(name):
+                return Project(*shape, self._rounds[name], [self._rounds[name].output])
         raise TypeError(f"no operator for {type(plan).__name__}")
 
+    def _renamed(self, plan: n.Plan, output: n.Columns) -> Operator:
+        return Project(output, self._estimate(plan).rows, self(plan), [plan.output])
 
-def _refuse_nested(action: str, keys: Iterable[Expr]) -> None:
-    for key in keys:
-        if isinstance(key.type, Nested):
-            raise unsupported(f"{action} a value of type {key.type.sql}")
+    def _recursion(self, plan: n.Recursion, enough_rows: int | None = None) -> Operator:
+        anchor, outer = self._renamed(plan.anchor, plan.output), self._rounds
+        last_round = LastRound(plan.output, anchor.rows, plan.name)
+        self._rounds = outer | {plan.name: last_round}
+        step, self._rounds = self._renamed(plan.step, plan.output), outer
+        return Recursion(
+            plan.output, self._estimate(plan).rows, anchor, step, last_round, plan.most_rounds, enough_rows
+        )

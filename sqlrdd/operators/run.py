@@ -27,7 +27,7 @@ _ROWS_PER_TASK = 32 * BATCH_ROWS
 
 class Run:
     def __init__(self, context: SparkContext, conf: Conf) -> None:
-        self.context = context
+        self.context, self.conf = context, conf
         self.broadcast_bytes = min(settings.BROADCAST_THRESHOLD.read(conf), context.task_memory // 4)
         self.small_rows = settings.DRIVER_MAX_ROWS.read(conf)
         self._most_reducers = settings.SHUFFLE_PARTITIONS.read(conf)

@@ -46,9 +46,12 @@ class Sort(Operator):
 
     child: Operator
     keys: Sequence[SortKey]
+    within_partitions: bool
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream, order = self.child.lower(run, filters), _Order(run, self.keys)
+        if self.within_partitions:
+            return stream.then(partial(_sort, order, self.output), split_by=stream.split_by)
         if stream.partitions > 1:
             stored = exchange(run, stream)  # So that sampling does not compute the input a second time.
             reducers = run.reducers_for(stored.rows / 4)
@@ -60,7 +63,8 @@ class Sort(Operator):
         return stream.then(partial(_sort, order, self.output))
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
-        return f"Sort {listed(self.keys)}", [Input(self.child, f"shuffle by range of {listed(self.keys)}")]
+        route = None if self.within_partitions else f"shuffle by range of {listed(self.keys)}"
+        return f"Sort {listed(self.keys)}", [Input(self.child, route)]
 
 
 def _bounds(run: Run, stream: Stream, order: _Order, reducers: int) -> Batch:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sqlrdd.columns.batch import Batch
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.plan.expressions import Ids
 from sqlrdd.rdd.context import SparkContext
-from sqlrdd.rdd.dependencies import Dependency, OneToOneDependency
+from sqlrdd.rdd.dependencies import Dependency, NarrowDependency, OneToOneDependency
 from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.task_context import TaskContext
 
@@ -61,3 +61,17 @@ class Stream:
 
 def _apply(step: Step, parent: RDD[Batch], partition: int, task: TaskContext) -> Iterable[Batch]:
     return step(parent.iterator(partition, task), task)
+
+
+def merged(streams: Sequence[Stream], most: int) -> Stream:
+    """The partitions of all `streams` in order, with neighbours joined up until there are at most `most`."""
+    parts = [(stream.rdd, partition) for stream in streams for partition in range(stream.partitions)]
+    count = min(most, len(parts))
+    shares = [parts[len(parts) * share // count : len(parts) * (share + 1) // count] for share in range(count)]
+    dependencies = [NarrowDependency(stream.rdd) for stream in streams]
+    rdd = BatchRDD(streams[0].rdd.context, dependencies, count, partial(_chained, shares))
+    return Stream(rdd, sum(stream.work for stream in streams))
+
+
+def _chained(shares: list[list[tuple[RDD[Batch], int]]], partition: int, task: TaskContext) -> Iterator[Batch]:
+    return coalesced((batch for rdd, part in shares[partition] for batch in rdd.iterator(part, task)), BATCH_ROWS // 16)

@@ -13,13 +13,17 @@ from sqlrdd.plan.nodes import (
     Expand,
     External,
     Filter,
+    Generate,
     Join,
     Plan,
+    PreviousRound,
     Project,
     Range,
+    Recursion,
     Scan,
     Union,
     Values,
+    Window,
     projected,
 )
 
@@ -35,8 +39,14 @@ def _pruned(plan: Plan, needed: Ids) -> Plan:
     match plan:
         case Scan():
             return plan.replace(output=_only(plan.output, needed))
-        case Range() | External():
+        case Range() | External() | PreviousRound():
             return plan
+        case Recursion():
+            return plan.map_children(prune_columns)
+        case Window(child, _, _, columns):
+            if not (columns := _defining(columns, needed)):
+                return _pruned(child, needed)
+            plan = plan.replace(columns=columns)
         case Project(child, columns):
             columns = _defining(columns, needed)
             return _project(_pruned(child, reads_of(columns)), columns)
@@ -55,8 +65,8 @@ def _pruned(plan: Plan, needed: Ids) -> Plan:
             return Union(tuple(map(projected, pruned, wanted)), _only(output, needed))
     read = needed | reads_of(plan.expressions)
     plan = plan.map_children(lambda child: _pruned(child, read))
-    # A filter or a join then carries along no column that only it reads.
-    return projected(plan, _only(plan.output, needed)) if isinstance(plan, Filter | Join) else plan
+    # These then carry along no column that only they read.
+    return projected(plan, _only(plan.output, needed)) if isinstance(plan, Filter | Join | Generate) else plan
 
 
 def _only(columns: Columns, needed: Ids) -> Columns:

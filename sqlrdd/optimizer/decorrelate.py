@@ -7,7 +7,7 @@ Arbitrary Queries".
 
 from __future__ import annotations
 
-from sqlrdd.builtins.comparison import equal, same, test
+from sqlrdd.builtins.comparison import at_least, equal, less, same, test
 from sqlrdd.datatypes import LONG
 from sqlrdd.errors.general import unsupported
 from sqlrdd.optimizer.facts import as_key_pair
@@ -31,16 +31,21 @@ from sqlrdd.plan.nodes import (
     Columns,
     Expand,
     Filter,
+    Generate,
     Join,
     Kind,
+    Limit,
     Plan,
     Project,
+    Repartition,
     Sort,
     Union,
+    Window,
     filtered,
     projected,
 )
 from sqlrdd.plan.subqueries import renewed
+from sqlrdd.plan.windows import Measure, Place
 
 
 def join_correlated(
@@ -75,8 +80,11 @@ def _lift_predicates(plan: Plan, outer: Ids) -> tuple[Plan, list[Expr]]:
             child, terms = _lift_predicates(child, outer)
             needed = reads_of(terms) - plan.ids
             return Project(child, columns + passed(column for column in child.output if column.id in needed)), terms
-        case Sort(child):
+        case Sort(child) | Repartition(child):
             return _lift_predicates(child, outer)
+        case Generate(child):
+            child, terms = _lift_predicates(child, outer)
+            return plan.replace(child=child), terms
         case Join(left, right, Kind.INNER, condition) if condition.deterministic:
             (left, from_left), (right, from_right) = _lift_predicates(left, outer), _lift_predicates(right, outer)
             lifted, kept = split(conjuncts(condition), by=lambda term: not term.reads.isdisjoint(outer))
@@ -110,16 +118,27 @@ class _Carrier:
                 carried = tuple(column.renewed() for column in below)
                 expand = Expand(child, tuple(projection + below for projection in projections), output + carried)
                 return expand.substitute(self._renaming(below)), carried
-            case Sort(child):
+            case Sort(child) | Repartition(child):
                 return self.carry(child)
+            case Generate(child):
+                child, carried = self.carry(child)
+                return plan.replace(child=child).substitute(self._renaming(carried)), carried
+            case Window(child, partition):
+                child, carried = self.carry(child)
+                window = plan.replace(child=child, partition=carried + partition)
+                return window.substitute(self._renaming(carried)), carried
+            case Limit():
+                return self.carry(_by_row_numbers(plan))
             case Aggregate(_, keys):
                 return self.grouped(plan) if keys else self._with_empty_groups(plan)
             case Union(inputs, output):
                 carried = tuple(column.renewed() for column in self._columns)
                 return Union(tuple(map(self._carry_last, inputs)), output + carried), carried
-            case Join(kind=kind) if kind is not Kind.FULL:
+            case Join(kind=Kind.FULL):
+                return self._carry_through_full_join(plan)
+            case Join():
                 return self._carry_through_join(plan)
-        raise unsupported(f"A correlated column under a {'FULL JOIN' if isinstance(plan, Join) else 'LIMIT'}")
+        raise unsupported("An outer query's column in a recursive query")
 
     def grouped(self, aggregate: Plan) -> tuple[Plan, Columns]:
         assert isinstance(aggregate, Aggregate)
@@ -157,6 +176,13 @@ class _Carrier:
         carrying, carried = self.carry(plan)
         return projected(carrying, plan.output + carried)
 
+    def _carry_through_full_join(self, join: Join) -> tuple[Plan, Columns]:
+        (left, ours), (right, theirs) = self.carry(join.left), self.carry(join.right)
+        condition = all_of([_all_same(ours, theirs), join.condition.substitute(self._renaming(ours))])
+        joined = join.replace(left=left, right=right, condition=condition)
+        either = tuple(Alias.new(Coalesce(pair), pair[0].name) for pair in zip(ours, theirs, strict=True))
+        return Project(joined, passed(joined.output) + either), tuple(column.attribute for column in either)
+
     def _carry_through_join(self, join: Join) -> tuple[Plan, Columns]:
         """The side whose rows are all kept carries the values; the other is matched on them if it depends on them."""
         flipped = join.kind is Kind.RIGHT or (join.kind is Kind.INNER and join.left.outer_reads.isdisjoint(self._ids))
@@ -168,6 +194,19 @@ class _Carrier:
             condition = all_of([_all_same(carried, also_carried), condition])
         left, right = (other, kept) if flipped else (kept, other)
         return join.replace(left=left, right=right, condition=condition), carried
+
+
+def _by_row_numbers(limit: Limit) -> Plan:
+    """The same rows by way of a window, which can be taken for each outer row apart."""
+    rows = limit.child
+    if isinstance(rows, Project):
+        return rows.replace(child=_by_row_numbers(limit.replace(child=rows.child)))
+    rows, order = (rows.child, rows.keys) if isinstance(rows, Sort) else (rows, ())
+    number = Alias.new(Place(Measure.ROW), "row")
+    terms = [test(at_least, number.attribute, Literal(limit.offset, LONG))] if limit.offset else []
+    if limit.count is not None:
+        terms.append(test(less, number.attribute, Literal(limit.offset + limit.count, LONG)))
+    return filtered(Window(rows, (), order, (number,)), terms)
 
 
 def _all_same(left: Columns, right: Columns) -> Expr:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlrdd.optimizer.columns import prune_columns
 from sqlrdd.optimizer.distinct import split_distinct
 from sqlrdd.optimizer.join_order import order_joins
+from sqlrdd.optimizer.nested_keys import encode_nested_keys
 from sqlrdd.optimizer.partitions import list_files
 from sqlrdd.optimizer.pushdown import add_implied_filters, push_down
 from sqlrdd.optimizer.simplify import simplify_expressions
@@ -32,6 +33,7 @@ PASSES = (
     Pass("list_files", lambda plan, fired: list_files(plan), required=True),
     Pass("order_joins", lambda plan, fired: order_joins(plan, Estimator())),
     Pass("split_distinct", lambda plan, fired: plan.transform(split_distinct), required=True),
+    Pass("encode_nested_keys", lambda plan, fired: encode_nested_keys(plan), required=True),
     Pass("prune_columns", lambda plan, fired: prune_columns(plan)),
 )
 

@@ -16,8 +16,25 @@ from sqlrdd.plan.expressions import (
     all_of,
     any_of,
     conjuncts,
+    reads_of,
 )
-from sqlrdd.plan.nodes import Aggregate, Filter, Join, Kind, Limit, Plan, Project, Sort, Union, Values, filtered
+from sqlrdd.plan.nodes import (
+    Aggregate,
+    Filter,
+    Generate,
+    Join,
+    Kind,
+    Limit,
+    Plan,
+    Project,
+    Repartition,
+    Sort,
+    Unary,
+    Union,
+    Values,
+    Window,
+    filtered,
+)
 
 _MOST_COPIED_NODES = 200
 
@@ -69,11 +86,18 @@ def push_filter_through_aggregate(plan: Filter) -> Plan | None:
     return None
 
 
-def push_filter_through_sort(plan: Filter) -> Plan | None:
-    match plan:
-        case Filter(Sort(child, keys), condition) if condition.deterministic:
-            return Sort(Filter(child, condition), keys)
-    return None
+def push_filter_through_rows(plan: Filter) -> Plan | None:
+    """Through an operator that passes its input's columns on. A window may only lose whole partitions."""
+    node: Unary
+    match plan.child:
+        case Window(_, partition) as node:
+            columns = reads_of(key for key in partition if isinstance(key, Attribute))
+        case Sort() | Repartition() | Generate() as node:
+            columns = node.child.ids
+        case _:
+            return None
+    early, late = _movable(conjuncts(plan.condition), columns)
+    return filtered(node.replace(child=filtered(node.child, early)), late) if early else None
 
 
 def push_filter_into_union(plan: Filter) -> Plan | None:
@@ -143,7 +167,7 @@ push_down = Rules(
             merge_filters,
             push_filter_through_project,
             push_filter_through_aggregate,
-            push_filter_through_sort,
+            push_filter_through_rows,
             push_filter_into_union,
             narrow_outer_join,
             push_filter_into_join,

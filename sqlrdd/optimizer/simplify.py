@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 
 from sqlrdd.builtins.comparison import negation, test
+from sqlrdd.columns.python import to_python
 from sqlrdd.errors import PySparkException
-from sqlrdd.evaluator.constants import constant_value
+from sqlrdd.evaluator.constants import constant_vector
 from sqlrdd.plan.expressions import (
     FALSE,
     TRUE,
@@ -18,12 +19,17 @@ from sqlrdd.plan.expressions import (
     InSet,
     Literal,
     Or,
+    Reduce,
     all_of,
     any_of,
     conjuncts,
     disjuncts,
 )
+from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.windows import Nth, Place
+
+_MOST_FOLDED_BYTES = 1 << 16  # A larger value is cheaper to compute again than to hold in Python and send to tasks.
 
 
 def simplify_expressions(plan: Plan) -> Plan:
@@ -38,6 +44,8 @@ def _simplify(expr: Expr) -> Expr | None:
     if isinstance(expr, Call | InSet) and all(isinstance(child, Literal) for child in expr.children):
         return _folded(expr)
     match expr:
+        case Scoped() if not expr.reads and not any(isinstance(part, Reduce | Place | Nth) for part in expr.walk()):
+            return _folded(expr)
         case Call(outer, [Call(inner, [value])]) if outer is negation and inner is negation:
             return value
         case Call(operation, [Or(terms)]) if operation is negation:
@@ -60,9 +68,10 @@ def _folded(expr: Expr) -> Expr | None:
     if not expr.deterministic:
         return None
     try:
-        return Literal(constant_value(expr), expr.type)
+        vector = constant_vector(expr)
     except PySparkException:
         return None
+    return Literal(to_python(vector, expr.type)[0], expr.type) if vector.nbytes <= _MOST_FOLDED_BYTES else None
 
 
 def _factored(alternatives: tuple[Expr, ...]) -> Expr:

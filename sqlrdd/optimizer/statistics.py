@@ -15,7 +15,7 @@ from sqlrdd.plan.expressions import And, Attribute, Call, Expr, InSet, Literal, 
 from sqlrdd.warehouse.parquet import footer, merged
 
 _SAMPLED_FILES = 16
-_UNKNOWN_ROWS = 1e6
+_UNKNOWN_ROWS, _ROUND_ROWS, _ARRAY_LENGTH = 1e6, 1000.0, 4
 _UNKNOWN_SHARE, _RANGE_SHARE = 0.1, 0.33
 
 
@@ -125,8 +125,11 @@ class Estimator:
                 return rows, lambda column: spreads.get(column, Spread(rows, rows))
             case n.Join():
                 return self._join(plan)
-            case n.Sort(child):
-                return self(child).rows, self(child).column
+            case n.Sort(child) | n.Repartition(child) | n.Window(child) | n.Generate(child):
+                below, rows = self(child), self(child).rows * (_ARRAY_LENGTH if isinstance(plan, n.Generate) else 1)
+                return rows, lambda column: below.column(column) if column.id in child.ids else Spread(rows, rows)
+            case n.PreviousRound():
+                rows = _ROUND_ROWS
             case n.Limit(child, count):
                 return min(self(child).rows, math.inf if count is None else count), self(child).column
             case n.Expand(child, projections, output):

@@ -21,11 +21,13 @@ from sqlrdd.plan.expressions import (
     Reduce,
     all_of,
     conjuncts,
+    passed,
 )
 from sqlrdd.plan.nodes import (
     ONE_ROW,
     Aggregate,
     Filter,
+    Generate,
     Join,
     Kind,
     Limit,
@@ -53,6 +55,8 @@ def _unnest(plan: Plan) -> Plan | None:
     if isinstance(plan, Values) and (plan.outer_reads or any(map(_has_subquery, plan.expressions))):
         rows = [Project(ONE_ROW, tuple(Alias.new(value, "value") for value in row)) for row in plan.rows]
         return Union(tuple(map(unnest_subqueries, rows)), plan.output)
+    if isinstance(plan, Join) and plan.right.outer_reads & plan.left.ids:
+        return projected(unnest_subqueries(_lateral(plan)), plan.output)
     if not any(map(_has_subquery, plan.expressions)):
         return None
     match plan:
@@ -67,6 +71,24 @@ def _unnest(plan: Plan) -> Plan | None:
     assert isinstance(plan, Unary)
     rows_in = _Widened(plan.child)
     return projected(plan.map_expressions(rows_in.replace_subqueries).replace(child=rows_in.plan), plan.output)
+
+
+def _lateral(join: Join) -> Plan:
+    if join.kind is Kind.INNER and (grafted := _on_rows_of(join.left, join.right)):
+        return filtered(grafted, [join.condition])
+    joined = join_correlated(join.left, join.right, join.kind)
+    return joined.replace(condition=all_of([joined.condition, join.condition]))
+
+
+def _on_rows_of(outer: Plan, query: Plan) -> Plan | None:
+    """A query with no FROM needs no join: it can work on the outer rows themselves."""
+    if query == ONE_ROW:
+        return outer
+    if not isinstance(query, Project | Filter | Generate) or not (child := _on_rows_of(outer, query.child)):
+        return None
+    if isinstance(query, Project):
+        return Project(child, passed(column for column in outer.output if column.id not in query.ids) + query.columns)
+    return query.replace(child=child)
 
 
 def _filter(child: Plan, condition: Expr) -> Plan:

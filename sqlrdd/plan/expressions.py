@@ -8,7 +8,7 @@ from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlrdd.datatypes import BOOLEAN, DataType
+from sqlrdd.datatypes import BOOLEAN, DOUBLE, DataType, Decimal, Field, Struct, signed_range
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.operation import Operation
 from sqlrdd.plan.tree import EXPRESSIONS, Node, derived
@@ -221,12 +221,30 @@ class Fold(Enum):
     LAST = "last"
     COLLECT = "collect"  # An array of the values, empty if there are none.
     CONCAT = "concat"  # The elements of arrays, as one array.
+    MIN_BY = "min_by"  # Of structs, the last one whose first field is least.
+    MAX_BY = "max_by"
+    BIT_AND = "bit_and"
+    BIT_OR = "bit_or"
+    BIT_XOR = "bit_xor"
+    MOMENTS = "moments"  # Merges values of the type MOMENTS.
+
+
+MOMENTS = Struct(tuple(Field(name, DOUBLE) for name in ("count", "mean_x", "mean_y", "product")))
+"""Of pairs of numbers. `product` is the sum of the products of their distances from the means."""
+
+
+class Total(Decimal):
+    """The type of an exact sum. Once it has had more than 38 digits, it keeps a value that has."""
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return signed_range(128)
 
 
 class Reduce(Expr):
     """One value for a group of rows. It stands at the top of an Aggregate's reduction, or in a Framed.
 
-    A SUM of integers is exact, and its type is a DECIMAL(38): the function that uses it checks its own range.
+    A SUM of integers is exact, and its type is a Total: the function that uses it checks its own range.
     """
 
     fold: Fold

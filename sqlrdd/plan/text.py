@@ -12,6 +12,7 @@ from sqlrdd import datatypes as types
 from sqlrdd.plan import expressions as e
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan import subqueries as s
+from sqlrdd.plan import windows as w
 
 T = TypeVar("T")
 
@@ -54,6 +55,12 @@ def _line(plan: n.Plan) -> str:
             details = listed(plan.output)
         case n.Aggregate(_, keys, reductions):
             details = grouping_text(keys, reductions)
+        case n.Window(_, partition, order, columns):
+            details = window_text(columns, partition, order)
+        case n.Generate(_, array, element, _, outer):
+            details = f"{'OUTER ' * outer}{sql(element)} in {sql(array)}"
+        case n.Recursion(name=name) | n.PreviousRound(name):
+            details = f"{name} {listed(plan.output)}"
         case n.Limit(_, count, offset):
             details = limit_text(count, offset)
         case n.Join(_, _, kind, condition, mark):
@@ -66,6 +73,10 @@ def _line(plan: n.Plan) -> str:
 
 def grouping_text(keys: Sequence[e.Expr], reductions: Sequence[e.Expr]) -> str:
     return (listed(reductions) + (f" by {listed(keys)}" if keys else "")).lstrip()
+
+
+def window_text(columns: Sequence[e.Expr], partition: Sequence[e.Expr], order: Sequence[e.Expr]) -> str:
+    return grouping_text(columns, partition) + (f" in order of {listed(order)}" if order else "")
 
 
 def limit_text(count: int | None, offset: int) -> str:
@@ -99,6 +110,10 @@ def sql(expr: e.Expr) -> str:
         case e.Case(branches, otherwise):
             whens = " ".join(f"WHEN {sql(condition)} THEN {sql(result)}" for condition, result in branches)
             return f"CASE {whens} ELSE {sql(otherwise)} END"
+        case w.Place(measure):
+            return f"{measure.value}()"
+        case w.Rows(offset):
+            return f"rows({offset})"
         case e.Reduce(fold, child, _, distinct):
             return f"{fold.value}({'DISTINCT ' * distinct}{sql(child)})"
     return f"{expr.__class__.__name__.lower()}({listed(expr.children)})"

@@ -36,3 +36,9 @@ DRIVER_MAX_ROWS = Setting(
     _count,
     "A stage that reads fewer rows than this runs in the driver. 0 sends every stage to the executors.",
 )
+RECURSION_ROW_LIMIT = Setting(
+    "spark.sql.cteRecursionRowLimit",
+    "1000000",
+    lambda text: -1 if text == "-1" else _count(text),
+    "A recursive query that gives more rows is taken to have no end, and fails. -1 is no limit.",
+)

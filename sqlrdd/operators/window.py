@@ -1,0 +1,108 @@
+"""Window functions: the rows of each window partition meet in one task, which sorts them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from sqlrdd.columns.batch import Batch
+from sqlrdd.columns.sorting import Key, sort_order
+from sqlrdd.kernels.gather import take
+from sqlrdd.kernels.grouping import Grouping
+from sqlrdd.kernels.memory import Array
+from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.operators.exchange import hash_exchange, held_in_memory, in_one_partition, key_columns
+from sqlrdd.operators.frames import Places
+from sqlrdd.operators.operator import Input, JoinFilters, Operator
+from sqlrdd.operators.run import Run
+from sqlrdd.operators.sliding import nth_of_frames, reduce_frames
+from sqlrdd.operators.stream import Stream
+from sqlrdd.plan.expressions import Alias, Attribute, Expr, Reduce, SortKey, reads_of
+from sqlrdd.plan.text import listed, window_text
+from sqlrdd.plan.windows import Edge, Framed, Nth, Peers, Place, Reaching, Rows
+from sqlrdd.rdd.memory import Reservation
+from sqlrdd.rdd.task_context import TaskContext
+
+
+@dataclass
+class Window(Operator):
+    child: Operator
+    partition: Sequence[Expr]
+    order: Sequence[SortKey]
+    columns: Sequence[Alias]
+
+    def lower(self, run: Run, filters: JoinFilters) -> Stream:
+        keys = reads_of(key for key in self.partition if isinstance(key, Attribute))
+        stream = self.child.lower(run, [each for each in filters if each.column in keys])
+        if not self.partition:
+            stream = in_one_partition(run, stream)
+        elif not stream.keeps_together(keys):
+            shuffled = hash_exchange(run, stream, self.partition, run.reducers_for(self.rows))
+            stream = shuffled.by_reducer(key_columns(self.partition))
+        return stream.then(_Windows(run, self), split_by=stream.split_by)
+
+    def describe(self, run: Run) -> tuple[str, list[Input]]:
+        route = f"shuffle by hash of {listed(self.partition)}" if self.partition else "gather"
+        return f"Window {window_text(self.columns, self.partition, self.order)}", [Input(self.child, route)]
+
+
+class _Windows:
+    def __init__(self, run: Run, window: Window) -> None:
+        self._input, self._order, self._columns = window.child.output, window.order, window.columns
+        self._partition_keys = run.evaluator(window.partition)
+        self._order_keys = run.evaluator([key.child for key in window.order])
+        self._arguments = {part: run.evaluator([part]) for c in window.columns for part in _arguments(c.child)}
+
+    def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+        with task.memory.reservation("A window function") as memory:
+            if (rows := held_in_memory(batches, self._input, memory, copies=4)).length:
+                rows, places = self._sorted(rows)
+                yield from rows.beside(self._computed(rows, places, memory)).pieces()
+
+    def _sorted(self, rows: Batch) -> tuple[Batch, Places]:
+        partition, order = self._partition_keys(rows), self._order_keys(rows)
+        if len(partition) > 1 or any(type(key.values) is Strings for key in partition):
+            partition = [Vector(Grouping().number(partition, rows.length))]  # Any order of partitions will do.
+        keys = [Key(vector, False, True) for vector in partition]
+        keys += [Key(vector, key.descending, key.nulls_first) for vector, key in zip(order, self._order, strict=True)]
+        sequence = sort_order(keys, rows.length)
+        partition, order = ([take(key, sequence) for key in vectors] for vectors in (partition, order))
+        return rows.take(sequence), Places(partition, order, rows.length)
+
+    def _computed(self, rows: Batch, places: Places, memory: Reservation) -> Batch:
+        @cache
+        def values(expr: Expr) -> Vector:
+            return self._arguments[expr](rows)[0]
+
+        @cache
+        def edges(edge: Expr, is_end: bool) -> Array:
+            match edge:
+                case Rows(offset):
+                    return places.rows_away(offset, is_end)
+                case Reaching(key, limit):
+                    return places.reaching(values(key), values(limit), self._order[0], is_end)
+            return places.edge_of(places.peers if isinstance(edge, Peers) else places.partitions, is_end)
+
+        def frames(start: Expr, end: Expr) -> tuple[Array, Array]:
+            return edges(start, False), np.maximum(edges(start, False), edges(end, True))
+
+        def column(function: Expr) -> Vector:
+            match function:
+                case Framed(Reduce() as reduction, start, end):
+                    return reduce_frames(reduction, values(reduction.child), *frames(start, end), memory)
+                case Nth(child, n, skips_nulls, start, end):
+                    return nth_of_frames(values(child), child.type, n, skips_nulls, *frames(start, end))
+            assert isinstance(function, Place)
+            return Vector(places.measure(function.measure))
+
+        return Batch({alias.attribute.id: column(alias.child) for alias in self._columns}, rows.length)
+
+
+def _arguments(function: Expr) -> list[Expr]:
+    """The ordinary expressions inside a window function."""
+    if isinstance(function, Framed | Nth | Place | Reduce | Edge):
+        return [part for child in function.children for part in _arguments(child)]
+    return [function]
