@@ -124,3 +124,52 @@ def too_many_elements(most: int) -> SparkRuntimeException:
 
 def too_much_text() -> SparkRuntimeException:
     return SparkRuntimeException("EXCEED_LIMIT_LENGTH", "The strings of one batch of rows would exceed 4 GiB.")
+
+
+def invalid_option(key: str, value: str, expected: str) -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "INVALID_OPTIONS", f"'{value}' is not a value for the option {key}: give {expected}."
+    )
+
+
+def options_not_a_map(function: str, is_map: bool) -> AnalysisException:
+    condition = f"INVALID_OPTIONS.{'NON_STRING_TYPE' if is_map else 'NON_MAP_FUNCTION'}"
+    return AnalysisException(condition, f"The options of `{function}` must be a constant map of strings to strings.")
+
+
+def schema_not_constant(function: str) -> AnalysisException:
+    message = f"The schema of `{function}` must be a constant string, such as 'id INT, name STRING'."
+    return AnalysisException("INVALID_SCHEMA.NON_STRING_LITERAL", message)
+
+
+def schema_not_a_struct(function: str, type: str) -> AnalysisException:
+    return AnalysisException("INVALID_SCHEMA.NON_STRUCT_TYPE", f"`{function}` needs a list of columns, not {type}.")
+
+
+def unsuitable_schema(function: str, type: str, rule: str) -> AnalysisException:
+    return _mismatch("INVALID_JSON_SCHEMA", f"`{function}` cannot take {type}: {rule}.")
+
+
+def invalid_corrupt_column(name: str) -> AnalysisException:
+    return AnalysisException(
+        "INVALID_CORRUPT_RECORD_TYPE", f"`{name}` holds malformed records, so it must be a STRING."
+    )
+
+
+def invalid_parse_mode(function: str, mode: str) -> AnalysisException:
+    return AnalysisException(
+        "PARSE_MODE_UNSUPPORTED", f"The mode of `{function}` is PERMISSIVE or FAILFAST, not {mode}."
+    )
+
+
+def not_a_string(function: str, type: str) -> AnalysisException:
+    return _mismatch("NON_STRING_TYPE", f"`{function}` takes only strings, not {type}.")
+
+
+def sample_not_constant(function: str, is_null: bool) -> AnalysisException:
+    kind = "UNEXPECTED_NULL" if is_null else "NON_FOLDABLE_INPUT"
+    return _mismatch(kind, f"`{function}` needs a constant string that is not NULL.")
+
+
+def malformed_record(text: str, reason: str) -> SparkRuntimeException:
+    return SparkRuntimeException("MALFORMED_RECORD_IN_PARSING", f"The record '{text[:200]}' is malformed: {reason}.")
