@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from sqlrdd.errors.classes import (
+    AnalysisException,
     IllegalArgumentException,
+    PySparkAttributeError,
     PySparkRuntimeError,
+    PySparkTypeError,
     PySparkValueError,
     PythonException,
     SparkRuntimeException,
+    UnsupportedOperationException,
 )
 
 
@@ -46,13 +52,131 @@ def invalid_argument(name: str, value: object, expected: str) -> PySparkValueErr
     return PySparkValueError("INVALID_ARGUMENT", f"`{name}` must be {expected}, not {value!r}.")
 
 
+def wrong_argument_type(name: str, value: object, expected: str) -> PySparkTypeError:
+    return PySparkTypeError("INVALID_ARGUMENT_TYPE", f"`{name}` must be {expected}, not a {type(value).__name__}.")
+
+
+def checked_count(name: str, value: int) -> int:
+    if not hasattr(value, "__index__"):
+        raise wrong_argument_type(name, value, "an int")
+    if value < 1:
+        raise invalid_argument(name, value, "at least 1")
+    return int(value)
+
+
+def plain_value_error(message: str) -> ValueError:
+    """For where PySpark raises Python's own class."""
+    return ValueError(message)
+
+
+def empty_rdd(action: str) -> ValueError:
+    return ValueError(f"RDD is empty, so {action}() has no answer.")
+
+
+def context_exists(running: str) -> ValueError:
+    return ValueError(f"Cannot run multiple SparkContexts at once: stop {running}, or call SparkContext.getOrCreate().")
+
+
+def needs_jvm(what: str) -> UnsupportedOperationException:
+    return UnsupportedOperationException("NEEDS_JVM", f"{what} needs Java classes, and sqlrdd has no JVM.")
+
+
+def no_such_member(owner: str, name: str) -> AttributeError:
+    if "hadoop" in name.lower() or name in ("_jvm", "_jsc", "_jrdd", "_gateway"):
+        return PySparkAttributeError("NEEDS_JVM", needs_jvm(f"{owner}.{name}").message)
+    if name in ("withResources", "show_profiles", "dump_profiles"):
+        return PySparkAttributeError("NOT_IMPLEMENTED", f"{owner}.{name} is not supported.")
+    return AttributeError(f"'{owner}' object has no attribute '{name}'")
+
+
+def no_session_for_rdd() -> PySparkRuntimeError:
+    return PySparkRuntimeError("CALL_BEFORE_INITIALIZE", "Create a SparkSession before calling RDD.toDF.")
+
+
+def not_a_pair(record: object) -> PythonException:
+    return PythonException("NOT_A_PAIR", f"An operation by key needs (key, value) pairs, but got {record!r:.200}.")
+
+
+def cannot_zip(difference: str) -> PySparkValueError:
+    return PySparkValueError("CANNOT_ZIP", f"Only RDDs of the same shape can be zipped, and these have {difference}.")
+
+
+def pipe_failed(command: str, code: int) -> PySparkRuntimeError:
+    return PySparkRuntimeError("PIPE_FUNCTION_EXITED", f"The command `{command}` exited with code {code}.")
+
+
+def storage_level_is_set(level: str) -> UnsupportedOperationException:
+    return UnsupportedOperationException(
+        "CANNOT_CHANGE_STORAGE_LEVEL", f"This RDD is already persisted as {level}. Call unpersist() first."
+    )
+
+
+def no_checkpoint_folder() -> SparkRuntimeException:
+    return SparkRuntimeException("CHECKPOINT_DIRECTORY_NOT_SET", "Call SparkContext.setCheckpointDir() first.")
+
+
+def broadcast_destroyed() -> SparkRuntimeException:
+    return SparkRuntimeException("BROADCAST_DESTROYED", "This broadcast variable was used after destroy().")
+
+
+def not_in_barrier_stage() -> PySparkRuntimeError:
+    return PySparkRuntimeError("NOT_IN_BARRIER_STAGE", "Only the tasks of rdd.barrier() have a BarrierTaskContext.")
+
+
+def barrier_impossible(partitions: int, tasks: int, executors: int) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "BARRIER_STAGE_IMPOSSIBLE",
+        f"A barrier stage must run all its {partitions} partitions at once, each as one task, "
+        f"but this job has {tasks} tasks and there are {executors} executors.",
+    )
+
+
+def not_a_local_path(path: str) -> UnsupportedOperationException:
+    return UnsupportedOperationException("UNSUPPORTED_FILE_SYSTEM", f"{path} is not on the local file system.")
+
+
+def no_input(path: str) -> AnalysisException:
+    return AnalysisException("PATH_NOT_FOUND", f"Input path does not exist: {path}")
+
+
+def folder_in_input(path: str) -> AnalysisException:
+    return AnalysisException("NOT_A_FILE", f"{path} is a folder inside the input. Reach its files with a glob: '*/*'.")
+
+
+def unreadable_file(path: str, reason: str) -> SparkRuntimeException:
+    return SparkRuntimeException("FAILED_READ_FILE", f"{path} cannot be read: {reason}.")
+
+
+def output_exists(path: str) -> AnalysisException:
+    return AnalysisException("PATH_ALREADY_EXISTS", f"Output directory {path} already exists.")
+
+
+def cannot_write(path: str, cause: OSError) -> SparkRuntimeException:
+    return SparkRuntimeException("FAILED_WRITE_FILE", f"{path} cannot be written: {cause.strerror}.")
+
+
+def cannot_add(path: str, reason: str) -> SparkRuntimeException:
+    return SparkRuntimeException("CANNOT_ADD_FILE", f"{path} cannot be added: {reason}.")
+
+
+def unknown_codec(name: str, known: Iterable[str]) -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "CODEC_NOT_AVAILABLE",
+        f"sqlrdd has no codec {name}. Of org.apache.hadoop.io.compress it has {', '.join(known)}.",
+    )
+
+
+def not_writable(value: object, expected: str) -> PySparkTypeError:
+    return PySparkTypeError("NOT_WRITABLE", f"A SequenceFile cannot hold {value!r:.200}: it must be {expected}.")
+
+
 def task_raised(stage: int, partition: int, traceback: str) -> PythonException:
     return PythonException("PYTHON_EXCEPTION", f"Task {partition} of stage {stage} failed.\n{traceback.rstrip()}")
 
 
 def closure_not_picklable(culprit: str, cause: BaseException) -> PySparkRuntimeError:
     return PySparkRuntimeError(
-        "TASK_NOT_SERIALIZABLE", f"A function cannot be sent to the executors, because of {culprit}: {cause}"
+        "TASK_NOT_SERIALIZABLE", f"A function or a value cannot be sent to the executors, because of {culprit}: {cause}"
     )
 
 

@@ -12,7 +12,7 @@ _DEFAULT_SHARE_OF_MACHINE = 0.7
 
 
 class Application(NamedTuple):
-    """`memory` and `disk` are private folders. The rest are bytes."""
+    """`memory` and `disk` are private folders. Memory and budgets are in bytes."""
 
     memory: str
     disk: str
@@ -20,6 +20,7 @@ class Application(NamedTuple):
     shuffle_budget: int
     storage_budget: int
     cache_budget: int
+    executors: int
 
     @classmethod
     def create(cls, scratch: Scratch, budget: int | None, executors: int) -> Application:
@@ -33,9 +34,15 @@ class Application(NamedTuple):
             shuffle_budget=int(min(0.15 * total, 0.25 * free)),
             storage_budget=int(min(0.10 * total, 0.15 * free)),
             cache_budget=int(min(0.40 * total, 0.50 * free)),
+            executors=executors,
         )
         os.mkdir(application.cache_directory)
         return application
+
+    @property
+    def block_limit(self) -> int:
+        """The largest persisted partition in shared memory. Every executor may be writing one, beyond the budget."""
+        return self.storage_budget * 2 // max(self.executors, 2)
 
     @property
     def cache_directory(self) -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from sqlrdd.errors import core as errors
 from sqlrdd.rdd.serialization import Parcel
 from sqlrdd.rdd.shuffle_files import Block
 
@@ -21,6 +23,7 @@ __all__ = [
     "ShuffleStatistics",
     "StageWork",
     "narrow_lineage",
+    "shuffles_read",
 ]
 
 
@@ -32,7 +35,7 @@ class NarrowDependency(Dependency):
     """The parent is computed in the same task as its child."""
 
     def __init__(self, rdd: RDD[Any]) -> None:
-        self.rdd = rdd
+        self.rdd = rdd.seal()
 
 
 class OneToOneDependency(NarrowDependency):
@@ -87,23 +90,32 @@ class StageWork:
         pool_only: bool = False,
     ) -> None:
         self.id = rdd.context.new_stage_id()
-        self.rdd, self.partitions, self.action = rdd, partitions, action
+        self.rdd, self.partitions, self.action = rdd.seal(), partitions, action
         self.reducers, self.checksummed, self.pool_only = reducers, checksummed, pool_only
         self.submitted = False
-        self._parents: list[StageWork] | None = None
         self._shipped: Parcel | None = None
 
-    @property
+    @cached_property
+    def lineage(self) -> list[RDD[Any]]:
+        """Fixed at first use, since the scheduler is told only once and a checkpoint may later cut it."""
+        return narrow_lineage(self.rdd)
+
+    @cached_property
     def parents(self) -> list[StageWork]:
-        """Fixed at first use, since the scheduler is told only once and a checkpoint may later cut the lineage."""
-        if self._parents is None:
-            dependencies = (each for rdd in narrow_lineage(self.rdd) for each in rdd.dependencies)
-            stages = (each.stage for each in dependencies if isinstance(each, ShuffleDependency))
-            self._parents = list(dict.fromkeys(stages))
-        return self._parents
+        return list(dict.fromkeys(shuffle.stage for shuffle in shuffles_read(self.lineage)))
+
+    @property
+    def is_barrier(self) -> bool:
+        return any(rdd.is_barrier for rdd in self.lineage)
+
+    def check_barrier(self, executors: int) -> None:
+        """Tasks that wait for one that cannot start would wait for ever."""
+        for rdd in self.lineage:
+            if rdd.is_barrier and not rdd.getNumPartitions() == len(self.partitions) <= executors:
+                raise errors.barrier_impossible(rdd.getNumPartitions(), len(self.partitions), executors)
 
     def closure(self) -> Closure:
-        return Closure(narrow_lineage(self.rdd), self.action, self.reducers, self.checksummed)
+        return Closure(self.lineage, self.action, self.reducers, self.checksummed)
 
     def shipped(self, folder: str) -> Parcel:
         """The closure as it was first pickled, so that a rerun sees the same variables."""
@@ -134,3 +146,7 @@ def narrow_lineage(rdd: RDD[Any]) -> list[RDD[Any]]:
         else:
             order.append(path.pop()[0])
     return order
+
+
+def shuffles_read(lineage: Iterable[RDD[Any]]) -> Iterator[ShuffleDependency]:
+    return (each for rdd in lineage for each in rdd.dependencies if isinstance(each, ShuffleDependency))

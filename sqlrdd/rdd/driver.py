@@ -16,6 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from queue import Empty
 from typing import Any
 
 from sqlrdd.errors import core as errors
@@ -23,11 +24,12 @@ from sqlrdd.executors.pool import Broken, Exited, LocalPool, News, Replied, Star
 from sqlrdd.rdd import status
 from sqlrdd.rdd.accumulators import merge_updates
 from sqlrdd.rdd.application import Application
-from sqlrdd.rdd.dependencies import StageWork, narrow_lineage
+from sqlrdd.rdd.dependencies import StageWork
 from sqlrdd.rdd.deployment import Deployment
 from sqlrdd.rdd.jobs import Job, RunningTask, StageRun, plan_of, stages_of
 from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.shuffle_files import MapOutput, ShuffleReader, file_name
+from sqlrdd.rdd.shuffle_files import MapOutput, file_name
+from sqlrdd.rdd.storage import Ledger
 from sqlrdd.rdd.task import Pickled, Report, run_task, unpickled
 from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
 from sqlrdd.rdd.threads import Background, UninterruptedLock
@@ -38,12 +40,13 @@ from sqlrdd.scheduler.scheduler import Scheduler
 
 
 class Driver:
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, deployment: Deployment, application_id: str) -> None:
         self._deployment = deployment
         self._scratch = deployment.claim_scratch()
         self.application = Application.create(self._scratch, deployment.memory, deployment.policy.slots)
-        self.bus = status.ListenerBus()
-        self.added_files = 0
+        self.bus = status.ListenerBus(application_id)
+        self.ledger = Ledger(self.application.storage_budget)
+        self.added_modules = 0
         self.janitor = Background("sqlrdd-janitor")
         self.janitor.later(self._scratch.sweep_dead_applications)
         self._lock = UninterruptedLock()
@@ -66,21 +69,31 @@ class Driver:
     # For the threads that submit jobs
 
     def run(
-        self, work: StageWork, properties: Mapping[str, str], *, in_driver: bool, has_effects: bool = False
+        self,
+        work: StageWork,
+        properties: Mapping[str, str],
+        *,
+        in_driver: bool,
+        has_effects: bool = False,
+        seconds: float | None = None,
     ) -> dict[int, Any]:
-        """Run the stage and whatever it lacks. Returns each partition's result or map output."""
+        """Run the stage and whatever it lacks. Returns each partition's result or map output.
+
+        After `seconds`, a job on the executors is cancelled, and the partitions that are done are returned.
+        """
         stages = stages_of(work)
         self._check_running()
         if not in_driver:
             self.start_executors()
             for stage in stages:
                 if not stage.submitted:
+                    stage.check_barrier(self._deployment.policy.slots)
                     stage.shipped(self.application.disk)
         job = Job(next(self._job_ids), properties)
         try:
             with self._lock:
                 self._submit(job, stages, in_driver, has_effects)
-            while isinstance(mail := job.mailbox.get(), RunningTask):
+            while isinstance(mail := self._next_mail(job, seconds), RunningTask):
                 self._run_here(mail)
         except BaseException:
             self.cancel(lambda each: each is job, "by an interrupt")
@@ -122,6 +135,15 @@ class Driver:
             self._pool.stop()
         self.janitor.stop()
         self._scratch.remove()
+        self.bus.stop()
+
+    def _next_mail(self, job: Job, seconds: float | None) -> RunningTask | FinishJob:
+        try:
+            return job.mailbox.get(timeout=seconds)
+        except Empty:
+            with self._lock:
+                self._step(JobCancelled(job.id, None))
+            return job.mailbox.get()
 
     def _check_running(self) -> None:
         if self.stopped:
@@ -140,7 +162,8 @@ class Driver:
 
     def _run_here(self, running: RunningTask) -> None:
         attempt, run = running.attempt, running.run
-        task = TaskContext(attempt, self.application, run.reader or ShuffleReader(run.inputs), run.job.properties)
+        assert run.reader
+        task = TaskContext(attempt, self.application, run.reader, run.job.properties)
         report = None
         try:
             report = run_task(run.work.closure, attempt, task, running.allowance, in_executor=False)
@@ -223,11 +246,11 @@ class Driver:
 
     def _note_success(self, running: RunningTask, report: Report) -> None:
         job, value, limit = running.run.job, report.value, self._deployment.max_result_size
-        if report.persisted and running.attempt.executor in self._slots:
-            by_id = {rdd.rdd_id: rdd for rdd in narrow_lineage(running.run.work.rdd)}
-            for rdd, partition in report.persisted:
-                if rdd in by_id:
-                    by_id[rdd].stored_by[partition] = self._slots[running.attempt.executor]
+        if report.persisted:
+            self.janitor.later(partial(self.ledger.note, report.persisted))
+            by_id = {rdd.rdd_id: rdd for rdd in running.run.work.lineage}
+            for rdd, partition, _, _ in report.persisted:
+                by_id[rdd].stored_by.setdefault(partition, self._slots.get(running.attempt.executor, partition))
         if isinstance(value, MapOutput) and value.in_memory:
             self._shuffle_memory[running.attempt.id] = value.size
             self._shuffle_memory_used += value.size
@@ -283,9 +306,11 @@ class Driver:
         work, folder = run.work, self.application.disk
         try:
             self._start_pool()
-            closure, surroundings = work.shipped(folder), Surroundings.here(self.added_files)
+            closure, surroundings = work.shipped(folder), Surroundings.here(self.added_modules)
             is_result = work.reducers is None
-            briefing = Briefing(closure, is_result, run.inputs, run.job.properties, self.application, surroundings)
+            briefing = Briefing(
+                closure, is_result, run.inputs, run.revisions, run.job.properties, self.application, surroundings
+            )
             run.briefing = Parcel(pickle.dumps(briefing), folder)
         except Exception as error:
             self._events.append(JobCancelled(run.job.id, error))

@@ -31,7 +31,8 @@ class StageRun:
             shuffle: [(output.value.value.path, output.value.value.size) for output in outputs]
             for shuffle, outputs in start.inputs.items()
         }
-        self.reader = ShuffleReader(self.inputs) if start.in_driver else None
+        self.revisions = start.revisions
+        self.reader = ShuffleReader(self.inputs, self.revisions) if start.in_driver else None
         self.briefing: Parcel | None = None
 
 
@@ -56,7 +57,8 @@ def stages_of(final: StageWork) -> list[StageWork]:
 
 def plan_of(work: StageWork) -> StagePlan:
     parents = [parent.id for parent in work.parents]
-    return StagePlan(work.id, work.partitions, parents, _preferred_slots(work), work.reducers is None, work.pool_only)
+    preferred, is_result = _preferred_slots(work), work.reducers is None
+    return StagePlan(work.id, work.partitions, parents, preferred, is_result, work.pool_only, work.is_barrier)
 
 
 def _preferred_slots(work: StageWork) -> Mapping[int, int]:

@@ -18,6 +18,11 @@ class TaskMemory:
     def reservation(self, what: str) -> Reservation:
         return Reservation(self, what)
 
+    def admits(self, size: int, share: int) -> bool:
+        """For holders that spill, and keep to a fixed `share` so that they spill at the same point in every run."""
+        self.peak = max(self.peak, self.used + size)
+        return size <= share
+
 
 class Reservation:
     """The bytes that `what` holds. Leaving the `with` block gives them back."""

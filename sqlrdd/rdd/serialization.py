@@ -7,7 +7,7 @@ import os
 import pickle
 import types
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
@@ -30,6 +30,14 @@ def dumps(value: object) -> bytes:
     return pickled
 
 
+def dumps_records(value: object) -> bytes:
+    """For executors, where what plain pickle finds by name every other process finds too. It is faster."""
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return dumps(value)
+
+
 class Parcel:
     """Bytes for the executors. Large ones wait in a file, which lasts as long as the driver's Parcel object."""
 
@@ -46,18 +54,22 @@ class Parcel:
     @classmethod
     def of(cls, value: object, folder: str, *, inline_up_to: int = _MAX_INLINE) -> Parcel:
         """A snapshot of `value`. It keeps alive the parcels inside it, such as those of broadcast variables."""
+        return cls.of_each([value], folder, inline_up_to=inline_up_to)[0]
+
+    @classmethod
+    def of_each(
+        cls, values: Iterable[object], folder: str, *, inline_up_to: int = _MAX_INLINE
+    ) -> tuple[Parcel, list[tuple[int, int]]]:
+        """One parcel, and what to give `open` for each value."""
         enclosed: list[Parcel] = []
         token = _enclosed.set(enclosed)
         try:
-            parcel = cls(dumps(value), folder, inline_up_to=inline_up_to)
-        except (PySparkException, OSError):
-            raise
-        except Exception as error:
-            raise errors.closure_not_picklable(_culprit(value), error) from error
+            pickles = list(map(_dumps_or_blame, values))
         finally:
             _enclosed.reset(token)
+        parcel, sizes = cls(b"".join(pickles), folder, inline_up_to=inline_up_to), list(map(len, pickles))
         parcel._enclosed = enclosed
-        return parcel
+        return parcel, list(zip(itertools.accumulate(sizes, initial=0), sizes, strict=False))
 
     def open(self, start: int = 0, size: int = -1) -> Any:
         """Unpickle the parcel, or a part of it."""
@@ -67,10 +79,32 @@ class Parcel:
             file.seek(start)
             return pickle.loads(file.read(size))
 
+    def stamp(self) -> str | None:
+        """What tells this file from others, and from itself before a `touch`. None once it is deleted."""
+        with suppress(FileNotFoundError):
+            return f"{self._path}@{os.stat(self._path).st_mtime_ns}"
+        return None
+
+    def touch(self) -> None:
+        later = os.stat(self._path).st_mtime_ns + 10**9
+        os.utime(self._path, ns=(later, later))
+
+    def delete(self) -> None:
+        _delete(self._path, os.getpid())
+
     def __getstate__(self) -> dict[str, Any]:
         if (enclosed := _enclosed.get()) is not None:
             enclosed.append(self)
         return {"_data": self._data, "_path": self._path}
+
+
+def _dumps_or_blame(value: object) -> bytes:
+    try:
+        return dumps(value)
+    except (PySparkException, OSError):
+        raise
+    except Exception as error:
+        raise errors.closure_not_picklable(_culprit(value), error) from error
 
 
 def _delete(path: str, owner: int) -> None:

@@ -1,7 +1,7 @@
 """A map task's output: one file of blocks, followed by an index of them by reducer.
 
-The index is 64-bit words: for each block (offset, length, rows, checksum), sorted by reducer; for each reducer the
-number of its first block, and then the number of blocks; and last, the offset at which the index starts.
+The index is 64-bit words: for each block (reducer, offset, length, rows, checksum), in that order; then the checksum of
+those words, and the number of blocks. A reducer with no block costs nothing, here or in the driver.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ import os
 import shutil
 import zlib
 from array import array
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlrdd.rdd.application import Application
@@ -22,9 +24,10 @@ from sqlrdd.scheduler.messages import Attempt
 
 _ALIGNMENT = 64
 _BUFFERS_PER_WRITE = 1024
-_WORDS_PER_BLOCK = 4
+_WORDS_PER_BLOCK = 5
 _NO_CHECKSUM = -1
-_MAX_KEPT_MAPPINGS = 4096
+_MAX_KEPT_MAPPINGS = 16384
+_MANY_MAPS = 64
 
 Address = tuple[str, int]
 """A file's path and size. A map task with no blocks has no file, and size 0."""
@@ -39,13 +42,12 @@ class Block(NamedTuple):
 
 
 class MapOutput(NamedTuple):
-    """`rows` and `bytes` have one total per reducer."""
+    """`totals` has (reducer, rows, bytes) for each reducer that gets anything."""
 
     path: str
     size: int
     in_memory: bool
-    rows: Sequence[int]
-    bytes: Sequence[int]
+    totals: Sequence[tuple[int, int, int]]
     checksum: int
 
 
@@ -57,22 +59,26 @@ def file_name(attempt: Attempt) -> str:
     return f"shuffle-{attempt.stage}-{attempt.partition}-{attempt.id}"
 
 
-def write_map_output(blocks: Iterable[Block], reducers: int, file: OutputFile, *, checksummed: bool) -> MapOutput:
+def write_map_output(blocks: Iterable[Block], file: OutputFile, *, checksummed: bool) -> MapOutput:
     """Without `checksummed`, the output's checksum covers only how many rows each reducer gets."""
-    entries: list[list[int]] = [[] for _ in range(reducers)]
+    entries: list[tuple[int, int, int, int, int]] = []
     for reducer, block_rows, buffers in blocks:
         views = [view for buffer in buffers if (view := memoryview(buffer)).nbytes]
         length = sum(view.nbytes for view in views)
         checksum = _checksum(views) if checksummed else _NO_CHECKSUM
-        entries[reducer] += file.append(views, length), length, block_rows, checksum
-    if any(entries):
-        firsts = accumulate((len(words) // _WORDS_PER_BLOCK for words in entries), initial=0)
-        index = array("q", chain(*entries, firsts, [file.next_offset]))
+        entries.append((reducer, file.append(views, length), length, block_rows, checksum))
+    entries.sort()
+    if entries:
+        index = array("q", chain(*entries))
+        index.extend([zlib.crc32(index), len(entries)])
         file.append([memoryview(index)], len(index) * index.itemsize)
-    sizes = array("q", [sum(words[1::_WORDS_PER_BLOCK]) for words in entries])
-    rows = array("q", [sum(words[2::_WORDS_PER_BLOCK]) for words in entries])
-    contents = tuple(chain.from_iterable(words[3::_WORDS_PER_BLOCK] for words in entries)) if checksummed else ()
-    return MapOutput(file.path, file.size, file.in_memory, rows, sizes, hash((zlib.crc32(rows), *contents)))
+    totals: dict[int, tuple[int, int, int]] = {}
+    for reducer, _, length, block_rows, _ in entries:
+        _, rows, size = totals.get(reducer, (reducer, 0, 0))
+        totals[reducer] = reducer, rows + block_rows, size + length
+    contents = [each[4] for each in entries] if checksummed else []
+    checksum = hash((*(total[:2] for total in totals.values()), *contents))
+    return MapOutput(file.path, file.size, file.in_memory, list(totals.values()), checksum)
 
 
 class OutputFile:
@@ -136,27 +142,40 @@ class OutputFile:
 class ShuffleReader:
     """Reads the inputs of one stage attempt. Its tasks in one process share the mappings."""
 
-    def __init__(self, inputs: Mapping[int, Sequence[Address]]) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Mapping[int, Sequence[Address]], revisions: Mapping[int, int]) -> None:
+        self._inputs, self.revisions = inputs, revisions
         self._mapped: dict[str, tuple[memoryview, memoryview]] = {}
+        self._writers: dict[int, Mapping[int, list[int]]] = {}
         self._damaged: set[str] = set()
 
-    def read(self, shuffle: int, width: int, reducers: range, maps: range) -> Iterator[tuple[memoryview, int]]:
-        """Each block with its row count. `width` is the shuffle's number of reducers."""
+    def read(self, shuffle: int, reducers: range, maps: range) -> Iterator[tuple[memoryview, int]]:
+        """Each block with its row count."""
         addresses = self._inputs[shuffle]
-        for map_number in maps:
+        wide = len(reducers) == 1 and len(maps) == len(addresses) > _MANY_MAPS
+        for map_number in self._writers_for(shuffle).get(reducers[0], ()) if wide else maps:
             path, size = addresses[map_number]
             if not size:
                 continue
             data, index = self._mapped.get(path) or self._map(path, size)
-            firsts = len(index) - width - 2
-            for reducer in reducers:
-                for block in range(index[firsts + reducer], index[firsts + reducer + 1]):
-                    offset, length, rows, checksum = index[block * _WORDS_PER_BLOCK : (block + 1) * _WORDS_PER_BLOCK]
-                    view = data[offset : offset + length]
-                    if checksum != _NO_CHECKSUM and checksum != zlib.crc32(view):
-                        raise self._damage(path)
-                    yield view, rows
+            owners = index[::_WORDS_PER_BLOCK]
+            for block in range(bisect_left(owners, reducers.start), bisect_left(owners, reducers.stop)):
+                _, offset, length, rows, checksum = index[block * _WORDS_PER_BLOCK : (block + 1) * _WORDS_PER_BLOCK]
+                view = data[offset : offset + length]
+                if checksum != _NO_CHECKSUM and checksum != zlib.crc32(view):
+                    raise self._damage(path)
+                yield view, rows
+
+    def _writers_for(self, shuffle: int) -> Mapping[int, list[int]]:
+        """The maps that wrote to each reducer. In a wide shuffle of few rows, most did not."""
+        if shuffle not in self._writers:
+            writers = defaultdict(list)
+            for map_number, (path, size) in enumerate(self._inputs[shuffle]):
+                if size:
+                    _, index = self._mapped.get(path) or self._map(path, size)
+                    for reducer in set(index[::_WORDS_PER_BLOCK]):
+                        writers[reducer].append(map_number)
+            self._writers[shuffle] = writers
+        return self._writers[shuffle]
 
     def lost_outputs(self) -> list[tuple[int, int]]:
         """Every (shuffle, map) that cannot be read, so that one rerun mends them all."""
@@ -177,10 +196,11 @@ class ShuffleReader:
             raise self._damage(path) from None
         if len(data) != size:
             raise self._damage(path)
-        start = data[-8:].cast("q")[0]
-        if start not in range(0, size, _ALIGNMENT) or not any(data[-16:-8]):
+        checksum, blocks = data[-16:].cast("q")
+        index = data[-16 - 8 * _WORDS_PER_BLOCK * blocks : -16]
+        if not index or zlib.crc32(index) != checksum:
             raise self._damage(path)
-        mapped = data, data[start:].cast("q")
+        mapped = data, index.cast("q")
         if len(self._mapped) < _MAX_KEPT_MAPPINGS:
             self._mapped[path] = mapped
         return mapped

@@ -5,17 +5,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from sqlrdd.rdd.properties import JOB_GROUP, tags_in
 from sqlrdd.rdd.task_context import TaskMetrics
 from sqlrdd.rdd.threads import Background
 
 T = TypeVar("T")
-
-JOB_GROUP = "spark.jobGroup.id"
-JOB_TAGS = "spark.job.tags"
 
 _RETAINED = 1000
 _RETAINED_TASKS_PER_STAGE = 10_000
@@ -129,24 +127,42 @@ class SparkExecutorInfo(NamedTuple):
 
 
 @dataclass
+class SparkApplicationInfo:
+    """Totals since the start. A stage counts once for each attempt, and not when it is skipped; so does a task."""
+
+    applicationId: str
+    numJobs: int = 0
+    numStages: int = 0
+    numTasks: int = 0
+    numFailedTasks: int = 0
+    metrics: TaskMetrics = field(default_factory=TaskMetrics)
+
+
+@dataclass
 class _StageRecord:
     submitted: StageSubmitted
     active: bool = True
     running: int = 0
     completed: int = 0
     failed: int = 0
+    metrics: TaskMetrics = field(default_factory=TaskMetrics)
     tasks: list[TaskEnd] = field(default_factory=list)
 
 
 class StatusTracker:
     """Remembers the last 1,000 jobs and stages."""
 
-    def __init__(self) -> None:
+    def __init__(self, application_id: str) -> None:
         self._lock = threading.Lock()
+        self._totals = SparkApplicationInfo(application_id)
         self._jobs: dict[int, tuple[JobStart, str]] = {}
         self._stages: dict[int, _StageRecord] = {}
         self._executors: dict[str, int] = {}
         self._busy: set[str] = set()
+
+    def getApplicationInfo(self) -> SparkApplicationInfo:
+        with self._lock:
+            return replace(self._totals, metrics=replace(self._totals.metrics))
 
     def getJobIdsForGroup(self, jobGroup: str | None = None) -> list[int]:
         """Newest first. With no group given, the jobs that are in none."""
@@ -172,6 +188,11 @@ class StatusTracker:
         _, attempt, _, name, tasks = record.submitted
         return SparkStageInfo(stageId, attempt, name, tasks, record.running, record.completed, record.failed)
 
+    def getStageMetrics(self, stageId: int) -> TaskMetrics | None:
+        """The sums over the stage's successful tasks."""
+        record = self._stages.get(stageId)
+        return replace(record.metrics) if record else None
+
     def getTaskInfos(self, stageId: int) -> list[TaskEnd]:
         """The stage's ended task attempts, with the process that ran each and its record counts."""
         record = self._stages.get(stageId)
@@ -193,19 +214,16 @@ class StatusTracker:
                     self._stages[event.stageId].running += 1
                 case TaskEnd():
                     self._busy.discard(event.executorId)
-                    record = self._stages[event.stageId]
-                    record.running -= 1
-                    record.completed += event.status == "SUCCESS"
-                    record.failed += event.status not in ("SUCCESS", "KILLED")
-                    if len(record.tasks) < _RETAINED_TASKS_PER_STAGE:
-                        record.tasks.append(event)
+                    self._count(event)
                 case StageSubmitted():
+                    self._totals.numStages += 1
                     record = self._stages.get(event.stageId) or _StageRecord(event)
                     record.submitted, record.active, record.completed, record.failed = event, True, 0, 0
                     _retain(self._stages, event.stageId, record)
                 case StageCompleted():
                     self._stages[event.stageId].active = False
                 case JobStart():
+                    self._totals.numJobs += 1
                     _retain(self._jobs, event.jobId, (event, "RUNNING"))
                 case JobEnd():
                     self._jobs[event.jobId] = self._jobs[event.jobId][0], "FAILED" if event.error else "SUCCEEDED"
@@ -214,12 +232,27 @@ class StatusTracker:
                 case ExecutorRemoved():
                     del self._executors[event.executorId]
 
+    def _count(self, task: TaskEnd) -> None:
+        succeeded, failed = task.status == "SUCCESS", task.status not in ("SUCCESS", "KILLED")
+        self._totals.numTasks += 1
+        self._totals.numFailedTasks += failed
+        if succeeded:
+            self._totals.metrics.add(task.metrics)
+        record = self._stages[task.stageId]
+        record.running -= 1
+        record.completed += succeeded
+        record.failed += failed
+        if succeeded:
+            record.metrics.add(task.metrics)
+        if len(record.tasks) < _RETAINED_TASKS_PER_STAGE:
+            record.tasks.append(task)
+
 
 class ListenerBus:
     """Listeners hear of events on a thread of their own, so a slow or failing one cannot hold up the scheduler."""
 
-    def __init__(self) -> None:
-        self.tracker = StatusTracker()
+    def __init__(self, application_id: str) -> None:
+        self.tracker, self._end = StatusTracker(application_id), ApplicationEnd(application_id)
         self._listeners: list[SparkListener] = []
         self._thread: Background | None = None
 
@@ -241,13 +274,9 @@ class ListenerBus:
             self._thread.catch_up()
 
     def stop(self) -> None:
-        self.catch_up()
+        self.post(self._end)
         if self._thread:
             self._thread.stop()
-
-
-def tags_in(properties: Mapping[str, str]) -> set[str]:
-    return set(filter(None, properties.get(JOB_TAGS, "").split(",")))
 
 
 def _retain(records: dict[int, T], key: int, record: T) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
@@ -11,12 +12,13 @@ from typing import Any, NamedTuple
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.dependencies import Closure
-from sqlrdd.rdd.serialization import dumps
+from sqlrdd.rdd.serialization import dumps, dumps_records
 from sqlrdd.rdd.shuffle_files import OutputFile, file_name, write_map_output
-from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
+from sqlrdd.rdd.task_context import StoredBlock, TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
 
 _OUR_FRAMES = os.path.dirname(__file__)
+_WORTH_A_PAUSE = 1 << 16
 
 
 class Pickled(NamedTuple):
@@ -44,13 +46,21 @@ class Report(NamedTuple):
     metrics: TaskMetrics
     value: Any = None
     accumulator_updates: Mapping[int, Any] | Pickled | None = None
-    persisted: Sequence[tuple[int, int]] = ()
+    persisted: Sequence[StoredBlock] = ()
     failure: Failure | None = None
     lost: Sequence[tuple[int, int]] | None = None
 
 
 def unpickled(value: Any) -> Any:
-    return pickle.loads(value.data) if isinstance(value, Pickled) else value
+    if not isinstance(value, Pickled):
+        return value
+    if len(value.data) < _WORTH_A_PAUSE or not gc.isenabled():
+        return pickle.loads(value.data)
+    gc.disable()  # It would search the growing result for cycles over and over.
+    try:
+        return pickle.loads(value.data)
+    finally:
+        gc.enable()
 
 
 def run_task(
@@ -79,7 +89,7 @@ def pickle_report(report: Report, attempt: Attempt, *, is_result: bool) -> bytes
         except Exception:
             failure = failure._replace(cause=None)
     try:
-        value, updates = Pickled(dumps(value)) if is_result else value, updates and Pickled(dumps(updates))
+        value, updates = Pickled(dumps_records(value)) if is_result else value, updates and Pickled(dumps(updates))
         return pickle.dumps(Report(metrics, value, updates, persisted, failure, lost))
     except Exception as error:
         failure = Failure(errors.result_not_picklable(attempt.stage, attempt.partition, error), fatal=True)
@@ -91,8 +101,10 @@ def _compute(closure: Closure, attempt: Attempt, task: TaskContext, allowance: i
     if closure.reducers is None:
         return outcome
     with closing(OutputFile(task.application, file_name(attempt), allowance)) as file:
-        output = write_map_output(outcome, closure.reducers, file, checksummed=closure.checksummed)
-    task.metrics.shuffleRecordsWritten, task.metrics.shuffleBytesWritten = sum(output.rows), sum(output.bytes)
+        output = write_map_output(outcome, file, checksummed=closure.checksummed)
+    for _, rows, size in output.totals:
+        task.metrics.shuffleRecordsWritten += rows
+        task.metrics.shuffleBytesWritten += size
     return output
 
 

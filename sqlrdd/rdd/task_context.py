@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from sqlrdd.rdd.application import Application
 from sqlrdd.rdd.memory import TaskMemory
@@ -30,6 +30,21 @@ class TaskMetrics:
     diskBytesSpilled: int = 0
     peakExecutionMemory: int = 0
 
+    def add(self, other: TaskMetrics) -> None:
+        totals = vars(self)
+        for name, amount in vars(other).items():
+            if amount:
+                totals[name] = max(totals[name], amount) if name == "peakExecutionMemory" else totals[name] + amount
+
+
+class StoredBlock(NamedTuple):
+    """A persisted partition that a task wrote or read."""
+
+    rdd: int
+    partition: int
+    store: str
+    block: str
+
 
 class _Running(threading.local):
     task: TaskContext | None = None
@@ -49,13 +64,21 @@ class TaskContext:
         self.memory = TaskMemory(application.task_memory)
         self.metrics = TaskMetrics()
         self.accumulator_updates: dict[int, Any] = {}
-        self.persisted: list[tuple[int, int]] = []
+        self.persisted: list[StoredBlock] = []
+        self.revisions = reader.revisions
         self.fetch_failed = False
 
     @classmethod
     def get(cls) -> TaskContext | None:
         """The running task, or None in the driver."""
         return cls._on_thread.task or cls._in_executor
+
+    @classmethod
+    def running(cls) -> TaskContext:
+        """For code that only runs in tasks."""
+        task = cls.get()
+        assert task
+        return task
 
     def stageId(self) -> int:
         return self._attempt.stage
@@ -95,9 +118,7 @@ class TaskContext:
         self, shuffle: ShuffleDependency, reducers: range, maps: range | None = None
     ) -> Iterator[memoryview]:
         """A read-only view of each block for `reducers`, in map order. It stays valid while it is referenced."""
-        blocks = self._reader.read(
-            shuffle.id, shuffle.reducers, reducers, range(shuffle.maps) if maps is None else maps
-        )
+        blocks = self._reader.read(shuffle.id, reducers, range(shuffle.maps) if maps is None else maps)
         try:
             for view, rows in blocks:
                 self.metrics.shuffleRecordsRead += rows

@@ -54,6 +54,7 @@ class Background:
                 pass
 
     def stop(self) -> None:
+        self.catch_up()
         self.later(None)
 
     def _work(self) -> None:

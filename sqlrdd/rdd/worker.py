@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlrdd.rdd.alias import alias_pyspark, is_aliased
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.broadcast import drop_stale_broadcasts
 from sqlrdd.rdd.dependencies import Closure
 from sqlrdd.rdd.serialization import Parcel
 from sqlrdd.rdd.shuffle_files import Address, ShuffleReader
@@ -27,20 +28,20 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 class Surroundings(NamedTuple):
-    """What decides how the driver finds modules and relative paths. `files` counts the calls of `addFile`."""
+    """What decides how the driver finds modules and relative paths. `modules` counts the calls of `addPyFile`."""
 
     directory: str
     search_path: list[str]
     aliased: bool
-    files: int
+    modules: int
 
     @classmethod
-    def here(cls, files: int) -> Surroundings:
+    def here(cls, modules: int) -> Surroundings:
         try:
             directory = os.getcwd()
         except FileNotFoundError:
             directory = "/"
-        return cls(directory, list(sys.path), is_aliased(), files)
+        return cls(directory, list(sys.path), is_aliased(), modules)
 
     def adopt(self) -> None:
         sys.path[:] = self.search_path
@@ -55,6 +56,7 @@ class Briefing(NamedTuple):
     closure: Parcel
     is_result: bool
     inputs: Mapping[int, Sequence[Address]]
+    revisions: Mapping[int, int]
     properties: Mapping[str, str]
     application: Application
     surroundings: Surroundings
@@ -65,10 +67,12 @@ class Worker:
 
     def __init__(self) -> None:
         self._surroundings: Surroundings | None = None
-        self._reader = ShuffleReader({})
+        self._reader = ShuffleReader({}, {})
         self._closure: Closure | None = None
         sys.setrecursionlimit(_RECURSION_LIMIT)
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed()  # Unlike Python's, its state survives a fork.
 
     def handle(self, message: memoryview) -> bytes:
         fields, allowance, briefing = pickle.loads(message)
@@ -88,7 +92,8 @@ class Worker:
         self._closure = None
 
     def _begin_stage(self, briefing: Briefing) -> None:
-        self._briefing, self._reader, self._closure = briefing, ShuffleReader(briefing.inputs), None
+        self._briefing, self._reader, self._closure = briefing, ShuffleReader(briefing.inputs, briefing.revisions), None
+        drop_stale_broadcasts()
         with suppress(OSError):
             os.chdir(briefing.surroundings.directory)
         if briefing.surroundings != self._surroundings:
@@ -96,8 +101,7 @@ class Worker:
             self._surroundings.adopt()
 
     def _load_closure(self) -> Closure:
-        """A user's function may change its own variables, so each task gets fresh ones."""
+        """Tasks share it. A user's functions are sealed inside it, and each task unpacks its own copy of them."""
         closure: Closure = self._closure or self._briefing.closure.open()
-        if all(rdd.reentrant for rdd in closure.lineage):
-            self._closure = closure
+        self._closure = closure
         return closure

@@ -11,6 +11,7 @@ class StagePlan(NamedTuple):
 
     A task prefers the executor in slot `preferred[partition]`, or else in slot `partition % slots`.
     A stage that is `pool_only` stays out of the driver even when its job runs there.
+    The tasks of a `barrier` stage start together, and if one must run again then all do.
     """
 
     id: int
@@ -19,6 +20,7 @@ class StagePlan(NamedTuple):
     preferred: Mapping[int, int]
     is_result: bool
     pool_only: bool = False
+    barrier: bool = False
 
 
 class Attempt(NamedTuple):
@@ -56,8 +58,10 @@ class JobSubmitted(NamedTuple):
 
 
 class JobCancelled(NamedTuple):
+    """With no `error`, the job ends with the partitions that it has."""
+
     job: int
-    error: BaseException
+    error: BaseException | None
 
 
 class Succeeded(NamedTuple):
@@ -127,7 +131,10 @@ Event = (
 
 
 class StartStage(NamedTuple):
-    """The tasks of this stage attempt read `inputs`: each parent's outputs, in map order."""
+    """The tasks of this stage attempt read `inputs`: each parent's outputs, in map order.
+
+    `revisions` has the parents whose rows have changed in a rerun, and how often.
+    """
 
     stage: int
     stage_attempt: int
@@ -135,6 +142,7 @@ class StartStage(NamedTuple):
     tasks: int
     in_driver: bool
     inputs: Mapping[int, Sequence[Output]]
+    revisions: Mapping[int, int]
 
 
 class EndStage(NamedTuple):
@@ -168,7 +176,7 @@ class Discard(NamedTuple):
 
 
 class FinishJob(NamedTuple):
-    """`outputs` are by partition, and are complete unless there is an `error`."""
+    """`outputs` are by partition, and are complete unless there is an `error` or the job was cancelled."""
 
     job: int
     outputs: Mapping[int, Output]

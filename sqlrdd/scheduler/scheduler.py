@@ -144,6 +144,8 @@ class Scheduler:
             self._start_if_ready(stage)
 
     def _start_if_ready(self, stage: Stage) -> None:
+        if stage.barrier and stage not in self._task_sets:
+            self._start_over(stage)
         if not all(parent.complete for parent in stage.parents):
             self._end_task_set(stage)
         elif stage not in self._task_sets:
@@ -151,7 +153,8 @@ class Scheduler:
             stage.attempts += 1
             inputs = {parent.id: [parent.outputs[each] for each in parent.partitions] for parent in stage.parents}
             job, in_driver = task_set.job.id, task_set.driver is not None
-            self._commands.append(StartStage(stage.id, task_set.number, job, task_set.size, in_driver, inputs))
+            revised = {parent.id: parent.revision for parent in stage.parents if parent.revision}
+            self._commands.append(StartStage(stage.id, task_set.number, job, task_set.size, in_driver, inputs, revised))
 
     def _end_task_set(self, stage: Stage) -> None:
         """Launch no more of the stage's current attempt. Its running tasks go on, and their output counts."""
@@ -163,6 +166,11 @@ class Scheduler:
         for attempts in list(stage.running.values()):
             for attempt in list(attempts):
                 self._write_off(attempt)
+
+    def _start_over(self, stage: Stage) -> None:
+        self._stop_work_on(stage)
+        for partition in list(stage.outputs):
+            self._forget_output(stage, partition)
 
     def _complete(self, stage: Stage) -> None:
         self._end_task_set(stage)
@@ -222,20 +230,22 @@ class Scheduler:
     def _roll_back_readers_of(self, stage: Stage) -> None:
         """A rerun map task wrote other rows than before. Mixing the two versions would lose or double rows."""
         self._needs_changed = True
+        stage.revision += 1
         for reader in list(stage.descendants()):
             if reader.is_result and reader.launches and self._needed[reader][0].has_effects:
                 self._finish_jobs_needing(reader, errors.indeterminate_stage(stage.id))
                 continue
-            self._stop_work_on(reader)
+            self._start_over(reader)
             reader.checksums.clear()
-            for partition in list(reader.outputs):
-                self._forget_output(reader, partition)
+            reader.revision += 1
 
     # Attempts
 
     def _launch_tasks(self) -> None:
         waiting = [task_set for task_set in self._task_sets.values() if task_set.has_work]
         for task_set in sorted(waiting, key=lambda task_set: task_set.job.id):
+            if task_set.stage.barrier and len(self._idle) < task_set.size:
+                continue
             driver = task_set.driver
             for steal in (False, True):
                 for executor in [driver] if driver else list(self._idle.values()):
@@ -285,15 +295,25 @@ class Scheduler:
 
     def _requeue(self, stage: Stage, partition: int) -> None:
         if stage in self._task_sets and stage.lacks(partition):
-            self._task_sets[stage].add(partition)
+            if stage.barrier:
+                self._end_task_set(stage)
+                self._needs_changed = True
+            else:
+                self._task_sets[stage].add(partition)
 
     # Faults
 
     def _count_failure(self, attempt: Attempt, error: BaseException, limit: int) -> None:
         stage = self._stages[attempt.stage]
         self._end_attempt(attempt)
-        task_set = self._task_sets.get(stage)
-        if task_set and task_set.count_failure(attempt.partition, attempt.executor) >= limit:
+        if not (task_set := self._task_sets.get(stage)):
+            return
+        if stage.barrier:
+            self._requeue(stage, attempt.partition)
+            failures = stage.failures_in_a_row = stage.failures_in_a_row + 1
+        else:
+            failures = task_set.count_failure(attempt.partition, attempt.executor)
+        if failures >= limit:
             self._finish_jobs_needing(stage, error)
 
     def _handle_fetch_failure(self, attempt: Attempt, lost: list[Attempt]) -> None:

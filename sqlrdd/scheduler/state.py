@@ -40,14 +40,14 @@ class Stage:
     def __init__(self, plan: StagePlan, parents: list[Stage]) -> None:
         self.id, self.partitions = plan.id, plan.partitions
         self.preferred, self.is_result, self.pool_only = plan.preferred, plan.is_result, plan.pool_only
-        self.parents = parents
+        self.barrier, self.parents = plan.barrier, parents
         self.children: dict[Stage, None] = {}
         self.outputs: dict[int, Output] = {}
         self.running: dict[int, list[Attempt]] = {}
         self.launches: dict[int, int] = {}
         self.checksums: dict[int, int] = {}
         self.accumulated: set[int] = set()
-        self.attempts = 0
+        self.attempts = self.revision = 0
         self.failures_in_a_row = 0
 
     @property

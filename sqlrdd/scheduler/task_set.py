@@ -16,7 +16,7 @@ class TaskSet:
     def __init__(self, stage: Stage, job: Job, policy: Policy) -> None:
         self.stage, self.job, self.number = stage, job, stage.attempts
         self._policy = policy
-        self.driver = None if stage.pool_only else job.driver
+        self.driver = None if stage.pool_only or stage.barrier else job.driver
         self._slots = 1 if self.driver else policy.slots
         self._queues: dict[int, deque[int]] = {}
         self._retries: list[int] = []
@@ -78,7 +78,11 @@ class TaskSet:
     def find_stragglers(self, now: float, executors: Mapping[str, Executor]) -> None:
         """Offer one extra copy of each task that runs far longer than most did."""
         policy = self._policy
-        if self.driver or len(self.durations) < max(1, int(policy.speculation_quantile * self.size)):
+        if (
+            self.driver
+            or self.stage.barrier
+            or len(self.durations) < max(1, int(policy.speculation_quantile * self.size))
+        ):
             return
         median = sorted(self.durations)[len(self.durations) // 2]
         patience = max(policy.speculation_multiplier * median, policy.speculation_min_runtime)

@@ -35,6 +35,10 @@ def _optional_count(text: str) -> int | None:
     return None if text == "auto" else positive(text)
 
 
+def _paths(text: str) -> list[str]:
+    return [path.strip() for path in text.split(",") if path.strip()]
+
+
 MEMORY = Setting("sqlrdd.memory", "auto", _budget, "Memory for all processes and caches; auto is 70% of the machine.")
 LOCAL_DIR = Setting("spark.local.dir", "", str, "Where scratch files go on disk; by default the temporary folder.")
 DEFAULT_PARALLELISM = Setting(
@@ -63,3 +67,7 @@ SPECULATION_MULTIPLIER = Setting(
 SPECULATION_MIN_RUNTIME = Setting(
     "spark.speculation.minTaskRuntime", "100ms", _seconds, "A task that has run for less is never slow."
 )
+FILES = Setting("spark.files", "", _paths, "Files to add, as by addFile, with commas between them.")
+ARCHIVES = Setting("spark.archives", "", _paths, "Archives to add, as by addArchive.")
+PYTHON_FILES = Setting("spark.submit.pyFiles", "", _paths, "Modules and zips to add, as by addPyFile.")
+CHECKPOINT_DIR = Setting("spark.checkpoint.dir", "", str, "Where checkpoints go, as by setCheckpointDir.")

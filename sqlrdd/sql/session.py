@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.readwriter import DataFrameReader
 
-_SPARK_VERSION = "4.3.0"
-
 _creating = threading.Lock()
 
 
@@ -84,7 +82,7 @@ class SparkSession:
 
     Builder = Builder
     builder = _NewBuilder()
-    version = _SPARK_VERSION
+    version = SparkContext.version
     """The release of Spark whose answers sqlrdd gives."""
 
     _active: ClassVar[SparkSession | None] = None

@@ -1,0 +1,5 @@
+"""PySpark's path to this name."""
+
+from sqlrdd.rdd.broadcast import Broadcast
+
+__all__ = ["Broadcast"]

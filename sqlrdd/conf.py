@@ -1,0 +1,5 @@
+"""PySpark's path to this name."""
+
+from sqlrdd.rdd.conf import SparkConf
+
+__all__ = ["SparkConf"]

@@ -1,0 +1,5 @@
+"""PySpark's path to this name."""
+
+from sqlrdd.rdd.added_files import SparkFiles
+
+__all__ = ["SparkFiles"]

@@ -1,0 +1,5 @@
+"""PySpark's path to this name."""
+
+from sqlrdd.rdd.storage import StorageLevel
+
+__all__ = ["StorageLevel"]
