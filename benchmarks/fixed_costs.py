@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from sqlrdd.engine.scripts import split_statements
@@ -38,6 +39,10 @@ def start_up():
         print(f"sqlrdd -e, kernels cached: {median_ms(lambda: run(cache), 5):.0f} ms")
 
 
+def planned(spark, sql):
+    return Planner(spark._engine.query(spark.sql(sql)._plan)._optimized).operators()
+
+
 def planning(spark, data, queries):
     for table in Path(data).glob("*.parquet"):
         spark.read.parquet(table).createOrReplaceTempView(table.stem)
@@ -45,7 +50,7 @@ def planning(spark, data, queries):
     for path in sorted(Path(queries).glob("*.sql")):
         for sql in (statement.text for statement in split_statements(path.read_text())):
             if spark.sql(sql).columns:
-                times[path.stem] = median_ms(lambda: Planner()(spark._engine.query(spark.sql(sql)._plan)._optimized), 9)  # noqa: B023
+                times[path.stem] = median_ms(partial(planned, spark, sql), 9)
     slowest = max(times, key=times.get)
     print(f"planning: median {statistics.median(times.values()):.1f} ms, most {times[slowest]:.1f} ms ({slowest})")
 

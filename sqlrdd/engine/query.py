@@ -44,7 +44,7 @@ class Query:
     def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         run = Run(self._context, self._conf)
         try:
-            stream = Planner()(self._optimized).lower(run, ())
+            stream = Planner(self._optimized).operators().lower(run, ())
             return run.result_stage(stream, partial(_consumed, consume))
         finally:
             run.release()
@@ -62,7 +62,7 @@ class Query:
 
     def to_rdd(self) -> RDD[Any]:
         """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""
-        stream = Planner()(self._optimized).lower(Run(self._context, self._conf), ())
+        stream = Planner(self._optimized).operators().lower(Run(self._context, self._conf), ())
         return stream.rdd.mapPartitions(partial(_records, self._plan.output))
 
     def optimized_text(self) -> str:
@@ -71,7 +71,7 @@ class Query:
     def explain(self, extended: bool = False) -> str:
         sections = {"Analyzed Logical Plan": plan_text(self._plan), "Optimized Logical Plan": self.optimized_text()}
         sections = sections if extended else {}
-        sections["Physical Plan"] = stages_text(Planner()(self._optimized), Run(self._context, self._conf))
+        sections["Physical Plan"] = stages_text(Planner(self._optimized).operators(), Run(self._context, self._conf))
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
 
 

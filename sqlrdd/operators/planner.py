@@ -11,6 +11,7 @@ from sqlrdd.operators.narrow import Filter, Project, Union
 from sqlrdd.operators.operator import Operator
 from sqlrdd.operators.recursion import LastRound, Recursion
 from sqlrdd.operators.repartition import Repartition
+from sqlrdd.operators.reuse import Reused, repeated_aggregates
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.sort import Limit, Sort
 from sqlrdd.operators.window import Window
@@ -23,9 +24,14 @@ _MOST_TOP_ROWS = BATCH_ROWS
 
 
 class Planner:
-    def __init__(self) -> None:
+    def __init__(self, root: n.Plan) -> None:
+        self._root, self._repeated = root, repeated_aggregates(root)
+        self._reused: dict[int, Operator] = {}
         self._estimate = Estimator()
         self._rounds: dict[str, LastRound] = {}
+
+    def operators(self) -> Operator:
+        return self(self._root)
 
     def __call__(self, plan: n.Plan, output: n.Columns | None = None) -> Operator:
         """A filter, a join or a generator can give just the columns of `output`, which spares gathering the others."""
@@ -52,6 +58,8 @@ class Planner:
                 return sources.Range(*shape, plan)
             case n.External():
                 return sources.External(*shape, plan)
+            case n.Aggregate() if first := self._repeated.get(id(plan)):
+                return Project(*shape, self._once(first), [first.output])
             case n.Aggregate(child, keys, reductions):
                 return Aggregate(*shape, self(child), keys, reductions)
             case n.Join(left, right, kind, condition, mark):
@@ -79,6 +87,13 @@ class Planner:
             case n.PreviousRound(name):
                 return Project(*shape, self._rounds[name], [self._rounds[name].output])
         raise TypeError(f"no operator for {type(plan).__name__}")
+
+    def _once(self, plan: n.Plan) -> Operator:
+        assert isinstance(plan, n.Aggregate)
+        if id(plan) not in self._reused:
+            shape = plan.output, self._estimate(plan).rows
+            self._reused[id(plan)] = Reused(*shape, Aggregate(*shape, self(plan.child), plan.keys, plan.reductions))
+        return self._reused[id(plan)]
 
     def _renamed(self, plan: n.Plan, output: n.Columns) -> Operator:
         return Project(output, self._estimate(plan).rows, self(plan), [plan.output])

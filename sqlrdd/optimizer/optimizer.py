@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from sqlrdd.optimizer.aggregates import drop_repeats_before_testing, group_before_expanding
 from sqlrdd.optimizer.columns import prune_columns
 from sqlrdd.optimizer.distinct import split_distinct
 from sqlrdd.optimizer.join_order import order_joins
@@ -32,7 +34,11 @@ PASSES = (
     Pass("push_down", push_down),
     Pass("list_files", lambda plan, fired: list_files(plan), required=True),
     Pass("order_joins", lambda plan, fired: order_joins(plan, Estimator())),
+    Pass("group_before_expanding", lambda plan, fired: plan.transform(group_before_expanding)),
     Pass("split_distinct", lambda plan, fired: plan.transform(split_distinct), required=True),
+    Pass(
+        "drop_repeats", lambda plan, fired: plan.transform(partial(drop_repeats_before_testing, estimate=Estimator()))
+    ),
     Pass("encode_nested_keys", lambda plan, fired: encode_nested_keys(plan), required=True),
     Pass("prune_columns", lambda plan, fired: prune_columns(plan)),
 )

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 
+from sqlrdd.builtins.comparison import equal, is_null, negation, test
 from sqlrdd.optimizer.facts import as_key_pair, rejects_nulls
 from sqlrdd.optimizer.rules import Rules, split
 from sqlrdd.optimizer.simplify import simplified
 from sqlrdd.plan.expressions import (
+    Alias,
     Attribute,
+    Call,
     Expr,
     Ids,
     Literal,
@@ -16,6 +20,7 @@ from sqlrdd.plan.expressions import (
     all_of,
     any_of,
     conjuncts,
+    passed,
     reads_of,
 )
 from sqlrdd.plan.nodes import (
@@ -35,6 +40,7 @@ from sqlrdd.plan.nodes import (
     Window,
     filtered,
 )
+from sqlrdd.plan.subqueries import renewed
 
 _MOST_COPIED_NODES = 200
 
@@ -44,6 +50,18 @@ def remove_constant_filter(plan: Filter) -> Plan | None:
         case Literal(value):
             return plan.child if value else Values((), plan.output)
     return None
+
+
+def drop_self_comparisons(plan: Filter) -> Plan | None:
+    """`x = x`, which unnesting leaves behind, only asks that `x` be present."""
+    terms = conjuncts(plan.condition)
+    plain = [
+        test(negation, test(is_null, t.args[0]))
+        if isinstance(t, Call) and t.operation is equal and isinstance(t.args[0], Attribute) and t.args[0] == t.args[1]
+        else t
+        for t in terms
+    ]
+    return filtered(plan.child, plain) if any(map(operator.is_not, terms, plain)) else None
 
 
 def merge_filters(plan: Filter) -> Plan | None:
@@ -110,13 +128,40 @@ def push_filter_into_union(plan: Filter) -> Plan | None:
 
 def narrow_outer_join(plan: Filter) -> Plan | None:
     """A join need not pad a side with NULLs for a filter that drops those rows again."""
+    narrower = _narrowed(plan.child, plan.condition)
+    return None if narrower is plan.child else Filter(narrower, plan.condition)
+
+
+def narrow_joined_outer_join(join: Join) -> Plan | None:
+    """Likewise for a join above it whose condition drops those rows."""
+    left = _narrowed(join.left, join.condition) if join.kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI) else join.left
+    right = _narrowed(join.right, join.condition) if join.kind not in (Kind.RIGHT, Kind.FULL) else join.right
+    return None if left is join.left and right is join.right else join.replace(left=left, right=right)
+
+
+def _narrowed(plan: Plan, condition: Expr) -> Plan:
     match plan:
-        case Filter(Join(left, right, Kind.LEFT | Kind.RIGHT | Kind.FULL as kind) as join, condition):
+        case Join(left, right, Kind.LEFT | Kind.RIGHT | Kind.FULL as kind):
             keeps_left = kind is not Kind.RIGHT and not rejects_nulls(condition, right.ids)
             keeps_right = kind is not Kind.LEFT and not rejects_nulls(condition, left.ids)
             narrower = [[Kind.INNER, Kind.RIGHT], [Kind.LEFT, Kind.FULL]][keeps_left][keeps_right]
-            if narrower is not kind:
-                return Filter(join.replace(kind=narrower), condition)
+            return plan if narrower is kind else plan.replace(kind=narrower)
+    return plan
+
+
+def unmatched_rows_as_anti_join(plan: Filter) -> Plan | None:
+    """After a LEFT join, a column that its condition needs to be present is NULL only in the rows without a match."""
+    match plan:
+        case Filter(Join(left, right, Kind.LEFT, on) as join, condition):
+            for term in (terms := conjuncts(condition)):
+                tested = term.args[0] if isinstance(term, Call) and term.operation is is_null else None
+                if isinstance(tested, Attribute) and tested.id in right.ids and rejects_nulls(on, tested.reads):
+                    missing = [Alias(Literal(None, column.type), column) for column in join.output[len(left.output) :]]
+                    other = renewed(right)
+                    twins = {ours.id: theirs for ours, theirs in zip(right.output, other.output, strict=True)}
+                    unmatched = Join(left, other, Kind.ANTI, on.substitute(twins))
+                    rows = Project(unmatched, (*passed(left.output), *missing))
+                    return filtered(rows, [each for each in terms if each is not term])
     return None
 
 
@@ -165,14 +210,16 @@ push_down = Rules(
         Filter: (
             remove_constant_filter,
             merge_filters,
+            drop_self_comparisons,
             push_filter_through_project,
             push_filter_through_aggregate,
             push_filter_through_rows,
             push_filter_into_union,
             narrow_outer_join,
             push_filter_into_join,
+            unmatched_rows_as_anti_join,
         ),
-        Join: (push_join_condition,),
+        Join: (push_join_condition, narrow_joined_outer_join),
         Limit: (push_limit_through_project,),
     }
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sqlrdd.builtins.comparison import negation, test
+from sqlrdd.builtins.comparison import negation, same, test
 from sqlrdd.columns.python import to_python
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.constants import constant_vector
@@ -50,6 +50,8 @@ def _simplify(expr: Expr) -> Expr | None:
             return value
         case Call(operation, [Or(terms)]) if operation is negation:
             return all_of(_simplify(opposite := test(negation, term)) or opposite for term in terms)
+        case Call(operation, [left, right]) if operation is same and left == right and not expr.fallible:
+            return TRUE if expr.deterministic else None
         case And(terms):
             return FALSE if FALSE in terms else all_of(terms)
         case Or(terms):

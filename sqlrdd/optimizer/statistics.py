@@ -17,6 +17,7 @@ from sqlrdd.warehouse.parquet import footer, merged
 _SAMPLED_FILES = 16
 _UNKNOWN_ROWS, _ROUND_ROWS, _ARRAY_LENGTH = 1e6, 1000.0, 4
 _UNKNOWN_SHARE, _RANGE_SHARE = 0.1, 0.33
+_LEAST_NULL_SHARE = 0.02  # An outer join may have added some.
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Estimate:
             case Call(operation, [value]) if operation is negation:
                 return max(1 - self.share([value]), 0.01)
             case Call(operation, [value]) if operation is is_null:
-                return self.spread(value).null_share
+                return max(self.spread(value).null_share, _LEAST_NULL_SHARE)
             case Call(operation, [left, right]) if operation is equal:
                 return 1 if left == right else 1 / max(self._choices(left), self._choices(right))
             case Call(operation, [_, _]) if not operation.name.isalpha():
@@ -88,6 +89,15 @@ def _range_share(spread: Spread, tests: list[Comparison]) -> float:
         else:
             high = min(high, value - (operation is not at_most))
     return max(high - low + 1, 0) / (spread.bounds[1] - spread.bounds[0] + 1)
+
+
+def _combinations(spreads: Iterable[Spread]) -> float:
+    """Columns from one table have no more combinations than it has rows."""
+    by_source: dict[float, float] = {}
+    for spread in spreads:
+        known = by_source.get(spread.source_rows, 1)
+        by_source[spread.source_rows] = min(known * spread.distinct, max(spread.source_rows, spread.distinct))
+    return math.prod(list(by_source.values())[:8])
 
 
 def key_domain(keys: list[tuple[Spread, Spread]]) -> float:
@@ -121,7 +131,7 @@ class Estimator:
                 return below.rows, lambda column: below.spread(plan.definitions.get(column.id, column))
             case n.Aggregate(child, keys):
                 spreads = {key.attribute: self(child).spread(key.child) for key in keys}
-                rows = min(math.prod(spread.distinct for spread in list(spreads.values())[:8]), self(child).rows)
+                rows = min(_combinations(spreads.values()), self(child).rows)
                 return rows, lambda column: spreads.get(column, Spread(rows, rows))
             case n.Join():
                 return self._join(plan)
@@ -135,8 +145,15 @@ class Estimator:
             case n.Expand(child, projections, output):
                 first = dict(zip(output, projections[0], strict=True))
                 return self(child).rows * len(projections), lambda column: self(child).spread(first[column])
-            case n.Union(inputs):
-                rows = sum(self(part).rows for part in inputs)
+            case n.Union(inputs, output):
+                rows, largest = sum(self(part).rows for part in inputs), max(inputs, key=lambda part: self(part).rows)
+                columns = dict(zip(output, largest.output, strict=True))
+
+                def spread(column: Attribute) -> Spread:
+                    known = self(largest).column(columns[column])
+                    return replace(known, distinct=max(known.distinct, len(inputs)), bounds=None)
+
+                return rows, spread
             case n.Values(written):
                 rows = len(written)
             case n.Range(numbers):

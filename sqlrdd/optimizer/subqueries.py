@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from sqlrdd.builtins.comparison import equal, is_null, negation, test
-from sqlrdd.datatypes import BOOLEAN
+from sqlrdd.builtins.operations import on_vectors
+from sqlrdd.datatypes import BOOLEAN, LONG
+from sqlrdd.errors import execution
 from sqlrdd.errors.general import unsupported
+from sqlrdd.kernels.gather import flat
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.optimizer.decorrelate import join_correlated, zero_for_no_rows
 from sqlrdd.optimizer.rules import split
 from sqlrdd.plan.expressions import (
@@ -147,14 +151,34 @@ class _Widened:
         value: Expr = query.output[0]
         while isinstance(core, Project) and all(column.deterministic for column in core.columns):
             value, core = value.substitute(core.definitions), core.child
-        if not isinstance(core, Aggregate) or core.keys:
+        if (not isinstance(core, Aggregate) or core.keys) and not query.outer_reads:
+            core = _one_row(query)
+            value = core.output[0]
+        elif not isinstance(core, Aggregate) or core.keys:
             self.plan = join_correlated(self.plan, query, Kind.SINGLE)
             return query.output[0]
         if core.outer_reads.isdisjoint(self.plan.ids):
             self.plan = Join(self.plan, core, Kind.INNER)
             return value
+        assert isinstance(core, Aggregate)
         self.plan = join_correlated(self.plan, core, Kind.LEFT, may_lose_empty_groups=True)
         return value.substitute(zero_for_no_rows(core))
+
+
+@on_vectors("only", strict=False, fallible=True, nullable=True)
+def only_value(call: Call, length: int, value: Vector, rows: Vector) -> Vector:
+    if (flat(rows).values > 1).any():
+        raise execution.too_many_subquery_rows()
+    return value
+
+
+def _one_row(query: Plan) -> Plan:
+    """Exactly one row, so that an inner join can bring its value to whichever table needs it."""
+    [column] = query.output
+    value = Alias.new(Reduce(Fold.FIRST, column, column.type), column.name)
+    rows = Alias.new(Reduce(Fold.COUNT, TRUE, LONG), "rows")
+    checked = Call(only_value, (value.attribute, rows.attribute), column.type)
+    return Project(Aggregate(query, (), (value, rows)), (Alias.new(checked, column.name),))
 
 
 def _replace_on_either_side(condition: Expr, left: _Widened, right: _Widened) -> Expr:
