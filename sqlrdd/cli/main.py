@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from sqlrdd.cli.flags import setting
 from sqlrdd.errors import PySparkException
 
 _FAILED = 1
@@ -15,9 +16,11 @@ _SIGNALLED = 128
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else list(argv)
     try:
-        status = _run(arguments)
+        status = (
+            _submit(words[1:], restart=argv is None) if words[:1] == ["submit"] else _run(_parser().parse_args(words))
+        )
         sys.stdout.flush()
     except PySparkException as error:
         print(error, file=sys.stderr)
@@ -31,6 +34,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"sqlrdd: {error}", file=sys.stderr)
         return _FAILED
     return status
+
+
+def _submit(words: Sequence[str], restart: bool) -> int:
+    if restart and "PYTHONHASHSEED" not in os.environ:
+        # As under spark-submit, the driver then hashes strings as the executors do.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONHASHSEED": "0"})
+    from sqlrdd.cli.submit import submit
+
+    return submit(words)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -48,13 +60,6 @@ def _run(arguments: argparse.Namespace) -> int:
         return 0 if run_script(session, script, arguments.silent) else _FAILED
 
 
-def _setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not key or not equals:
-        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
-    return key.strip(), value
-
-
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
@@ -67,6 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "sqlrdd",
         description="Run Spark SQL: from -e, from -f, from standard input, or else at a prompt.",
+        epilog="`sqlrdd submit app.py` runs a PySpark script: see `sqlrdd submit --help`.",
         allow_abbrev=False,
     )
     source = parser.add_mutually_exclusive_group()
@@ -78,6 +84,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--master", metavar="URL", help="local, local[N] or local[*]; by default $MASTER, then local[*]")
     for flags, purpose in (("-c", "--conf", "--hiveconf"), "a setting"), (("-d", "--define", "--hivevar"), "${KEY}"):
         help = f"give {purpose} a value"
-        add(*flags, dest="settings", metavar="KEY=VALUE", type=_setting, action="append", default=[], help=help)
+        add(*flags, dest="settings", metavar="KEY=VALUE", type=setting, action="append", default=[], help=help)
     add("--version", action=_Version, nargs=0, help="print the version")
     return parser

@@ -170,6 +170,49 @@ def not_writable(value: object, expected: str) -> PySparkTypeError:
     return PySparkTypeError("NOT_WRITABLE", f"A SequenceFile cannot hold {value!r:.200}: it must be {expected}.")
 
 
+def no_rows_to_infer_from() -> PySparkValueError:
+    return PySparkValueError("CANNOT_INFER_EMPTY_SCHEMA", "There is no row to infer types from. Give a schema.")
+
+
+def not_a_row(value: object) -> PySparkTypeError:
+    return PySparkTypeError(
+        "CANNOT_INFER_SCHEMA_FOR_TYPE", f"{value!r:.200} is not a row. Put each value in a tuple, or give a schema."
+    )
+
+
+def cannot_determine_type(field: str) -> PySparkValueError:
+    return PySparkValueError("CANNOT_DETERMINE_TYPE", f"`{field}` has no value to infer its type from. Give a schema.")
+
+
+def cannot_merge_types(field: str, classes: Iterable[str]) -> PySparkTypeError:
+    return PySparkTypeError("CANNOT_MERGE_TYPE", f"`{field}` has values of different types: {', '.join(classes)}.")
+
+
+def cannot_accept(field: str, value: object, sql_type: str) -> PySparkTypeError:
+    return PySparkTypeError(
+        "FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME",
+        f"`{field}` has {value!r:.200}, a {type(value).__name__}, which cannot be {sql_type}.",
+    )
+
+
+def value_out_of_range(field: str, value: object, sql_type: str) -> PySparkValueError:
+    return PySparkValueError("VALUE_OUT_OF_BOUNDS", f"`{field}` has {value!r:.200}, which {sql_type} cannot hold.")
+
+
+def field_not_nullable(field: str) -> PySparkValueError:
+    return PySparkValueError("FIELD_NOT_NULLABLE_WITH_NAME", f"`{field}` is not nullable, but has None.")
+
+
+def field_not_inferred(field: str) -> PySparkValueError:
+    return PySparkValueError(
+        "FIELD_NOT_INFERRED", f"`{field}` is not in the rows that the schema was inferred from. Give a schema."
+    )
+
+
+def wrong_row_length(what: str, given: int, fields: int) -> PySparkValueError:
+    return PySparkValueError("FIELD_STRUCT_LENGTH_MISMATCH", f"{what} has {given} items, for {fields} fields.")
+
+
 def task_raised(stage: int, partition: int, traceback: str) -> PythonException:
     return PythonException("PYTHON_EXCEPTION", f"Task {partition} of stage {stage} failed.\n{traceback.rstrip()}")
 

@@ -120,7 +120,7 @@ class Actions:
         return functools.reduce(combOp, parts) if parts else copy.deepcopy(zeroValue)
 
     def treeReduce(self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
-        reduced = self.mapPartitions(functools.partial(_unless_empty, functools.partial(functools.reduce, f)))
+        reduced: RDD[T] = self.mapPartitions(functools.partial(_unless_empty, functools.partial(functools.reduce, f)))
         if not (parts := _tree(reduced, f, depth)):
             raise errors.empty_rdd("treeReduce")
         return functools.reduce(f, parts)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import shuffle, spilling
-from sqlrdd.rdd.dependencies import OneToOneDependency
+from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency, narrow_lineage
 from sqlrdd.rdd.partitioner import KeyRanges, Partitioner, portable_hash, sample_keys
 from sqlrdd.rdd.shuffle import Pair
 from sqlrdd.rdd.spilling import Groups, Merge, ResultIterable
@@ -26,6 +26,7 @@ Hash = Callable[[Any], int]
 Function = Callable[[Any], Any]
 
 _SAMPLED_KEYS_PER_RANGE = 200
+_GROWTH_LIMIT = 256
 _NO_MATCH = (None,)
 
 
@@ -163,8 +164,18 @@ class Pairs:
 
 def _partitioner(rdds: Sequence[RDD[Any]], count: int | None, function: Hash) -> Partitioner:
     if count is None:
-        count = rdds[0].context.configured_parallelism or max(1, sum(rdd.getNumPartitions() for rdd in rdds))
+        count = rdds[0].context.configured_parallelism or _inferred_count(rdds)
     return Partitioner(errors.checked_count("numPartitions", count), function)
+
+
+def _inferred_count(rdds: Sequence[RDD[Any]]) -> int:
+    """As many as the inputs have together, like PySpark. But there a loop of joins or unions doubles it for ever."""
+    total = max(1, sum(rdd.getNumPartitions() for rdd in rdds))
+    if total <= _GROWTH_LIMIT:
+        return total
+    lineage = [each for rdd in rdds for each in narrow_lineage(rdd.mapPartitions(iter).seal())]
+    starts = [rdd for rdd in lineage if not any(isinstance(each, NarrowDependency) for each in rdd.dependencies)]
+    return min(total, max(_GROWTH_LIMIT, *(rdd.getNumPartitions() for rdd in starts)))
 
 
 def _partitioned(rdd: RDD[Any], partitioner: Partitioner) -> RDD[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from sqlrdd import datatypes as types
@@ -26,7 +27,7 @@ def to_rows(fields: Sequence[Field], batch: Any) -> list[Row]:
 
 
 def rows_of_batches(fields: Sequence[Field], batches: Iterator[Any]) -> Iterator[Row]:
-    return (row for batch in batches for row in to_rows(fields, batch))
+    return chain.from_iterable(to_rows(fields, batch) for batch in batches)
 
 
 def to_pandas(fields: Sequence[Field], table: Any, zone: str) -> Any:

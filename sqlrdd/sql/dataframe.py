@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, overload
 
 from sqlrdd.catalog.schema_json import fields_to_json
@@ -52,8 +52,9 @@ class DataFrame:
     def dtypes(self) -> list[tuple[str, str]]:
         return [(column.name, str(column.type)) for column in self._plan.output]
 
-    @property
+    @cached_property
     def rdd(self) -> RDD[Row]:
+        """The rows of the query on its tables as they are now. Its stages before the last run at once."""
         with own_errors(), consistent_reads():
             batches = self._engine.query(self._plan).to_rdd()
         return batches.mapPartitions(partial(rows_of_batches, self._fields))

@@ -12,8 +12,8 @@ _NAMES = {
         UserDefinedType VarcharType VariantType VariantVal""",
     "Builder": "create remote",
     "SparkSession": """addArtifact addArtifacts addTag catalog clearProgressHandlers clearTags client
-        copyFromLocalToFs createDataFrame dataSource emptyDataFrame getTags interruptAll interruptOperation
-        interruptTag profile range readStream registerProgressHandler removeProgressHandler removeTag streams tvf udf
+        copyFromLocalToFs dataSource emptyDataFrame getTags interruptAll interruptOperation
+        interruptTag profile readStream registerProgressHandler removeProgressHandler removeTag streams tvf udf
         udtf""",
     "DataFrameReader": "changes csv jdbc json orc schema text xml",
     "DataFrame": """agg alias approxQuantile asTable cache checkpoint coalesce colRegex corr cov createGlobalTempView

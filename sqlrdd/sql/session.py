@@ -96,6 +96,7 @@ class SparkSession:
         self._engine = Session(sparkContext, dict(sparkContext.getConf().getAll()) | self._options | names)
         self.conf = RuntimeConfig(self._engine.configuration)
         SparkSession._active = SparkSession.getActiveSession() or self
+        sparkContext.create_data_frame = self.createDataFrame
 
     @classmethod
     def getActiveSession(cls) -> SparkSession | None:
@@ -118,6 +119,23 @@ class SparkSession:
         if args or kwargs:
             raise errors.not_implemented("SQL with parameters")
         return DataFrame(self, self._engine.execute(self._engine.parse(checked_text("sqlQuery", sqlQuery))))
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
+        """One BIGINT column, `id`."""
+        from sqlrdd.sql.creation import range_plan
+        from sqlrdd.sql.dataframe import DataFrame
+
+        return DataFrame(self, range_plan(*((0, start) if end is None else (start, end)), step, numPartitions))
+
+    def createDataFrame(
+        self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
+    ) -> DataFrame:
+        """From rows, an RDD of them, or a pandas or Arrow table. Values are always checked against their types."""
+        from sqlrdd.engine.names import session_zone
+        from sqlrdd.sql.creation import plan_of
+        from sqlrdd.sql.dataframe import DataFrame
+
+        return DataFrame(self, plan_of(self.sparkContext, data, schema, samplingRatio, session_zone(self._engine.conf)))
 
     def table(self, tableName: str) -> DataFrame:
         from sqlrdd.parser.statements import parse_name
