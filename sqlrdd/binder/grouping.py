@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sqlrdd.binder.expressions import GroupingBits
+from sqlrdd.binder.constants import GroupingBits
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.functions import call
 from sqlrdd.builtins.registry import Rules
@@ -12,9 +12,10 @@ from sqlrdd.datatypes import BYTE, INT, LONG
 from sqlrdd.errors import analysis
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Alias, Attribute, Expr, Literal, Reduce, passed, reads_of
+from sqlrdd.plan.expressions import Alias, Attribute, Call, Expr, Literal, Reduce, passed, reads_of
 from sqlrdd.plan.nodes import Aggregate, Expand, Plan
-from sqlrdd.plan.subqueries import Subquery
+from sqlrdd.plan.subqueries import ScalarSubquery, Subquery
+from sqlrdd.plan.windows import Framed
 
 MAX_KEYS_IN_SETS = 63
 
@@ -36,7 +37,7 @@ class Grouping:
         name = key.name if isinstance(key, Attribute) else "key"
         return Attribute.new(name, key.type, key.nullable or bool(self._sets))
 
-    def lift(self, expr: Expr, span: Span | None) -> Expr:
+    def lift(self, expr: Expr, span: Span | None, selected: bool = False) -> Expr:
         """`expr`, which reads rows, as an expression that reads the Aggregate's columns."""
         if isinstance(expr, Literal) and not self._sets:
             return expr
@@ -45,15 +46,23 @@ class Grouping:
         match expr:
             case Reduce(fold):
                 return self._reductions.setdefault(expr, Attribute.new(fold.value, expr.type, expr.nullable))
+            case Framed(reduction):
+                over_groups = reduction.map_children(lambda child: self.lift(child, span))
+                return Framed(over_groups, self.lift(expr.start, span), self.lift(expr.end, span))
+            case Call(operation, [left, right]) if operation.name in ("+", "*", "=", "<=>", "&", "|", "^"):
+                if column := self._keys.get(expr.replace(args=(right, left))):
+                    return column
             case GroupingBits():
                 return self._grouping_bits(expr)
             case Attribute(id, name) if id in self._child.ids:
                 raise analysis.ungrouped_column(name, bool(self._keys), span)
             case Subquery(plan):
                 read = [column for column in self._child.output if column.id in plan.outer_reads]
-                lifted = {column.id: self.lift(column, span) for column in read}
-                expr = expr.replace(plan=plan.transform(lambda node: node.substitute(lifted)))
-        return expr.map_children(lambda child: self.lift(child, span))
+                keys = {column.id: self.lift(column, span) for column in read}
+                if read and selected and isinstance(expr, ScalarSubquery):
+                    raise analysis.ungrouped_subquery(span)
+                expr = expr.replace(plan=plan.transform(lambda node: node.substitute(keys)))
+        return expr.map_children(lambda child: self.lift(child, span, selected))
 
     def _grouping_bits(self, bits: GroupingBits) -> Expr:
         keys = tuple(self._keys)

@@ -2,73 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Sequence
 
-from sqlrdd.builtins.registry import FUNCTIONS, Rules
+from sqlrdd.binder.calls import field_name, in_order
+from sqlrdd.binder.expressions import ExpressionBinder
+from sqlrdd.binder.titles import title
+from sqlrdd.binder.windows import usual_frame, window_of
+from sqlrdd.builtins.registry import FUNCTIONS
+from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.builtins.text.values import write_value
-from sqlrdd.datatypes import BINARY, DATE, TIMESTAMP, TIMESTAMP_NTZ
+from sqlrdd.datatypes import BINARY, DATETIMES
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
-_INFIX = {"+", "-", "*", "/", "%", "div", "&", "|", "^", "=", "<", "<=", ">", ">=", "<=>"}
-_TEMPLATES = {
-    ("-", 1): "(- {})",
-    ("+", 1): "(+ {})",
-    ("positive", 1): "(+ {})",
-    ("~", 1): "~{}",
-    ("not", 1): "(NOT {})",
-    ("isnull", 1): "({} IS NULL)",
-    ("isnotnull", 1): "({} IS NOT NULL)",
-    ("||", 2): "concat({}, {})",
-    ("like", 2): "{} LIKE {}",
-    ("like", 3): "{} LIKE {} ESCAPE '{}'",
-    ("if", 3): "(IF({}, {}, {}))",
-    ("extract", 2): "extract({} FROM {})",
-    ("round", 1): "round({}, 0)",
-    ("bround", 1): "bround({}, 0)",
-    ("substr", 2): "substr({}, {}, 2147483647)",
-    ("substring", 2): "substring({}, {}, 2147483647)",
-    ("trim", 2): "TRIM(BOTH {} FROM {})",
-    ("ltrim", 2): "TRIM(LEADING {} FROM {})",
-    ("rtrim", 2): "TRIM(TRAILING {} FROM {})",
-    **{(shift, 2): f"({{}} {shift} {{}})" for shift in ("<<", ">>", ">>>")},
-}
-_IN_CAPITALS = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees e exp expm1 floor hypot log"
-_IN_CAPITALS += " log10 log1p log2 pi power radians rlike sec signum sin sinh sqrt tan tanh"
+
+def column_name(node: Expression, binder: ExpressionBinder) -> str:
+    """`binder` has bound `node`."""
+    inner = node
+    while uncast := _cast_value(inner):
+        inner = uncast
+    if isinstance(inner, syntax.Column) and not binder.spellings.get(id(inner), "").endswith("()"):
+        return inner.name[-1]
+    return node.name if isinstance(node, syntax.Named) else _Speller(binder).spell(node)
 
 
-def column_name(node: Expression, rules: Rules) -> str:
-    if isinstance(node, syntax.Cast) and isinstance(node.child, syntax.Column | syntax.Cast):
-        inner: Expression = node
-        while isinstance(inner, syntax.Cast):
-            inner = inner.child
-        node = inner if isinstance(inner, syntax.Column) else node
-    return _Speller(rules).spell(node)
+def _cast_value(node: Expression) -> Expression | None:
+    if isinstance(node, syntax.Function) and node.name in FUNCTIONS and FUNCTIONS[node.name].casts_to:
+        return node.args[0]
+    return node.child if isinstance(node, syntax.Cast) else None
+
+
+def _balanced(word: str, terms: Sequence[str]) -> str:
+    half = (len(terms) + 1) // 2
+    return f"({_balanced(word, terms[:half])} {word} {_balanced(word, terms[half:])})" if terms[1:] else terms[0]
 
 
 class _Speller:
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, binder: ExpressionBinder) -> None:
+        self._binder, self._rules = binder, binder.rules
 
     def listed(self, nodes: Iterable[Expression]) -> str:
         return ", ".join([self.spell(node) for node in nodes])
 
     def spell(self, node: Expression) -> str:
+        noted = self._binder.spellings.get(id(node))
         match node:
             case syntax.Column(name):
-                return name[-1]
-            case syntax.Named(_, alias):
-                return alias
+                return noted or name[-1]
+            case syntax.Named(child, alias):
+                return f"{self.spell(child)} AS {alias}"
             case syntax.Constant():
                 return self._constant(node)
             case syntax.TypedText(text, type):
-                return f"{type.sql} '{text}'"
+                value = read_literal(text, type, self._rules.time_zone, self._rules.now)
+                return f"{type.sql.partition('(')[0]} '{write_value(value, type, self._rules.time_zone)}'"
             case syntax.Function():
                 return self._call(node)
+            case syntax.Over():
+                return self._over(node)
             case syntax.And(terms) | syntax.Or(terms):
-                word = "AND" if isinstance(node, syntax.And) else "OR"
-                return reduce(lambda left, right: f"({left} {word} {right})", map(self.spell, terms))
+                return _balanced("AND" if isinstance(node, syntax.And) else "OR", list(map(self.spell, terms)))
             case syntax.Cast(child, type, tolerant):
                 return f"{'TRY_CAST' if tolerant else 'CAST'}({self.spell(child)} AS {type.sql})"
             case syntax.Case():
@@ -76,20 +69,34 @@ class _Speller:
             case syntax.InList(child, items):
                 return f"({self.spell(child)} IN ({self.listed(items)}))"
             case syntax.InQuery(child):
-                return f"({self.spell(child)} IN (listquery()))"
+                return f"({self.spell(child)} IN (listquery({noted})))"
             case syntax.Row(items):
-                return f"named_struct({self.listed(items)})"
-            case syntax.Star():
-                return "*"
-        return "exists()" if isinstance(node, syntax.Exists) else "scalarsubquery()"
+                values = [self.spell(item.child if isinstance(item, syntax.Named) else item) for item in items]
+                pairs = [f"{field_name(item, at)}, {values[at]}" for at, item in enumerate(items)]
+                return f"named_struct({', '.join(pairs)})"
+            case syntax.Subscript(child, key):
+                return f"{self.spell(child)}[{self.spell(key)}]"
+            case syntax.Field(child, field):
+                return f"{self.spell(child)}.{field}"
+            case syntax.Lambda(parameters, body):
+                return f"lambdafunction({self.spell(body)}{', namedlambdavariable()' * len(parameters)})"
+            case syntax.NamedArgument(child):
+                return self.spell(child)
+            case syntax.Exists() | syntax.ScalarQuery():
+                return f"{'exists' if isinstance(node, syntax.Exists) else 'scalarsubquery'}({noted})"
+            case syntax.Ordering(child, descending, nulls_first):
+                return (
+                    f"{self.spell(child)} {'DESC' if descending else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+                )
+        return "1" if noted is None else noted
 
     def _constant(self, node: syntax.Constant) -> str:
         if node.value is None:
             return "NULL"
         if node.type == BINARY:
             return f"X'{node.value.hex().upper()}'"
-        text = write_value(node.value, node.type, self.rules.time_zone)
-        return f"{node.type.sql} '{text}'" if node.type in (DATE, TIMESTAMP, TIMESTAMP_NTZ) else text
+        text = write_value(node.value, node.type, self._rules.time_zone)
+        return f"{node.type.sql} '{text}'" if node.type in DATETIMES else text
 
     def _case(self, node: syntax.Case) -> str:
         text, subject = "CASE", node.subject and self.spell(node.subject)
@@ -99,16 +106,35 @@ class _Speller:
         return f"{text} ELSE {self.spell(node.otherwise)} END" if node.otherwise else f"{text} END"
 
     def _call(self, node: syntax.Function) -> str:
-        name, args = node.name.lower(), [self.spell(arg) for arg in node.args]
-        if name == "not" and isinstance(inner := node.args[0], syntax.Function) and inner.name == "isnull":
-            return args[0].removesuffix("NULL)") + "NOT NULL)"
-        if template := _TEMPLATES.get((name, len(args))):
-            return template.format(*args)
-        if name in _INFIX:
-            return f"({args[0]} {name} {args[1]})"
-        if (declared := FUNCTIONS.get(name)) and declared.casts_to:
-            return column_name(syntax.Cast(node.args[0], declared.casts_to), self.rules)
-        args = ["1"] if name == "count" and args == ["*"] else args
-        name = name.upper() if name in _IN_CAPITALS.split() else name
-        text = f"{name}({'DISTINCT ' * node.distinct}{', '.join(args)})"
+        name, declared = node.name.lower(), FUNCTIONS.get(node.name.lower())
+        if declared and declared.casts_to:
+            return self.spell(syntax.Cast(node.args[0], declared.casts_to))
+        args = [self.spell(arg) for arg in (in_order(node, declared) if declared else node.args)]
+        text = title(name, [f"DISTINCT {args[0]}", *args[1:]] if node.distinct else args)
+        if name == "nth_value" and node.ignores_nulls:
+            text += " ignore nulls"
+        if node.within_group:
+            keys = [
+                f"{self.spell(key.child)}{' DESC' * (key.descending != (name == 'mode'))}" for key in node.within_group
+            ]
+            order = self.listed(node.within_group) if name in ("listagg", "string_agg") else ", ".join(keys)
+            text += f" WITHIN GROUP (ORDER BY {order})"
         return f"{text} FILTER (WHERE {self.spell(node.filter)})" if node.filter else text
+
+    def _over(self, node: syntax.Over) -> str:
+        window, function = window_of(node, self._binder), node.function
+        frame = window.frame or usual_frame(function.name, window)
+        start, end = self._edge(frame.start), self._edge(frame.end)
+        if function.name in ("lag", "lead"):
+            rows = self._binder.constant(function.args[1], "The offset").value if function.args[1:] else 1
+            start = end = f"{-rows if function.name == 'lag' else rows} FOLLOWING"
+        parts = [f"PARTITION BY {self.listed(window.partition)}"] * bool(window.partition)
+        parts += [f"ORDER BY {self.listed(window.order)}"] * bool(window.order)
+        parts.append(f"{'ROWS' if frame.by_rows else 'RANGE'} BETWEEN {start} AND {end}")
+        return f"{self._call(function)} OVER ({' '.join(parts)})"
+
+    def _edge(self, edge: syntax.Edge) -> str:
+        if not edge.direction:
+            return "CURRENT ROW"
+        distance = self.spell(edge.distance) if edge.distance else "UNBOUNDED"
+        return f"{distance} {'PRECEDING' if edge.direction < 0 else 'FOLLOWING'}"

@@ -4,29 +4,35 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sqlrdd.binder.expressions import ExpressionBinder, as_literal, is_constant
-from sqlrdd.binder.joins import bind_intersect_or_except, bind_join, bind_union
+from sqlrdd.binder import generators, reshaping
+from sqlrdd.binder.constants import as_literals, is_constant
+from sqlrdd.binder.declarations import Declarations
+from sqlrdd.binder.definitions import with_definitions
+from sqlrdd.binder.expressions import ExpressionBinder
+from sqlrdd.binder.joins import bind_join
 from sqlrdd.binder.relations import Relations
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope, folded
-from sqlrdd.binder.selects import bind_select
-from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.binder.selects import bind_select, bind_where
+from sqlrdd.binder.sets import bind_intersect_or_except, bind_union
+from sqlrdd.binder.subqueries import unshared
+from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes import at_present
-from sqlrdd.builtins.functions import rules_of
-from sqlrdd.datatypes import INT, LONG
+from sqlrdd.builtins.functions import call, rules_of
+from sqlrdd.datatypes import DOUBLE, INT, LONG
 from sqlrdd.errors import analysis, parsing
-from sqlrdd.errors.general import unsupported
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import Attribute, Expr
-from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.expressions import Attribute, Expr, Literal
+from sqlrdd.plan.nodes import Kind, Plan
 from sqlrdd.plan.subqueries import Subquery, renewed
 from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax import queries as syntax
 from sqlrdd.syntax.base import Expression, Query
-from sqlrdd.syntax.expressions import Column, Named, Star
+from sqlrdd.syntax.expressions import Named, Star
 
 _FILE_FORMATS = ("parquet", "csv", "json", "orc", "text", "avro", "xml", "binaryfile")
+_EVERYTHING = syntax.Select((Star(),))
 
 
 def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
@@ -34,79 +40,105 @@ def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
     context = new_context(catalog, conf)
     try:
         plan = context.bind(query)
-        return _without_shared_subqueries(plan, set()) if context.subqueries else plan
+        return unshared(plan, set()) if context.subqueries else plan
     except RecursionError:
         raise parsing.chain_too_long(query.span) from None
 
 
 def new_context(catalog: Relations, conf: Conf) -> Context:
-    return Context(catalog, conf, rules_of(conf), _plan)
-
-
-def _without_shared_subqueries(plan: Plan, seen: set[int]) -> Plan:
-    """BETWEEN, an alias and their like repeat an expression, but no column id may be defined twice."""
-
-    def unshare(expr: Expr) -> Expr | None:
-        if not isinstance(expr, Subquery):
-            return None
-        ids = {column.id for node in expr.plan.walk() for column in node.output}
-        inner = expr.plan if seen.isdisjoint(ids) else renewed(expr.plan)
-        seen.update(ids)
-        return expr.replace(plan=_without_shared_subqueries(inner, seen))
-
-    return plan.transform(lambda node: node.map_expressions(lambda expr: expr.transform(unshare)))
-
-
-def _plan(query: Query, context: Context) -> Plan:
-    plan, scope = _relation(query, context)
-    if [(column.id, column.name) for column in scope.columns] == [(column.id, column.name) for column in plan.output]:
-        return plan
-    return _select_all(Relation(plan, scope), context).plan
-
-
-def _select_all(source: Relation, context: Context, order: syntax.OrderBy | None = None) -> Relation:
-    return bind_select(syntax.Select((Star(),)), source, order.keys if order else (), context)
+    return Context(catalog, conf, rules_of(conf), _relation, Declarations())
 
 
 def _relation(node: Query, context: Context) -> Relation:
     match node:
         case syntax.TableName():
             return _named(node, context)
-        case syntax.Join(left, right):
+        case syntax.Join(left, right, lateral=False):
             return bind_join(node, _relation(left, context), _relation(right, context), context)
+        case syntax.Join(left):
+            return _lateral(node, _relation(left, context), context)
         case syntax.Select():
-            return bind_select(node, _source(node, context), (), context)
-        case syntax.OrderBy(syntax.Select() as select, keys):
-            return bind_select(select, _source(select, context), keys, context)
-        case syntax.OrderBy(child):
-            return _select_all(_relation(child, context), context, node)
-        case syntax.Aliased():
-            return _aliased(node, context)
-        case syntax.Limit(child, count, offset):
-            plan, scope = _relation(child, context)
-            limit = nodes.Limit(plan, _row_count(count, "LIMIT", context), _row_count(offset, "OFFSET", context) or 0)
-            return Relation(limit, scope)
+            return bind_select(node, _source(node, context), context)
+        case syntax.Aliased(child):
+            return _aliased(node, _relation(child, context))
+        case syntax.Arrange(syntax.Select() as select):
+            return bind_select(select, _source(select, context), context, node)
+        case syntax.Arrange(syntax.WithWindows(_, body) as windowed):
+            return _relation(windowed.replace(body=node.replace(child=body)), context)
         case syntax.With(_, body):
-            return _relation(body, _defining(node, context))
+            return _relation(body, with_definitions(node, context))
+        case syntax.WithWindows(windows, body):
+            return _relation(body, replace(context, windows={**context.windows, **dict(windows)}))
         case syntax.Union():
-            return Relation.of(bind_union(node, context))
+            return bind_union(node, context)
         case syntax.Intersect() | syntax.Except():
-            return Relation.of(bind_intersect_or_except(node, context))
+            return bind_intersect_or_except(node, context)
         case syntax.Values():
             return Relation.of(_values(node, context))
-        case syntax.TableFunction():
-            return Relation.of(_range(node, context))
+        case syntax.TableFunction(function):
+            return generators.bind_table_function(function, context)
         case syntax.Bound(plan):
             return Relation.of(_reused(plan, context))
+        case syntax.Step(child):
+            return _step(node, _relation(child, context), context)
     raise TypeError(f"not a query: {node}")
+
+
+def _step(node: syntax.Step, source: Relation, context: Context) -> Relation:
+    match node:
+        case syntax.Arrange():
+            return bind_select(_EVERYTHING, source, context, node)
+        case syntax.Limit(_, count, offset):
+            rows = _row_count(count, "LIMIT", context), _row_count(offset, "OFFSET", context) or 0
+            return Relation(nodes.Limit(source.plan, *rows), source.scope)
+        case syntax.Where(_, condition):
+            return bind_where(condition, source, context)
+        case syntax.Extend(_, items):
+            return bind_select(syntax.Select((Star(), *items)), source, context, clause="EXTEND")
+        case syntax.Sample(_, fraction, seed):
+            draw = call("rand", [] if seed is None else [Literal(seed, LONG)], context.rules)
+            chosen = call("<", [draw, Literal(fraction, DOUBLE)], context.rules)
+            return Relation(nodes.Filter(source.plan, chosen), source.scope)
+        case syntax.LateralView():
+            return generators.bind_lateral_view(node, source, context)
+        case syntax.Pivot():
+            return reshaping.bind_pivot(node, source, context)
+        case syntax.Unpivot():
+            return reshaping.bind_unpivot(node, source, context)
+        case syntax.Assign():
+            return reshaping.bind_assignment(node, source, context)
+        case syntax.Summarize():
+            return reshaping.bind_summary(node, source, context)
+    raise TypeError(f"not a step: {node}")
 
 
 def _source(select: syntax.Select, context: Context) -> Relation:
     if select.source:
         return _relation(select.source, context)
-    if star := next((item for item in select.items if item == Star()), None):
+    if not context.outer and (star := next((item for item in select.items if item == Star()), None)):
         raise analysis.misplaced_star(star.span)
     return Relation.of(nodes.ONE_ROW)
+
+
+def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
+    """A generator simply runs on the left rows, unless a condition has to choose which of them are padded."""
+    inner = replace(context, outer=ExpressionBinder(context, left.scope, "LATERAL"))
+    table = node.right.child if isinstance(node.right, syntax.Aliased) else node.right
+    if (
+        node.kind is Kind.INNER
+        and isinstance(table, syntax.TableFunction)
+        and generators.is_generator(table.call, context)
+    ):
+        right = generators.bind_table_function(table.call, inner, beside=left.plan)
+        plan, scope = _aliased(node.right, right) if isinstance(node.right, syntax.Aliased) else right
+        both = Relation(plan, Scope(left.scope.entries + scope.entries))
+        return bind_where(node.condition, both, context) if node.condition else both
+    right = _relation(node.right, inner)
+    several = not isinstance(left.plan, nodes.Values) or len(left.plan.rows) > 1
+    random = any(not part.deterministic for step in right.plan.walk() for part in step.expressions)
+    if several and random and right.plan.outer_reads:
+        raise analysis.misplaced_correlation("NON_DETERMINISTIC_LATERAL_SUBQUERIES", node.span)
+    return bind_join(node, left, right, context)
 
 
 def _scan(table: Table) -> Plan:
@@ -131,7 +163,7 @@ def _reused(view: Plan, context: Context) -> Plan:
 def _named(node: syntax.TableName, context: Context) -> Relation:
     name, catalog = folded(node.name), context.catalog
     if len(name) == 1 and name[0] in context.definitions:
-        return Relation.of(renewed(context.definitions[name[0]]), name)
+        return context.definitions[name[0]]()
     if len(name) == 2 and name[0] in _FILE_FORMATS and not name[1].replace("_", "").isalnum():
         return Relation.of(_scan(catalog.resolve_path(name[0], node.name[1], node.span)))
     found = catalog.resolve(node.name, node.span)
@@ -140,24 +172,14 @@ def _named(node: syntax.TableName, context: Context) -> Relation:
     return Relation.of(_scan(found), ("spark_catalog", catalog.current_database.lower())[: 3 - len(name)] + name)
 
 
-def _aliased(node: syntax.Aliased, context: Context) -> Relation:
-    plan, scope = _relation(node.child, context)
-    columns = scope.columns
-    if node.columns:
-        if len(node.columns) != len(columns):
-            raise analysis.wrong_alias_count(node.name, len(node.columns), len(columns), node.span)
-        columns = tuple([column.replace(name=name) for column, name in zip(columns, node.columns, strict=True)])
-    return Relation(plan, Scope([Entry(column, (node.name.lower(),)) for column in columns]))
-
-
-def _defining(node: syntax.With, context: Context) -> Context:
-    defined: dict[str, Plan] = {}
-    for definition in node.definitions:
-        if definition.name.lower() in defined:
-            raise analysis.repeated_definition(definition.name, definition.span)
-        defined[definition.name.lower()] = context.bind(definition)
-        context = replace(context, definitions={**context.definitions, **defined})
-    return context
+def _aliased(node: syntax.Aliased, source: Relation) -> Relation:
+    entries, qualifier = source.scope.visible, (node.name.lower(),)
+    if not node.columns:
+        return Relation(source.plan, Scope([entry._replace(qualifier=qualifier) for entry in entries]))
+    if len(node.columns) != len(entries):
+        raise analysis.wrong_alias_count(node.name, len(node.columns), len(entries), node.span)
+    pairs = zip(entries, node.columns, strict=True)
+    return Relation(source.plan, Scope([Entry(entry.attribute.replace(name=name), qualifier) for entry, name in pairs]))
 
 
 def _row_count(node: Expression | None, clause: str, context: Context) -> int | None:
@@ -174,10 +196,8 @@ def _values(node: syntax.Values, context: Context) -> Plan:
     binder, first = ExpressionBinder(context, Scope(), "VALUES"), node.rows[0]
 
     def cell(item: Expression) -> Expr:
-        if isinstance(item, Column) and folded(item.name) == ("default",):
-            raise unsupported("DEFAULT", item.span)
         if not is_constant(bound := binder.bind(item)):
-            raise unsupported("A column or a subquery in VALUES", item.span)
+            raise analysis.values_not_constant(item.span)
         return bound
 
     if other := next((row for row in node.rows if len(row) != len(first)), None):
@@ -188,18 +208,6 @@ def _values(node: syntax.Values, context: Context) -> Plan:
         types = dict.fromkeys([bound.type for bound in cells])
         if not (type := common_type(types, context.rules, reading_text=False)):
             raise analysis.row_types_differ(name, [type.sql for type in types], items[0].span)
-        columns.append([cast(bound, type, context.rules) for bound in cells])
+        columns.append(as_literals([cast(bound, type, context.rules) for bound in as_literals(cells)]))
         output.append(Attribute.new(name, type, any(bound.nullable for bound in cells)))
     return nodes.Values(tuple(zip(*columns, strict=True)), tuple(output))
-
-
-def _range(node: syntax.TableFunction, context: Context) -> Plan:
-    if node.name.lower() != "range":
-        raise unsupported(f"The table function `{node.name}`", node.span)
-    binder = ExpressionBinder(context, Scope(), "range()")
-    args = [binder.constant(arg, "An argument of range()") for arg in node.args]
-    values = [as_literal(implicitly("range", arg, LONG, context.rules)).value for arg in args]
-    bounds, partitions = values[:3], values[3] if len(values) == 4 else None
-    if not 1 <= len(values) <= 4 or None in values or bounds[2:] == [0] or min(values[3:], default=1) < 1:
-        raise analysis.invalid_range(node.span)
-    return nodes.Range(range(*bounds), (Attribute.new("id", LONG, nullable=False),), partitions)

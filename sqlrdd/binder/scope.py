@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from sqlrdd.binder.declarations import Declarations
 from sqlrdd.binder.relations import Relations
 from sqlrdd.builtins.registry import Rules
-from sqlrdd.datatypes import Nested
 from sqlrdd.errors import analysis
-from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Attribute, Ids
-from sqlrdd.plan.nodes import Columns, Plan
+from sqlrdd.plan.expressions import Alias, Attribute, Expr, Ids
+from sqlrdd.plan.nodes import Columns, Plan, Project
 from sqlrdd.plan.tree import derived
 from sqlrdd.settings.setting import Conf
-from sqlrdd.syntax.base import QualifiedName, Query
-from sqlrdd.syntax.expressions import Star
+from sqlrdd.syntax.base import Expression, QualifiedName, Query
+from sqlrdd.syntax.expressions import Window
+
+if TYPE_CHECKING:
+    from sqlrdd.binder.expressions import ExpressionBinder
 
 
 def folded(name: Iterable[str]) -> QualifiedName:
@@ -25,14 +27,33 @@ def folded(name: Iterable[str]) -> QualifiedName:
 
 
 class Entry(NamedTuple):
-    """A column, and the lower-case name of its table. `hidden` is for a join's USING column, as one side has it."""
+    """A column, and the lower-case name of its table."""
 
     attribute: Attribute
     qualifier: QualifiedName = ()
     hidden: bool = False
+    """Whether only a name with its table finds it, as for a join's USING column as one side has it."""
+    repeats: bool = False
+    """Whether it is an earlier column again, as in `SELECT a, a`. That does not make its name ambiguous."""
 
     def answers_to(self, qualifier: QualifiedName) -> bool:
         return self.qualifier[-len(qualifier) :] == qualifier if qualifier else not self.hidden
+
+
+class Item(NamedTuple):
+    """One selected column. `entry` is how later clauses know it."""
+
+    expr: Expr
+    entry: Entry
+    node: Expression
+
+    @staticmethod
+    def new(expr: Expr, name: str, node: Expression) -> Item:
+        return Item(expr, Entry(Attribute.new(name, expr.type, expr.nullable)), node)
+
+    @property
+    def name(self) -> str:
+        return self.entry.attribute.name
 
 
 class Scope:
@@ -40,8 +61,12 @@ class Scope:
         self.entries = tuple(entries)
 
     @derived
+    def visible(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.hidden]
+
+    @derived
     def columns(self) -> Columns:
-        return tuple([entry.attribute for entry in self.entries if not entry.hidden])
+        return tuple([entry.attribute for entry in self.visible])
 
     @derived
     def ids(self) -> Ids:
@@ -51,41 +76,37 @@ class Scope:
     def _by_name(self) -> dict[str, list[Entry]]:
         by_name: dict[str, list[Entry]] = {}
         for entry in self.entries:
-            by_name.setdefault(entry.attribute.name.lower(), []).append(entry)
+            if not entry.repeats:
+                by_name.setdefault(entry.attribute.name.lower(), []).append(entry)
         return by_name
 
-    def find(self, name: QualifiedName, span: Span | None) -> Entry | None:
-        qualifier = folded(name[:-1])
-        named = self._by_name.get(name[-1].lower(), ())
-        matches = list({entry.attribute.id: entry for entry in named if entry.answers_to(qualifier)}.values())
-        if len(matches) > 1:
-            raise analysis.ambiguous_column(name, [(*match.qualifier[-1:], name[-1]) for match in matches], span)
-        return matches[0] if matches else None
+    def find(self, name: QualifiedName, span: Span | None) -> tuple[Entry, QualifiedName] | None:
+        """The column that a name starts with, and the fields that follow. A table's name goes before a column's."""
+        for length in range(min(len(name), 4), 0, -1):
+            qualifier, named = folded(name[: length - 1]), self._by_name.get(name[length - 1].lower(), ())
+            matches = list({entry.attribute.id: entry for entry in named if entry.answers_to(qualifier)}.values())
+            if len(matches) > 1:
+                choices = [(*match.qualifier[-1:], match.attribute.name) for match in matches]
+                raise analysis.ambiguous_column(name[:length], choices, span)
+            if matches:
+                return matches[0], name[length:]
+        return None
 
     def unresolved(self, name: QualifiedName, span: Span | None) -> Exception:
-        for length in range(len(name) - 1, 0, -1):
-            if whole := self.find(name[:length], span):
-                if isinstance(whole.attribute.type, Nested):
-                    return unsupported("Reading a field of a nested value", span)
-                return analysis.has_no_fields(name[:length], whole.attribute.type.sql, span)
         spelled = [(*entry.qualifier[-1:], entry.attribute.name)[-len(name) :] for entry in self.entries]
         return analysis.unresolved_column(name, [".".join(parts) for parts in dict.fromkeys(spelled)], span)
 
-    def expand(self, star: Star) -> list[Entry]:
-        qualifier = folded(star.qualifier)
-        entries = [entry for entry in self.entries if entry.answers_to(qualifier)]
-        if qualifier and not entries:
-            if self.find(star.qualifier, star.span):
-                raise self.unresolved((*star.qualifier, "*"), star.span)
-            raise analysis.unresolved_star(star.qualifier, star.span)
-        starred, excluded = Scope(entry._replace(hidden=False) for entry in entries), set()
-        for column in star.excluded:
-            if not (found := starred.find(column.name, column.span)):
-                raise starred.unresolved(column.name, column.span)
-            if found.attribute in excluded:
-                raise analysis.excluded_twice(column.name, column.span)
-            excluded.add(found.attribute)
-        return [entry for entry in starred.entries if entry.attribute not in excluded]
+
+def defining(exprs: Sequence[Expr], wanted: Sequence[Attribute], available: Ids) -> tuple[Alias, ...]:
+    """Columns with the names of `wanted`. One that is selected as it is keeps its id, the first time."""
+    columns, unused = [], set(available)
+    for expr, attribute in zip(exprs, wanted, strict=True):
+        if expr == attribute and attribute.id in unused:
+            unused.remove(attribute.id)
+            columns.append(Alias(expr, attribute))
+        else:
+            columns.append(Alias.new(expr, attribute.name))
+    return tuple(columns)
 
 
 class Relation(NamedTuple):
@@ -98,19 +119,41 @@ class Relation(NamedTuple):
     def of(plan: Plan, qualifier: QualifiedName = ()) -> Relation:
         return Relation(plan, Scope([Entry(column, qualifier) for column in plan.output]))
 
+    def exact(self) -> Plan:
+        """A plan whose output is the scope's columns."""
+        plan, columns = self.plan, self.scope.columns
+        if [(column.id, column.name) for column in columns] == [(column.id, column.name) for column in plan.output]:
+            return plan
+        return Project(plan, defining(columns, columns, plan.ids))
+
+    def like(self, plan: Plan, qualifier: QualifiedName = ()) -> Relation:
+        """`plan`, whose columns stand for this relation's."""
+        pairs = zip(plan.output, self.scope.visible, strict=True)
+        return Relation(plan, Scope([Entry(column, qualifier, repeats=entry.repeats) for column, entry in pairs]))
+
 
 @dataclass(frozen=True)
 class Context:
-    """What surrounds a query. As in Spark, a subquery sees the columns of only the nearest query around it."""
+    """What surrounds a query."""
 
     catalog: Relations
     conf: Conf
     rules: Rules
-    binder: Callable[[Query, Context], Plan]
-    definitions: Mapping[str, Plan] = field(default_factory=dict)
-    outer: Scope = field(default_factory=Scope)
+    binder: Callable[[Query, Context], Relation]
+    declarations: Declarations
+    definitions: Mapping[str, Callable[[], Relation]] = field(default_factory=dict)
+    """What each name of WITH gives at each use."""
+    windows: Mapping[str, Window] = field(default_factory=dict)
+    outer: ExpressionBinder | None = None
+    """As in Spark, a subquery sees the columns of only the nearest query around it."""
+    arguments: Mapping[QualifiedName, Expr] = field(default_factory=dict)
+    """Those of the SQL function whose body this is."""
+    calling: frozenset[QualifiedName] = frozenset()
     subqueries: list[Plan] = field(default_factory=list)
     """All that the statement has had so far."""
 
-    def bind(self, query: Query) -> Plan:
+    def relation(self, query: Query) -> Relation:
         return self.binder(query, self)
+
+    def bind(self, query: Query) -> Plan:
+        return self.relation(query).exact()

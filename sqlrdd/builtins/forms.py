@@ -39,3 +39,9 @@ class Generated(Expr):
     @property
     def type(self) -> DataType:
         return NULL
+
+
+class Schema(Expr):
+    """A constant argument that spells a type, such as the second of `from_json`."""
+
+    type: DataType

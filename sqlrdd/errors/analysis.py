@@ -108,8 +108,9 @@ def not_a_condition(clause: str, type: str, span: Span | None) -> AnalysisExcept
 
 def misplaced_aggregate(clause: str, span: Span | None) -> AnalysisException:
     condition = {"WHERE": "INVALID_WHERE_CONDITION", "GROUP BY": "GROUP_BY_AGGREGATE"}
+    condition |= dict.fromkeys(("EXTEND", "SET"), "PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION")
     message = f"An aggregate function cannot stand in {clause}."
-    return AnalysisException(condition.get(clause, "INVALID_AGGREGATE_PLACEMENT"), message, span)
+    return AnalysisException(condition.get(clause, "UNSUPPORTED_EXPR_FOR_OPERATOR"), message, span)
 
 
 def nested_aggregate(span: Span | None) -> AnalysisException:
@@ -117,8 +118,8 @@ def nested_aggregate(span: Span | None) -> AnalysisException:
     return AnalysisException("NESTED_AGGREGATE_FUNCTION", message, span)
 
 
-def not_an_aggregate(name: str, clause: str, span: Span | None) -> AnalysisException:
-    message = f"`{name}` is not an aggregate function, so it takes no {clause}."
+def clause_not_taken(name: str, clause: str, span: Span | None) -> AnalysisException:
+    message = f"This call of `{name}` takes no {clause}."
     return AnalysisException("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", message, span)
 
 
@@ -152,7 +153,15 @@ def sorted_by_unselected(span: Span | None) -> AnalysisException:
 
 
 def not_orderable(clause: str, type: str, span: Span | None) -> AnalysisException:
-    return AnalysisException("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", f"{clause} cannot use a {type}.", span)
+    conditions = {
+        "GROUP BY": "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+        "PARTITION BY": "EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+    }
+    conditions |= dict.fromkeys(
+        ("DISTINCT", "UNION", "INTERSECT", "EXCEPT"), "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE"
+    )
+    condition = conditions.get(clause, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE")
+    return AnalysisException(condition, f"{clause} cannot use a {type}.", span)
 
 
 def subquery_not_scalar(columns: int, span: Span | None) -> AnalysisException:
@@ -168,3 +177,110 @@ def in_lengths_differ(left: int, right: int, span: Span | None) -> AnalysisExcep
 def cannot_store(source: str, column: str, target: str, span: Span | None) -> AnalysisException:
     message = f"A {source} cannot be stored in `{column}`, which is a {target}. Write a CAST."
     return AnalysisException("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", message, span)
+
+
+def in_types_differ(position: int, types: Iterable[str], span: Span | None) -> AnalysisException:
+    message = f"Column {position} of IN mixes {' and '.join(types)}."
+    return AnalysisException("DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH", message, span)
+
+
+def values_not_constant(span: Span | None) -> AnalysisException:
+    message = "VALUES takes only constants. For a column, a subquery or a random value, write SELECT."
+    return AnalysisException("INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", message, span)
+
+
+def alias_in_aggregate(name: str, span: Span | None) -> AnalysisException:
+    message = f"An aggregate function cannot use the alias `{name}`. Repeat its expression."
+    return AnalysisException("UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC", message, span)
+
+
+def counted_table(span: Span | None) -> AnalysisException:
+    message = "This could mean two things. Write count(*) for all rows, or list the columns that must not be NULL."
+    return AnalysisException("INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT", message, span)
+
+
+def random_condition(clause: str, span: Span | None) -> AnalysisException:
+    message = f"{clause} cannot use a random value. Compute it in a subquery first."
+    return AnalysisException("INVALID_NON_DETERMINISTIC_EXPRESSIONS", message, span)
+
+
+def ungrouped_subquery(span: Span | None) -> AnalysisException:
+    message = "A correlated subquery beside aggregates must be grouped by, or stand inside one such as first()."
+    return AnalysisException("SCALAR_SUBQUERY_IS_IN_GROUP_BY_OR_AGGREGATE_FUNCTION", message, span)
+
+
+def grouped_by_window(span: Span | None) -> AnalysisException:
+    message = "GROUP BY cannot use a window function or a generator. Compute it in a subquery first."
+    return AnalysisException("UNSUPPORTED_EXPR_FOR_OPERATOR", message, span)
+
+
+def invalid_hint(name: str, span: Span | None) -> AnalysisException:
+    message = f"The hint {name.upper()} cannot take these. Give a number of partitions above 0, columns, or both."
+    return AnalysisException("INVALID_HINT_ARGUMENTS", message, span)
+
+
+def summary_without_aggregate(span: Span | None) -> AnalysisException:
+    message = "AGGREGATE takes aggregate functions. Its keys go after GROUP BY, and come first in its result."
+    return AnalysisException("PIPE_OPERATOR_AGGREGATE_EXPRESSION_CONTAINS_NO_AGGREGATE_FUNCTION", message, span)
+
+
+def invalid_recursion(name: str, span: Span | None) -> AnalysisException:
+    message = f"`{name}` must be a UNION ALL, of which only the last query reads `{name}`."
+    return AnalysisException("INVALID_RECURSIVE_CTE", message, span)
+
+
+def distinct_recursion(span: Span | None) -> AnalysisException:
+    message = "A recursive query takes UNION ALL, not UNION."
+    return AnalysisException("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", message, span)
+
+
+def misplaced_recursion(name: str, span: Span | None) -> AnalysisException:
+    message = f"`{name}` cannot read itself under an aggregate, or on a side of a join whose rows are not kept."
+    return AnalysisException("INVALID_RECURSIVE_REFERENCE.PLACE", message, span)
+
+
+def recursion_widens(name: str, span: Span | None) -> AnalysisException:
+    message = f"The recursive part of `{name}` needs wider types than its first part has. Cast the first part."
+    return AnalysisException("CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE", message, span)
+
+
+def incomparable_pivot(type: str, span: Span | None) -> AnalysisException:
+    message = f"PIVOT cannot compare values of type {type}."
+    return AnalysisException("INCOMPARABLE_PIVOT_COLUMN", message, span)
+
+
+def pivot_value_not_constant(span: Span | None) -> AnalysisException:
+    message = "The values of PIVOT must be constants."
+    return AnalysisException("NON_LITERAL_PIVOT_VALUES", message, span)
+
+
+def pivot_value_mismatch(given: str, wanted: str, span: Span | None) -> AnalysisException:
+    message = f"This value is a {given}, and PIVOT is by a {wanted}."
+    return AnalysisException("PIVOT_VALUE_DATA_TYPE_MISMATCH", message, span)
+
+
+def unpivot_sizes_differ(count: int, span: Span | None) -> AnalysisException:
+    message = f"Each group of this UNPIVOT needs {count} columns."
+    return AnalysisException("UNPIVOT_VALUE_SIZE_MISMATCH", message, span)
+
+
+def unpivot_types_differ(name: str, types: Iterable[str], span: Span | None) -> AnalysisException:
+    message = f"The column `{name}` of UNPIVOT would mix {' and '.join(dict.fromkeys(types))}."
+    return AnalysisException("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", message, span)
+
+
+_CORRELATION_FAULTS = {
+    "ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED": "This side of the join cannot read the outer query",
+    "AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES": "An aggregate cannot mix a subquery's columns with outer ones",
+    "CORRELATED_REFERENCE": "A subquery cannot read the outer query where it groups or sorts",
+    "HIGHER_ORDER_FUNCTION": "A subquery cannot stand in a lambda",
+    "NON_DETERMINISTIC_LATERAL_SUBQUERIES": "A correlated LATERAL subquery cannot use random values",
+    "UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY": "A correlated subquery cannot give a value in ON or ORDER BY",
+    "UNSUPPORTED_IN_EXISTS_SUBQUERY": "IN and EXISTS cannot have a subquery in ORDER BY",
+}
+
+
+def misplaced_correlation(fault: str, span: Span | None) -> AnalysisException:
+    return AnalysisException(
+        f"UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.{fault}", f"{_CORRELATION_FAULTS[fault]}.", span
+    )

@@ -63,3 +63,16 @@ def repeated_key(key: str, span: Span) -> ParseException:
 
 def invalid_statement(reason: str, span: Span | None) -> ParseException:
     return ParseException("INVALID_SQL_SYNTAX", f"{reason}.", span)
+
+
+def repeated_window(name: str, span: Span) -> ParseException:
+    return ParseException("INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", f"WINDOW defines `{name}` twice.", span)
+
+
+def invalid_join(reason: str, span: Span) -> ParseException:
+    return ParseException("INCOMPATIBLE_JOIN_TYPES", f"{reason}.", span)
+
+
+def mixed_sorting(span: Span) -> ParseException:
+    message = "Give one of ORDER BY, CLUSTER BY, and DISTRIBUTE BY with SORT BY."
+    return ParseException("UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES", message, span)

@@ -57,6 +57,14 @@ def read_literal(cursor: Cursor) -> Expression | None:
     return Constant(*held, span=cursor.span(start))
 
 
+def read_whole_number(cursor: Cursor) -> int:
+    span = cursor.span()
+    match read_literal(cursor):
+        case Constant(int(number), types.Integral()):
+            return number
+    raise parsing.syntax_error(span, "expected a whole number")
+
+
 def _signed_number(cursor: Cursor, *signs: str) -> str:
     """The tokenizer gives a sign and a leading point as tokens of their own."""
     sign = cursor.word() if cursor.word() in signs else ""

@@ -1,242 +1,202 @@
-"""From sqlglot's query nodes to ours. A clause that is not known here is refused."""
+"""The frame around SELECTs: WITH, set operations, sorting and pipe steps.
+
+sqlglot would give INTERSECT no precedence, take the last clauses in any order and merge pipe steps. So a query is cut
+into pieces here, and that parser gets each SELECT and each expression.
+"""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Callable
 
-from sqlglot import ParseError, exp
+from sqlglot import exp
 
 from sqlrdd.errors import parsing
-from sqlrdd.errors.general import unsupported
-from sqlrdd.errors.span import Span
-from sqlrdd.parser.expressions import ExpressionTranslator
+from sqlrdd.parser import relations
+from sqlrdd.parser.calls import read_windows
+from sqlrdd.parser.expressions import Translator
+from sqlrdd.parser.literals import read_whole_number
 from sqlrdd.parser.marking import Marker
-from sqlrdd.parser.tokens import DIALECT, Cursor
-from sqlrdd.plan.nodes import Kind
+from sqlrdd.parser.reader import ARRANGING_WORDS, JOIN_WORDS, SET_OPERATORS, Reader
+from sqlrdd.parser.selects import read_from, read_select
+from sqlrdd.parser.tokens import Cursor
 from sqlrdd.syntax import queries as syntax
 from sqlrdd.syntax.base import Expression, Query
-from sqlrdd.syntax.expressions import Column, Function, Named, Ordering, Row
-
-MAX_GROUPING_SETS = 4096
-
-GroupingSets = list[tuple[Expression, ...]]
-
-_AROUND = ("with_", "order", "limit", "offset", "alias", "joins")
-"""The arguments that `QueryTranslator.query` reads on any node."""
-
-_JOIN_KINDS = {
-    "": Kind.INNER,
-    "INNER": Kind.INNER,
-    "CROSS": Kind.INNER,
-    **{f"{side.name}{outer}": side for side in (Kind.LEFT, Kind.RIGHT, Kind.FULL) for outer in ("", " OUTER")},
-    **{f"{left}{kind.name}": kind for kind in (Kind.SEMI, Kind.ANTI) for left in ("", "LEFT ")},
-}
+from sqlrdd.syntax.expressions import Named, Ordering, Star
 
 
-def read_query(cursor: Cursor) -> Query:
-    """The query that the rest of the statement holds."""
-    node, translator = _parse(cursor, None)
-    return translator.query(node)
+def read_query(cursor: Cursor, source: Query | None = None) -> Query:
+    """With a `source`, a SELECT that has no FROM of its own, as in `FROM t INSERT INTO u SELECT a`."""
+    reader = _QueryReader(cursor)
+    return reader.arranged(read_select(reader, source)) if source else reader.query()
+
+
+def read_source(cursor: Cursor) -> Query:
+    """What follows FROM."""
+    return read_from(_QueryReader(cursor))
+
+
+def read_with(cursor: Cursor) -> Callable[[Query], Query]:
+    """What puts a query under the WITH clause that comes next, if one does."""
+    return _QueryReader(cursor).with_clause()
+
+
+def read_expression(cursor: Cursor) -> Expression:
+    """It ends before the first token that cannot continue it."""
+    return _QueryReader(cursor).expression()
 
 
 def read_named_expression(cursor: Cursor) -> Expression:
-    node, translator = _parse(cursor, exp.Expr)
-    return translator.named(node)
+    return _QueryReader(cursor).named_expression()
 
 
-def _parse(cursor: Cursor, into: type[exp.Expr] | None) -> tuple[exp.Expr, QueryTranslator]:
-    marker = Marker(cursor)
-    marker.read_to_end()
-    parser, tokens = DIALECT.parser(), marker.tokens
-    try:
-        [node] = parser.parse_into(into, tokens, cursor.text) if into else parser.parse(tokens, cursor.text)
-    except ParseError as error:
-        raise parsing.syntax_error(_place(error, marker)) from None
-    if node is None:
-        raise cursor.error()
-    return node, QueryTranslator(cursor.text, marker.stand_ins)
+def reader_of(cursor: Cursor) -> Reader:
+    return _QueryReader(cursor)
 
 
-def _place(error: ParseError, marker: Marker) -> Span | None:
-    place = error.errors[0]["line"], error.errors[0]["col"]
-    token = next((token for token in marker.tokens if (token.line, token.col) == place), None)
-    return Span(marker.cursor.text, token.start, token.end + 1) if token else None
+def _all_of(source: Query) -> Query:
+    return syntax.Select((Star(),), source, span=source.span)
 
 
-class QueryTranslator(ExpressionTranslator):
-    def query(self, node: exp.Expr) -> Query:
-        query, arguments = self._body(node), node.args
-        if alias := arguments.get("alias"):
-            query = self._aliased(query, alias)
-        if not isinstance(node, exp.Select):
-            query = self._joined(query, node)
-        if order := arguments.get("order"):
-            query = syntax.OrderBy(query, tuple(map(self._ordering, *self.parts(order, "expressions"))))
-        count, offset = self._count(arguments.get("limit")), self._count(arguments.get("offset"))
-        if isinstance(count, Column) and [part.lower() for part in count.name] == ["all"]:
-            count = None
-        if count or offset:
-            query = syntax.Limit(query, count, offset)
-        if with_ := arguments.get("with_"):
-            query = syntax.With(tuple(map(self._definition, *self.parts(with_, "expressions"))), query)
+class _QueryReader(Reader):
+    def expression(self) -> Expression:
+        return self._marked(Marker.expression)
+
+    def operand(self) -> Expression:
+        return self._marked(Marker.operand)
+
+    def _marked(self, mark: Callable[[Marker], None]) -> Expression:
+        marker, start = Marker(self), self.cursor.position
+        mark(marker)
+        if len(marker.tokens) == 1:
+            lone: Expression = marker.stand_ins[-1]
+            return lone
+        translator = Translator(marker, start)
+        return translator.expression(translator.parsed(exp.Expr))
+
+    def query(self) -> Query:
+        with self:
+            defining = self.with_clause()
+            query = self.arranged(self._unions(self._intersections()))
+            while self.at_pipe():
+                self.cursor.take()
+                query = self._piped(query)
+            return defining(query)
+
+    def with_clause(self) -> Callable[[Query], Query]:
+        cursor = self.cursor
+        if not cursor.accept("WITH"):
+            return lambda body: body
+        recursive = cursor.at_name(1) and cursor.word(1) != "AS" and bool(cursor.accept("RECURSIVE"))
+        definitions = cursor.separated(lambda: self._definition(recursive))
+        return lambda body: syntax.With(definitions, body, recursive, span=body.span)
+
+    def _definition(self, recursive: bool) -> syntax.Definition:
+        cursor, most_rounds = self.cursor, None
+        span, name = cursor.span(), cursor.name()
+        has_columns = cursor.word() == "(" and cursor.word(2) in (",", ")")
+        columns = cursor.parenthesized(cursor.name) if has_columns else ()
+        if cursor.accept("MAX RECURSION LEVEL"):
+            if not recursive:
+                raise parsing.invalid_statement("MAX RECURSION LEVEL needs WITH RECURSIVE", span)
+            most_rounds = read_whole_number(cursor)
+        cursor.accept("AS")
+        return syntax.Definition(name, self.subquery(), columns, most_rounds, span=span)
+
+    def _primary(self) -> Query:
+        cursor, start = self.cursor, self.cursor.position
+        if cursor.word() == "(":
+            return self.subquery()
+        if cursor.word() == "VALUES":
+            return relations.read_values(self)
+        if cursor.accept("TABLE"):
+            return syntax.TableName(cursor.qualified_name(), span=cursor.span(start))
+        if not cursor.accept("FROM"):
+            return read_select(self)
+        source, selects = read_from(self), []
+        while cursor.word() in ("SELECT", "MAP", "REDUCE"):
+            selects.append(self.arranged(read_select(self, source)))
+        return syntax.Union(tuple(selects), False) if len(selects) > 1 else selects[0] if selects else source
+
+    def _set_operator(self) -> tuple[str, bool]:
+        return self.cursor.expect(*SET_OPERATORS), self.cursor.accept("ALL", "DISTINCT") != "ALL"
+
+    def _intersections(self) -> Query:
+        query = self._primary()
+        while self.cursor.word() == "INTERSECT":
+            query = self._combined(query, self._primary)
         return query
 
-    def _body(self, node: exp.Expr) -> Query:
-        match node:
-            case exp.Select():
-                return self._select(node)
-            case exp.Subquery():
-                return self.query(self.parts(node, "this", *_AROUND)[0])
-            case exp.Table():
-                return self._table(node)
-            case exp.Values():
-                return self._values(node)
-            case exp.Union():
-                return self._union(node)
-            case exp.Intersect() | exp.Except():
-                left, right, distinct, *_ = self.parts(node, "this", "expression", "distinct", *_AROUND)
-                if not distinct:
-                    raise unsupported(f"{node.key.upper()} ALL", self.span(right))
-                operation = syntax.Intersect if isinstance(node, exp.Intersect) else syntax.Except
-                return operation(self.query(left), self.query(right), span=self.span(right))
-        raise self.refusal(node, "expected a query")
+    def _combined(self, left: Query, operand: Callable[[], Query]) -> Query:
+        span, (word, distinct), right = self.cursor.span(), self._set_operator(), operand()
+        if word == "UNION":
+            return syntax.Union((left, right), distinct, span=span)
+        return (syntax.Intersect if word == "INTERSECT" else syntax.Except)(left, right, distinct, span=span)
 
-    def _select(self, node: exp.Expr) -> Query:
-        clauses = self.parts(node, "expressions", "from_", "where", "group", "having", "distinct", *_AROUND)
-        listed, from_, where, group, having, distinct, *_ = clauses
-        if not listed or (node.args.get("joins") and not from_):
-            raise self.refusal(node)
-        if distinct:
-            self.parts(distinct)
-        items = tuple(map(self.named, listed))
-        return syntax.Select(
-            items,
-            from_ and self._joined(self.query(from_.this), node),
-            where and self.expression(where.this),
-            group and self._group_by(group),
-            having and self.expression(having.this),
-            bool(distinct),
-            span=items[0].span,
-        )
+    def _unions(self, query: Query) -> Query:
+        """A run of like unions is one node."""
+        cursor = self.cursor
+        while cursor.word() in SET_OPERATORS:
+            query = self._combined(query, self._intersections)
+            if isinstance(query, syntax.Union):
+                inputs = list(query.inputs)
+                while cursor.word() == "UNION" and (cursor.word(1) != "ALL") == query.distinct:
+                    self._set_operator()
+                    inputs.append(self._intersections())
+                query = query.replace(inputs=tuple(inputs))
+        return query
 
-    def _table(self, node: exp.Expr) -> Query:
-        *qualifier, this = self.parts(node, *_AROUND, "catalog", "db", "this")[len(_AROUND) :]
-        if isinstance(this, exp.Values | exp.Subquery | exp.Table):
-            return self.query(this)
-        if isinstance(this, exp.Anonymous) and not any(qualifier):
-            call = self.function(this)
-            if not isinstance(call, Function) or call.distinct:
-                raise self.refusal(this)
-            return syntax.TableFunction(call.name, call.args, span=call.span)
-        name, span = self.dotted([*qualifier, this])
-        return syntax.TableName(name, span=span)
+    def arranged(self, query: Query) -> Query:
+        """`query` under the clauses from ORDER BY to OFFSET."""
+        cursor, start = self.cursor, self.cursor.position
+        if cursor.word() not in ARRANGING_WORDS:
+            return query
+        order = cursor.separated(self.ordering) if cursor.accept("ORDER BY") else ()
+        clusters = cursor.separated(self.expression) if cursor.accept("CLUSTER BY") else ()
+        distribution = cursor.separated(self.expression) if cursor.accept("DISTRIBUTE BY") else ()
+        local = cursor.separated(self.ordering) if cursor.accept("SORT BY") else ()
+        if sum(map(bool, [order, clusters, distribution or local])) > 1:
+            raise parsing.mixed_sorting(cursor.span(start))
+        local = local or tuple(Ordering(key, span=key.span) for key in clusters)
+        if order or local or distribution:
+            query = syntax.Arrange(query, order or local, not order, distribution or clusters, span=query.span)
+        if windows := read_windows(self):
+            query = syntax.WithWindows(windows, query, span=query.span)
+        count = self.expression() if cursor.accept("LIMIT") and not cursor.accept("ALL") else None
+        offset = self.expression() if cursor.accept("OFFSET") else None
+        return syntax.Limit(query, count, offset, span=query.span) if count or offset else query
 
-    def _values(self, node: exp.Expr) -> Query:
-        tuples = self.parts(node, "expressions", *_AROUND)[0]
-        last = tuples[-1].expressions
-        if len(last) == 1 and isinstance(last[0], exp.Alias):  # sqlglot hangs the `t` of `VALUES 1, 2 t` on the 2.
-            name, alias = last[0].args["alias"], node.args.get("alias")
-            if alias and alias.this:
-                raise self.refusal(name)
-            node.set("alias", exp.TableAlias(this=name, columns=alias and alias.columns))
-            last[0] = last[0].this
-        rows = tuple([tuple(map(self.named, row.expressions)) for row in tuples])
-        if not all(rows):
-            raise self.refusal(node, "a row needs at least one value")
-        return syntax.Values(rows, span=rows[0][0].span)
+    def _piped(self, query: Query) -> Query:
+        cursor, word, span = self.cursor, self.cursor.word(), self.cursor.span()
+        if word == "SELECT":
+            return read_select(self, query)
+        if word in JOIN_WORDS:
+            return read_from(self, query)
+        if word in SET_OPERATORS:
+            return self._combined(query, self._primary)
+        if word in ARRANGING_WORDS and word != "WINDOW":
+            return self.arranged(_all_of(query))
+        if word == "TABLESAMPLE":
+            return relations.read_sample(self, query)
+        if word != "LATERAL" and (step := relations.read_step(self)):
+            return step(query)
+        match cursor.expect("WHERE", "EXTEND", "SET", "DROP", "AS", "AGGREGATE"):
+            case "WHERE":
+                return syntax.Where(query, self.expression(), span=span)
+            case "EXTEND":
+                return syntax.Extend(query, cursor.separated(self.named_expression), span=span)
+            case "DROP":
+                return syntax.Select((Star((), cursor.separated(self.column)),), query, span=span)
+            case "AS":
+                return syntax.Aliased(query, cursor.name(), span=span)
+            case "SET":
+                for item in cursor.separated(self._assignment):
+                    query = syntax.Assign(query, item, span=item.span)
+                return query
+        aggregates = () if cursor.at("GROUP BY") else cursor.separated(self.named_expression)
+        keys = cursor.separated(self.named_expression) if cursor.accept("GROUP BY") else ()
+        return syntax.Summarize(query, aggregates, syntax.GroupBy(keys), span=span)
 
-    def _union(self, node: exp.Expr) -> Query:
-        """A chain of unions is one node. Under a UNION DISTINCT, a UNION ALL might as well be distinct."""
-        distinct, inputs = bool(node.args.get("distinct")), []
-        while True:
-            node, right, *_ = self.parts(node, "this", "expression", "distinct", *_AROUND)
-            inputs.append(self.query(right))
-            plain = isinstance(node, exp.Union) and not any(map(node.args.get, _AROUND))
-            if not plain or (node.args.get("distinct") and not distinct):
-                return syntax.Union((self.query(node), *reversed(inputs)), distinct, span=inputs[0].span)
-
-    def _aliased(self, query: Query, alias: exp.Expr) -> syntax.Aliased:
-        name, columns = self.parts(alias, "this", "columns")
-        if not name:
-            raise self.refusal(alias)
-        return syntax.Aliased(query, self.name(name), tuple(map(self.name, columns or ())), span=self.span(name))
-
-    def _definition(self, node: exp.Expr) -> syntax.Aliased:
-        query, alias = self.parts(node, "this", "alias")
-        return self._aliased(self.query(query), alias)
-
-    def _joined(self, left: Query, node: exp.Expr) -> Query:
-        for join in node.args.get("joins") or ():
-            this, on, using, method, *words = self.parts(join, "this", "on", "using", "method", "side", "kind")
-            kind, right = _JOIN_KINDS.get(" ".join(filter(None, words))), self.query(this)
-            condition = self.expression(on) if on and not isinstance(on, exp.Boolean) else None
-            if kind is None or (words[1] == "CROSS" and (condition or using)):
-                raise self.refusal(this, "this is no kind of join")
-            if method and (condition or using or kind in (Kind.SEMI, Kind.ANTI)):
-                raise parsing.invalid_statement("NATURAL takes no ON, USING, SEMI or ANTI", right.span)
-            names = tuple(map(self.name, using or ()))
-            left = syntax.Join(left, right, kind, condition, names, bool(method), span=right.span)
-        return left
-
-    def _ordering(self, node: exp.Expr) -> Ordering:
-        this, descending, nulls_first = self.parts(node, "this", "desc", "nulls_first")
-        child = self.expression(this)
-        return Ordering(child, bool(descending), bool(nulls_first), span=child.span)
-
-    def _count(self, node: exp.Expr | None) -> Expression | None:
-        return self.expression(*self.parts(node, "expression")) if node else None
-
-    def _group_by(self, node: exp.Expr) -> syntax.GroupBy:
-        listed, rollup, cube, trailing = self.parts(node, "expressions", "rollup", "cube", "grouping_sets")
-        items = [item if isinstance(item, exp.GroupingSets) else self.expression(item) for item in listed or ()]
-        plain = tuple(item for item in items if isinstance(item, Expression) and not _is_shorthand(item))
-        span = self.span(node)
-        if rollup or cube or (trailing and plain):
-            if len(plain) < len(items):
-                raise self.refusal(node, "ROLLUP, CUBE and GROUPING SETS cannot be mixed this way")
-            sets = self._sets(trailing[0] if trailing else Function("rollup" if rollup else "cube", plain, span=span))
-        elif len(plain) < len(items) or trailing:
-            sets, plain = [()], ()
-            for item in items + (trailing or []):
-                choices = self._sets(item)
-                _check_set_count(len(sets) * len(choices), span)
-                sets = [chosen + choice for chosen in sets for choice in choices]
-        else:
-            return syntax.GroupBy(tuple(key for key in plain if key != Row(())), span=span)
-        keys = tuple(itertools.chain(*map(_members, plain) if plain else sets))
-        return syntax.GroupBy(keys, tuple(sets), span=span)
-
-    def _sets(self, item: exp.Expr | Expression) -> GroupingSets:
-        if isinstance(item, exp.GroupingSets):
-            return [chosen for member in item.expressions for chosen in self._sets(member)]
-        key = item if isinstance(item, Expression) else self.expression(item)
-        if not isinstance(key, Function) or not _is_shorthand(key):
-            return [_members(key)]
-        groups = [_members(arg) for arg in key.args]
-        if not groups or not all(groups):
-            raise parsing.syntax_error(key.span, f"{key.name.upper()} takes no empty list")
-        if key.name == "rollup":
-            return [_flat(groups[:count]) for count in range(len(groups), -1, -1)]
-        _check_set_count(2 ** len(groups), key.span)
-        return [_flat(chosen) for chosen in itertools.product(*[(group, ()) for group in groups])]
-
-
-def _is_shorthand(key: Expression) -> bool:
-    return isinstance(key, Function) and key.name in ("rollup", "cube")
-
-
-def _members(key: Expression) -> tuple[Expression, ...]:
-    members = key.items if isinstance(key, Row) else (key,)
-    if named := next((member for member in members if isinstance(member, Named)), None):
-        raise parsing.syntax_error(named.span, "a key takes no alias")
-    return members
-
-
-def _flat(groups: Sequence[tuple[Expression, ...]]) -> tuple[Expression, ...]:
-    return tuple(itertools.chain(*groups))
-
-
-def _check_set_count(count: int, span: Span | None) -> None:
-    if count > MAX_GROUPING_SETS:
-        raise unsupported(f"A GROUP BY with more than {MAX_GROUPING_SETS} grouping sets", span)
+    def _assignment(self) -> Named:
+        span, name = self.cursor.span(), self.cursor.name()
+        self.cursor.expect("=")
+        return Named(self.expression(), name, span=span)

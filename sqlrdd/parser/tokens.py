@@ -44,7 +44,7 @@ class _Tokenizer(Spark.Tokenizer):
         "|>": TokenType.PIPE_GT,
     }
     NUMERIC_LITERALS: ClassVar[dict[str, str]] = {}
-    TOKENS_PRECEDING_HINT: ClassVar[set[TokenType]] = {TokenType.VAR}
+    TOKENS_PRECEDING_HINT: ClassVar[set[TokenType]] = {TokenType.VAR, TokenType.HINT}
 
 
 def _tokenize(text: str) -> list[Token]:
@@ -69,6 +69,8 @@ class Cursor:
         self.tokens = _tokenize(text) + [Token(_END, "", start=len(text), end=len(text) - 1)] * self._LOOKAHEAD
         quoted = (*STRINGS, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.NATIONAL_STRING)
         self.words = ["" if token.token_type in quoted else token.text.upper() for token in self.tokens]
+        self._closers: dict[int, int] = {}
+        self._paired = 0
 
     @property
     def token(self) -> Token:
@@ -87,6 +89,18 @@ class Cursor:
     def touches_next(self) -> bool:
         return self.token.end + 1 == self.tokens[self.position + 1].start
 
+    def closing(self, ahead: int = 0) -> int:
+        """How far ahead the parenthesis is that closes the one `ahead`."""
+        if self._paired != len(self.words):
+            self._paired, opened = len(self.words), []
+            for position, word in enumerate(self.words):
+                if word == "(":
+                    opened.append(position)
+                elif word == ")" and opened:
+                    self._closers[opened.pop()] = position
+            self._closers.update(dict.fromkeys(opened, len(self.words) - self._LOOKAHEAD))
+        return self._closers[self.position + ahead] - self.position
+
     def take(self) -> Token:
         if self.done:
             raise self.error()
@@ -99,6 +113,8 @@ class Cursor:
         self.words[self.position : self.position] = self.words[positions]
 
     def at(self, phrase: str) -> bool:
+        if not phrase.startswith(self.words[self.position]):
+            return False
         words = phrase.split()
         return self.words[self.position : self.position + len(words)] == words
 

@@ -6,7 +6,7 @@ import os
 import re
 from datetime import timedelta, timezone, tzinfo
 
-from sqlrdd.settings.setting import Setting, flag
+from sqlrdd.settings.setting import Setting, flag, positive
 
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d)(?::?([0-5]\d))?)?")
 _GREATEST_OFFSET = timedelta(hours=18)
@@ -39,6 +39,10 @@ def _zone(text: str) -> str:
     return text
 
 
+def _limit(text: str) -> int:
+    return -1 if text == "-1" else positive(text)
+
+
 ANSI = Setting(
     "spark.sql.ansi.enabled",
     "true",
@@ -48,6 +52,9 @@ ANSI = Setting(
 GROUP_BY_ALIASES = Setting("spark.sql.groupByAliases", "true", flag, "Whether GROUP BY sees the aliases of SELECT.")
 GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", "true", flag, "Whether GROUP BY 1 means the first column.")
 ORDER_BY_ORDINAL = Setting("spark.sql.orderByOrdinal", "true", flag, "Whether ORDER BY 1 means the first column.")
+RECURSION_LEVEL_LIMIT = Setting(
+    "spark.sql.cteRecursionLevelLimit", "100", _limit, "The most rounds of a recursive WITH, or -1 for any number."
+)
 TIME_ZONE = Setting(
     "spark.sql.session.timeZone",
     local_zone(),

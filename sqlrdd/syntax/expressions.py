@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sqlrdd.datatypes import DataType
-from sqlrdd.syntax.base import Expression, QualifiedName, Query
+from sqlrdd.syntax.base import Expression, QualifiedName, Query, Syntax
 
 
 class Constant(Expression):
@@ -38,6 +38,19 @@ class Named(Expression):
     name: str
 
 
+class MultiNamed(Expression):
+    """`explode(m) AS (k, v)`."""
+
+    child: Expression
+    names: tuple[str, ...]
+
+
+class Ordering(Expression):
+    child: Expression
+    descending: bool = False
+    nulls_first: bool = True
+
+
 class Function(Expression):
     """A call by name. An operator is a call of its symbol ("+", "<=>") or its word ("not", "isnull", "like")."""
 
@@ -45,6 +58,63 @@ class Function(Expression):
     args: tuple[Expression, ...]
     distinct: bool = False
     filter: Expression | None = None
+    ignores_nulls: bool | None = None
+    """True for IGNORE NULLS and False for RESPECT NULLS."""
+    within_group: tuple[Ordering, ...] = ()
+    qualifier: QualifiedName = ()
+
+
+class NamedArgument(Expression):
+    """`name => child`."""
+
+    child: Expression
+    name: str
+
+
+class Lambda(Expression):
+    parameters: tuple[str, ...]
+    body: Expression
+
+
+class Subscript(Expression):
+    """`child[key]`."""
+
+    child: Expression
+    key: Expression
+
+
+class Field(Expression):
+    """`child.name`, where `child` is more than a name."""
+
+    child: Expression
+    name: str
+
+
+class Edge(Syntax):
+    """One end of a frame. `direction` is -1 for PRECEDING, 0 for CURRENT ROW and 1 for FOLLOWING."""
+
+    direction: int
+    distance: Expression | None = None
+    """None is UNBOUNDED."""
+
+
+class Frame(Syntax):
+    by_rows: bool
+    start: Edge
+    end: Edge
+
+
+class Window(Syntax):
+    partition: tuple[Expression, ...] = ()
+    order: tuple[Ordering, ...] = ()
+    frame: Frame | None = None
+
+
+class Over(Expression):
+    """A string is the name that a WINDOW clause gave."""
+
+    function: Function
+    window: Window | str
 
 
 class And(Expression):
@@ -92,9 +162,3 @@ class Exists(Expression):
 
 class ScalarQuery(Expression):
     query: Query
-
-
-class Ordering(Expression):
-    child: Expression
-    descending: bool = False
-    nulls_first: bool = True

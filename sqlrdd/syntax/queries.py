@@ -1,10 +1,10 @@
-"""Queries as written."""
+"""Queries as written. A step of pipe syntax, like a DataFrame's method, is one node over the query so far."""
 
 from __future__ import annotations
 
 from sqlrdd.plan.nodes import Kind, Plan
 from sqlrdd.syntax.base import Expression, QualifiedName, Query, Syntax
-from sqlrdd.syntax.expressions import Ordering
+from sqlrdd.syntax.expressions import Column, Function, Named, Ordering, Window
 
 
 class TableName(Query):
@@ -24,14 +24,18 @@ class Values(Query):
 
 
 class TableFunction(Query):
-    name: str
-    args: tuple[Expression, ...]
+    call: Function
 
 
-class Aliased(Query):
-    """`child AS name(columns)`. With no `columns`, they keep their names."""
+class Step(Query):
+    """A query over one other."""
 
     child: Query
+
+
+class Aliased(Step):
+    """`child AS name(columns)`. With no `columns`, they keep their names."""
+
     name: str
     columns: tuple[str, ...] = ()
 
@@ -43,6 +47,44 @@ class Join(Query):
     condition: Expression | None = None
     using: tuple[str, ...] = ()
     natural: bool = False
+    lateral: bool = False
+
+
+class LateralView(Step):
+    """`child LATERAL VIEW [OUTER] call name AS columns`."""
+
+    call: Function
+    name: str
+    columns: tuple[str, ...] = ()
+    outer: bool = False
+
+
+class Sample(Step):
+    fraction: float
+    seed: int | None = None
+
+
+class Pivot(Step):
+    """A column for each of `values` and `aggregates`. With no `keys`, rows are grouped by all that is not read."""
+
+    aggregates: tuple[Expression, ...]
+    pivot: Expression
+    values: tuple[Expression, ...]
+    keys: tuple[Expression, ...] | None = None
+
+
+class ColumnGroup(Syntax):
+    columns: tuple[Column, ...]
+    label: str | None = None
+
+
+class Unpivot(Step):
+    """A row for each of `groups`, with its label under `label` and its columns under `names`."""
+
+    names: tuple[str, ...]
+    label: str
+    groups: tuple[ColumnGroup, ...]
+    keeps_nulls: bool = False
 
 
 class GroupBy(Syntax):
@@ -59,6 +101,31 @@ class Select(Query):
     group_by: GroupBy | None = None
     having: Expression | None = None
     distinct: bool = False
+    qualify: Expression | None = None
+    hints: tuple[Function, ...] = ()
+
+
+class Where(Step):
+    condition: Expression
+
+
+class Extend(Step):
+    """The columns of `child`, and then `items`."""
+
+    items: tuple[Expression, ...]
+
+
+class Assign(Step):
+    """`child` with a new value in one of its columns."""
+
+    item: Named
+
+
+class Summarize(Step):
+    """The keys of `group_by`, which may be Named, and then `aggregates`."""
+
+    aggregates: tuple[Expression, ...]
+    group_by: GroupBy
 
 
 class Union(Query):
@@ -69,28 +136,50 @@ class Union(Query):
 class Intersect(Query):
     left: Query
     right: Query
+    distinct: bool = True
 
 
 class Except(Query):
     left: Query
     right: Query
+    distinct: bool = True
 
 
-class OrderBy(Query):
-    """Over a Select, the keys may also read what it does not select."""
+class Arrange(Step):
+    """ORDER BY; or SORT BY, which sorts `within_partitions`, and DISTRIBUTE BY.
 
-    child: Query
-    keys: tuple[Ordering, ...]
+    Over a Select, it may also read what that does not select.
+    """
+
+    order: tuple[Ordering, ...]
+    within_partitions: bool = False
+    distribution: tuple[Expression, ...] = ()
 
 
-class Limit(Query):
-    child: Query
+class Limit(Step):
     count: Expression | None
     offset: Expression | None = None
 
 
-class With(Query):
-    """Each definition sees the ones before it."""
+class Definition(Syntax):
+    """One item of WITH. `most_rounds` is its MAX RECURSION LEVEL."""
 
-    definitions: tuple[Aliased, ...]
+    name: str
+    query: Query
+    columns: tuple[str, ...] = ()
+    most_rounds: int | None = None
+
+
+class With(Query):
+    """Each definition sees the ones before it and, if `recursive`, itself."""
+
+    definitions: tuple[Definition, ...]
+    body: Query
+    recursive: bool = False
+
+
+class WithWindows(Query):
+    """`body`, and what its WINDOW clause defines, by lower-case name."""
+
+    windows: tuple[tuple[str, Window], ...]
     body: Query

@@ -1,0 +1,117 @@
+"""Binds calls of SQL functions, by binding their bodies in place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlrdd.binder.constants import aggregates, has_subquery
+from sqlrdd.binder.declarations import SESSION_QUALIFIERS, SqlFunction
+from sqlrdd.binder.scope import Context, Scope, folded
+from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.functions import rules_of
+from sqlrdd.builtins.registry import FUNCTIONS
+from sqlrdd.errors import evaluation, usage
+from sqlrdd.plan.expressions import Alias, Expr
+from sqlrdd.plan.lambdas import let
+from sqlrdd.plan.nodes import Plan, Project
+from sqlrdd.syntax.base import Expression, QualifiedName, Query
+from sqlrdd.syntax.expressions import Function, NamedArgument
+
+if TYPE_CHECKING:
+    from sqlrdd.binder.expressions import ExpressionBinder
+
+
+def find(node: Function, context: Context) -> SqlFunction | None:
+    """Built-in functions come first, then temporary ones, then the current database's."""
+    name, qualifier = node.name.lower(), folded(node.qualifier)
+    if name in FUNCTIONS and not qualifier:
+        return None
+    if qualifier in SESSION_QUALIFIERS and (found := context.declarations.functions.get(name)):
+        return found
+    return context.declarations.stored(((context.catalog.current_database, *qualifier)[-1], name))
+
+
+def placed(node: Function, names: Sequence[str]) -> list[Expression | None]:
+    """The argument for each of `names`, which are in lower case."""
+    if len(node.args) > len(names) and not any(isinstance(arg, NamedArgument) for arg in node.args):
+        raise evaluation.wrong_argument_count(node.name, len(names), len(names), len(node.args))
+    given: dict[str, Expression] = {}
+    for position, arg in enumerate(node.args):
+        if isinstance(arg, NamedArgument):
+            if arg.name.lower() not in names:
+                raise usage.unknown_parameter(node.name, arg.name, names, arg.span)
+            if arg.name.lower() in given:
+                raise usage.repeated_argument(arg.name, arg.span)
+            given[arg.name.lower()] = arg.child
+        elif position >= len(names) or (position and isinstance(node.args[position - 1], NamedArgument)):
+            raise usage.positional_after_named(arg.span)
+        else:
+            given[names[position]] = arg
+    return [given.get(name) for name in names]
+
+
+def _arguments(function: SqlFunction, node: Function, binder: ExpressionBinder) -> list[Expr]:
+    parameters, args = function.definition.parameters, []
+    for parameter, given in zip(parameters, placed(node, folded(each.name for each in parameters)), strict=True):
+        if not (arg := given or parameter.default):
+            raise usage.missing_argument(node.name, parameter.name, node.span)
+        bound = (binder if given else type(binder)(binder.context, Scope(), "DEFAULT")).bind(arg)
+        args.append(implicitly(node.name, bound, parameter.type, binder.rules))
+    return args
+
+
+def _inside(function: SqlFunction, args: Sequence[Expr], context: Context) -> Context:
+    definition = function.definition
+    key, arguments = folded(definition.name), dict[QualifiedName, Expr]()
+    if key in context.calling:
+        raise usage.recursive_function(definition.name[-1])
+    for parameter, arg in zip(definition.parameters, args, strict=True):
+        arguments[(parameter.name.lower(),)] = arguments[key[-1], parameter.name.lower()] = arg
+    return replace(
+        context,
+        conf=function.conf,
+        rules=replace(rules_of(function.conf), now=context.rules.now),
+        definitions={},
+        windows={},
+        outer=None,
+        arguments=arguments,
+        calling=context.calling | {key},
+    )
+
+
+def scalar_body(function: SqlFunction, args: Sequence[Expr], binder: ExpressionBinder) -> Expr:
+    definition, context = function.definition, _inside(function, args, binder.context)
+    if isinstance(definition.body, Query):
+        raise usage.wrong_kind_of_function(definition.name[-1], "table")
+    body = type(binder)(context, Scope(), "a function's body").bind(definition.body)
+    return cast(body, definition.returns or body.type, context.rules)
+
+
+def call_scalar(function: SqlFunction, node: Function, binder: ExpressionBinder) -> Expr:
+    args = _arguments(function, node, binder)
+    body = scalar_body(function, args, binder)
+    if not has_subquery(body):
+        random = not all(arg.deterministic for arg in args)
+        return let(args, lambda *values: scalar_body(function, values, binder)) if random else body
+    if (stages := binder.stages) is None or binder.inside_aggregate or not any(map(aggregates, args)):
+        return body
+    return scalar_body(function, [stages.column(arg, "argument") for arg in args], binder)
+
+
+def table_body(function: SqlFunction, args: Sequence[Expr], context: Context) -> Plan:
+    definition, context = function.definition, _inside(function, args, context)
+    if not isinstance(definition.body, Query):
+        raise usage.wrong_kind_of_function(definition.name[-1], "scalar")
+    plan = context.bind(definition.body)
+    if not definition.columns:
+        return plan
+    if len(plan.output) != len(definition.columns):
+        raise usage.returned_column_count(definition.name[-1], len(definition.columns), len(plan.output))
+    pairs = zip(plan.output, definition.columns, strict=True)
+    return Project(plan, tuple(Alias.new(cast(value, field.type, context.rules), field.name) for value, field in pairs))
+
+
+def call_table(function: SqlFunction, node: Function, binder: ExpressionBinder) -> Plan:
+    return table_body(function, _arguments(function, node, binder), binder.context)
