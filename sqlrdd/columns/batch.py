@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from sqlrdd.kernels.gather import compact, concat, gather
+from sqlrdd.kernels.gather import compact, concat, take_all
 from sqlrdd.kernels.memory import INT32, Array
 from sqlrdd.kernels.vector import Vector
 
@@ -32,16 +32,10 @@ class Batch:
         return Batch(self.columns | other.columns, self.length)
 
     def take(self, rows: Array | None) -> Batch:
-        """Those rows, or all for None. Columns that share a selection go on sharing one."""
+        """Those rows, or all for None."""
         if rows is None:
             return self
-        composed = {id(None): rows}
-        columns = {}
-        for column, vector in self.columns.items():
-            if (own := composed.get(id(vector.rows))) is None:
-                own = composed[id(vector.rows)] = gather(vector.rows, rows)
-            columns[column] = Vector(vector.values, vector.valid, own)
-        return Batch(columns, len(rows))
+        return Batch(dict(zip(self.columns, take_all(self.columns.values(), rows), strict=True)), len(rows))
 
     def slice(self, start: int, end: int) -> Batch:
         end = min(end, self.length)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,20 @@ def positions(mask: Array) -> Array | None:
     return found
 
 
+@kernel
+def _text_size(code: Kernel, source: Texts, rows: Buffer) -> Word:
+    size = code.variable(code.word(0))
+    with code.loop(rows.length) as position:
+        size.value += source[rows.word(position)].length
+    return size.value
+
+
+def text_size(texts: Strings, rows: Array | None) -> int:
+    return int(
+        texts.offsets[-1] - texts.offsets[0] if rows is None else _text_size(texts, rows.astype(INT32, copy=False))
+    )
+
+
 def gather(values: Any, rows: Array) -> Any:
     """A copy of `values[rows]`, for any kind of storage."""
     if type(values) is np.ndarray:
@@ -59,8 +73,7 @@ def gather(values: Any, rows: Array) -> Any:
     if type(values) is Strings:
         rows = rows.astype(INT32, copy=False)
         offsets = np.zeros(len(rows) + 1, INT64)
-        size = (gather(values.offsets[1:], rows) - gather(values.offsets, rows)).sum()
-        _copy_strings(values, rows, copy := Strings(offsets, np.empty(size, BYTES)))
+        _copy_strings(values, rows, copy := Strings(offsets, np.empty(text_size(values, rows), BYTES)))
         return copy
     return values.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype(INT64))]))
 
@@ -68,6 +81,16 @@ def gather(values: Any, rows: Array) -> Any:
 def take(vector: Vector, rows: Array) -> Vector:
     """Those rows of `vector`. The values are not copied."""
     return Vector(vector.values, vector.valid, rows if vector.rows is None else gather(vector.rows, rows))
+
+
+def take_all(vectors: Iterable[Vector], rows: Array) -> list[Vector]:
+    """Vectors that share a selection go on sharing one."""
+    composed, taken = {id(None): rows}, []
+    for vector in vectors:
+        if (own := composed.get(id(vector.rows))) is None:
+            own = composed[id(vector.rows)] = gather(vector.rows, rows)
+        taken.append(Vector(vector.values, vector.valid, own))
+    return taken
 
 
 def repeated(vector: Vector, length: int) -> Vector:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from sqlrdd.kernels.gather import stored_as
-from sqlrdd.kernels.hashing import Probe, empty_slots, hash_of, move_slots, same_key
+from sqlrdd.kernels.gather import gather, stored_as, take_all, text_size
+from sqlrdd.kernels.grid import Grid
+from sqlrdd.kernels.hashing import Probe, empty_slots, hashed_rows, move_slots, same_key
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, Array, Buffer
 from sqlrdd.kernels.values import Float, Word
 from sqlrdd.kernels.vector import Column, Nullable, Strings, Vector
+
+_TRIAL_ROWS = 300_000
 
 
 @kernel
@@ -17,9 +20,9 @@ def _number(
     code: Kernel, keys: list[Column], length: Word, stored: list[Column], slots: Buffer, known: Word
 ) -> tuple[Buffer, Word]:
     numbers, count = code.new_buffer(INT32, length), code.variable(known)
-    with code.loop(length) as row:
+    with hashed_rows(code, keys, length, slots) as (row, hash):
         key = [column[row] for column in keys]
-        probe = Probe(slots, hash_of(code, key), same_key(code, key, stored))
+        probe = Probe(slots, hash, same_key(code, key, stored))
         numbers[row] = probe.found.choose(probe.entry, count.value)
         with code.when(~probe.found):
             for column, part in zip(stored, key, strict=True):
@@ -67,7 +70,7 @@ class _KeyTable:
         if isinstance(texts := stored.values, Strings):
             used = int(texts.offsets[self.count])
             texts.offsets = with_room(texts.offsets, self.count + 1, needed + 1)
-            texts.data = with_room(texts.data, used, used + len(key.values.data))
+            texts.data = with_room(texts.data, used, used + text_size(key.values, key.rows))
         else:
             if key.values.itemsize > stored.values.itemsize:
                 stored.values = stored_as(stored.values[: self.count], key.values.dtype)
@@ -95,11 +98,19 @@ def _empty_like(key: Vector) -> Vector:
 
 
 class Grouping:
-    """NULL is a key like any other. Strings are numbered first, column by column: a dictionary's only once."""
+    """NULL is a key like any other.
 
-    def __init__(self) -> None:
+    Where a grid suits the keys, only the first row in each cell is hashed. A string key that repeats is numbered by
+    itself first, and its number stands in for it.
+    """
+
+    def __init__(self, numbers_strings: bool = True) -> None:
         self._groups = _KeyTable()
-        self._strings: dict[int, _KeyTable] = {}
+        self._strings: dict[int, Grouping] | None = None if numbers_strings else {}
+        self._grid: Grid | None = None
+        self._cell_groups: Array | None = None
+        """None while each cell's number is its group's."""
+        self._rows_gridded = self._rows_hashed = 0
 
     @property
     def count(self) -> int:
@@ -107,25 +118,44 @@ class Grouping:
 
     @property
     def nbytes(self) -> int:
-        return self._groups.nbytes + sum(table.nbytes for table in self._strings.values())
+        grid = self._grid.cells.nbytes if self._grid else 0
+        return self._groups.nbytes + grid + sum(table.nbytes for table in (self._strings or {}).values())
 
     def number(self, keys: list[Vector], length: int) -> Array:
         """The group of each row."""
-        return self._groups.number([self._interned(index, key) for index, key in enumerate(keys)], length)
+        if self._strings is None:
+            repeating = [at for at, key in enumerate(keys) if type(key.values) is Strings and key.is_dictionary]
+            self._strings = {at: Grouping(numbers_strings=False) for at in repeating if len(keys) > 1}
+        futile = self._rows_gridded > _TRIAL_ROWS and 3 * self._rows_hashed > 2 * self._rows_gridded
+        if futile or not (grid := Grid.suiting(keys, length, self._grid)):
+            return self._hashed(keys, length)
+        if grid is not self._grid:
+            self._grid, self._cell_groups = grid, None
+        known = grid.count
+        cells, firsts = grid.visit(keys, length)
+        self._rows_gridded, self._rows_hashed = self._rows_gridded + length, self._rows_hashed + len(firsts)
+        if len(firsts):
+            self._record(known, self._hashed(take_all(keys, firsts), len(firsts)))
+        numbers: Array = cells if self._cell_groups is None else gather(self._cell_groups, cells)
+        return numbers
 
-    def _interned(self, index: int, key: Vector) -> Vector:
-        if not isinstance(key.values, Strings):
-            return key
-        if index not in self._strings:
-            self._strings[index] = _KeyTable()
-        if key.is_dictionary:
-            return Vector(self._strings[index].number([key.entries], len(key.values)), None, key.rows)
-        return Vector(self._strings[index].number([key], len(key)))
+    def _record(self, known: int, groups: Array) -> None:
+        count = known + len(groups)
+        if self._cell_groups is None:
+            if np.array_equal(groups, np.arange(known, count, dtype=INT32)):
+                return
+            self._cell_groups = np.arange(known, dtype=INT32)
+        self._cell_groups = with_room(self._cell_groups, known, count)
+        self._cell_groups[known:count] = groups
+
+    def _hashed(self, keys: list[Vector], length: int) -> Array:
+        numbered = {at: Vector(table.number([keys[at]], length)) for at, table in (self._strings or {}).items()}
+        return self._groups.number([numbered.get(at, key) for at, key in enumerate(keys)], length)
 
     def keys(self) -> list[Vector]:
         """The key of each group."""
         keys = self._groups.keys()
-        for index, table in self._strings.items():
+        for at, table in (self._strings or {}).items():
             [strings] = table.keys()
-            keys[index] = Vector(strings.values, strings.valid, keys[index].values)
+            keys[at] = Vector(strings.values, strings.valid, keys[at].values)
         return keys

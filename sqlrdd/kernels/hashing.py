@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
 _NULL_FINGERPRINT = 0x2545F4914F6CDD1D
+_PREFETCH_DISTANCE = 16
 _PARTITION_SEED = 0x6A09E667F3BCC909
 
 
@@ -30,6 +32,28 @@ def empty_slots(entries: int) -> Array:
     return np.zeros(1 << (2 * entries).bit_length(), WORDS)
 
 
+@contextmanager
+def hashed_rows(
+    code: Kernel, keys: Sequence[Column], length: Word, slots: Buffer, backwards: bool = False
+) -> Iterator[tuple[Word, Word]]:
+    """A loop over (row, hash). All hashes come first, so that a slot is on its way to the cache when its turn comes."""
+    hashes = code.new_buffer(WORDS, length)
+    with code.loop(length) as row:
+        hashes[row] = hash_of(code, [column[row] for column in keys])
+    code.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
+    with code.loop(length) as step:
+        at = length - step - 1 if backwards else step
+        soon = at - _PREFETCH_DISTANCE if backwards else at + _PREFETCH_DISTANCE
+        home = _home(hashes[(soon < length).choose(soon, at)], slots)
+        address = code.emit(f"getelementptr i64, ptr {slots.name}, {home}")
+        code.do(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 3, i32 1)")
+        yield at, hashes[at]
+
+
+def _home(hash: Word, slots: Buffer) -> Word:
+    return (hash >> 32) * slots.length >> 32
+
+
 class Probe:
     """Finds a key's slot: the one that holds it, or else the empty one where it belongs.
 
@@ -40,7 +64,7 @@ class Probe:
     def __init__(self, slots: Buffer, hash: Word, is_key: Callable[[Word], Bool] | None) -> None:
         code = slots.code
         self._slots, self._tag = slots, hash >> 32
-        at, content = code.variable(self._tag * slots.length >> 32), code.variable(code.word(0))
+        at, content = code.variable(_home(hash, slots)), code.variable(code.word(0))
         with code.repeat() as stop_if:
             content.value = slots[at.value]
             stop_if(content.value == 0)

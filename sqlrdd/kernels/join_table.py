@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlrdd.kernels.code import Code
 from sqlrdd.kernels.gather import flat
-from sqlrdd.kernels.hashing import Probe, empty_slots, hash_of, same_key
+from sqlrdd.kernels.hashing import Probe, empty_slots, hashed_rows, same_key
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.key_filter import Bitmap, KeyFilter
 from sqlrdd.kernels.memory import INT32, INT64, Array, Buffer
@@ -29,11 +29,10 @@ def _can_match(code: Code, key: list[Nullable[Any]], nulls_match: list[bool]) ->
 
 @kernel
 def _insert_hashed(code: Kernel, keys: list[Column], nulls_match: list[bool], slots: Buffer, later: Buffer) -> None:
-    with code.loop(later.length) as step:
-        row = later.length - step - 1  # Backwards, so that each chain runs forwards.
+    with hashed_rows(code, keys, later.length, slots, backwards=True) as (row, hash):  # So that chains run forwards.
         key = [column[row] for column in keys]
         with code.when(_can_match(code, key, nulls_match)):
-            probe = Probe(slots, hash_of(code, key), same_key(code, key, keys))
+            probe = Probe(slots, hash, same_key(code, key, keys))
             later[row] = probe.entry
             probe.set(row)
 
@@ -41,9 +40,8 @@ def _insert_hashed(code: Kernel, keys: list[Column], nulls_match: list[bool], sl
 @kernel
 def _find_hashed(code: Kernel, keys: list[Column], length: Word, stored: list[Column], slots: Buffer) -> Buffer:
     first = code.new_buffer(INT32, length)
-    with code.loop(length) as row:
-        key = [column[row] for column in keys]
-        first[row] = Probe(slots, hash_of(code, key), same_key(code, key, stored)).entry
+    with hashed_rows(code, keys, length, slots) as (row, hash):
+        first[row] = Probe(slots, hash, same_key(code, [column[row] for column in keys], stored)).entry
     return first
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlrdd.builtins.comparison import is_null, negation, test
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
-from sqlrdd.datatypes import BOOLEAN, Nested
+from sqlrdd.datatypes import BOOLEAN, LONG, Nested
 from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.operators.accumulators import Single, Totals
 from sqlrdd.operators.exchange import exchange, hash_exchange
@@ -59,12 +59,18 @@ class _Reducer:
         singles = {column: reduction for column, reduction in reductions.items() if column not in totals}
         self._totals = list(totals.values()), run.evaluator([_argument(reduction) for reduction in totals.values()])
         self._singles = [(reduction, run.evaluator([reduction.child])) for reduction in singles.values()]
+        alone = [_of_one_row(reduction) for reduction in (*totals.values(), *singles.values())]
+        can_give_way = partial and keys and all(alone)
+        self._alone = run.evaluator([*[key.child for key in keys], *filter(None, alone)]) if can_give_way else None
+        """Makes each row a group of its own, for when there are too many groups for reducing them here to pay."""
         self._output = [column.id for column in (*[key.attribute for key in keys], *totals, *singles)]
 
     def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
         with task.memory.reservation("GROUP BY") as memory:
             grouping, states = self._fresh_state()
+            rows = 0
             for batch in batches:
+                rows += batch.length
                 groups = grouping.number(self._keys(batch), batch.length) if grouping else None
                 for state in states:
                     state.grow(grouping.count if grouping else 1)
@@ -73,10 +79,15 @@ class _Reducer:
                     size = grouping.nbytes + sum(state.nbytes for state in states)
                     if not self._partial:
                         memory.resize(size)
+                    elif self._alone and _is_futile(grouping.count, rows):
+                        break
                     elif grouping.count >= _MOST_PARTIAL_GROUPS or not memory.try_resize(size):
                         yield from self._results(grouping, states)
-                        grouping, states = self._fresh_state()
+                        (grouping, states), rows = self._fresh_state(), 0
             yield from self._results(grouping, states)
+        if self._alone:
+            for batch in batches:
+                yield Batch(dict(zip(self._output, self._alone(batch), strict=True)), batch.length)
 
     def _fresh_state(self) -> tuple[Grouping | None, list[Totals | Single]]:
         states: list[Totals | Single] = [Totals(*self._totals), *[Single.of(*single) for single in self._singles]]
@@ -97,3 +108,13 @@ def _argument(reduction: Reduce) -> Expr:
     if reduction.fold is Fold.COUNT and isinstance(reduction.child.type, Nested):
         return Case(((test(negation, test(is_null, reduction.child)), TRUE),), Literal(None, BOOLEAN))
     return reduction.child
+
+
+def _is_futile(groups: int, rows: int) -> bool:
+    return groups > (0.6 if groups >= _MOST_PARTIAL_GROUPS else 0.9 if rows >= BATCH_ROWS // 2 else 1) * rows
+
+
+def _of_one_row(reduction: Reduce) -> Expr | None:
+    if reduction.fold is Fold.COUNT:
+        return Case(((test(is_null, reduction.child), Literal(0, LONG)),), Literal(1, LONG))
+    return None if reduction.fold in (Fold.COLLECT, Fold.CONCAT) else reduction.child

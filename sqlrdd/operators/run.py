@@ -39,13 +39,13 @@ class Run:
 
     def tasks_for(self, rows: float) -> int:
         """Whole waves of tasks, and few: each has its own partial aggregates and shuffle file."""
-        executors = self.context.defaultParallelism
+        executors = self.context.executors
         waves = min(math.ceil(rows / executors / _ROWS_PER_TASK), _TASKS_PER_EXECUTOR)
         return 1 if rows < self.small_rows else executors * max(waves, 1)
 
     def reducers_for(self, rows: float) -> int:
         """At least one for each executor, since `rows` is a guess. Small ones are merged again when they are read."""
-        executors = self.context.defaultParallelism
+        executors = self.context.executors
         return min(executors * max(math.ceil(rows / executors / _ROWS_PER_REDUCER), 1), self._most_reducers)
 
     def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 
 from sqlrdd.builtins.comparison import at_least, at_most, equal, greater, is_null, negation
 from sqlrdd.datatypes import Field
@@ -110,6 +109,15 @@ def key_domain(keys: list[tuple[Spread, Spread]]) -> float:
     return math.prod(sizes)
 
 
+class _Remembered(dict[Attribute, Spread]):
+    def __init__(self, compute: Callable[[Attribute], Spread]) -> None:
+        self._compute = compute
+
+    def __missing__(self, column: Attribute) -> Spread:
+        self[column] = spread = self._compute(column)
+        return spread
+
+
 class Estimator:
     def __init__(self) -> None:
         self._known: dict[int, tuple[n.Plan, Estimate]] = {}
@@ -117,7 +125,7 @@ class Estimator:
     def __call__(self, plan: n.Plan) -> Estimate:
         if id(plan) not in self._known:
             rows, column = self._estimate(plan)
-            self._known[id(plan)] = plan, Estimate(min(max(rows, 1), 1e30), cache(column))
+            self._known[id(plan)] = plan, Estimate(min(max(rows, 1), 1e30), _Remembered(column).__getitem__)
         return self._known[id(plan)][1]
 
     def _estimate(self, plan: n.Plan) -> tuple[float, Callable[[Attribute], Spread]]:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlrdd.builtins.aggregates.arguments import collected, constant_number, row_of, sort_key, where_all_present
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.collections.arrays import joined_texts
+from sqlrdd.builtins.collections.parts import each, field_at
 from sqlrdd.builtins.collections.sets import array_compact, array_distinct
 from sqlrdd.builtins.operations import by_value, on_vectors
 from sqlrdd.builtins.registry import Rules, function
@@ -24,25 +25,31 @@ from sqlrdd.plan.expressions import Call, Expr, Fold, Literal, Reduce, SortKey
 _MOST_TOP_VALUES = 100_000
 
 
+def _listed(col: Expr, keeps_nulls: bool, distinct: bool) -> Expr:
+    """Reductions skip NULLs, but not a struct that holds one."""
+    values = collected(row_of(col) if keeps_nulls else col).replace(distinct=distinct)
+    return each(values, lambda row: field_at(row, 0)) if keeps_nulls else values
+
+
 @function("collect_list", "array_agg", aggregate=True)
-def collect_list(rules: Rules, col: Expr) -> Expr:
+def collect_list(rules: Rules, col: Expr, *, keeps_nulls: bool = False) -> Expr:
     """An array of the values that are not NULL.
 
     > SELECT collect_list(x) FROM VALUES (2), (NULL), (1), (2) t(x)
     [2, 1, 2]
     """
-    return collected(col)
+    return _listed(col, keeps_nulls, distinct=False)
 
 
 @function("collect_set", aggregate=True)
-def collect_set(rules: Rules, col: Expr) -> Expr:
+def collect_set(rules: Rules, col: Expr, *, keeps_nulls: bool = False) -> Expr:
     """An array of the distinct values that are not NULL, in no particular order.
 
     > SELECT sort_array(collect_set(x)) FROM VALUES (2), (NULL), (1), (2) t(x)
     [1, 2]
     """
     sort_key("collect_set", col)
-    return collected(col).replace(distinct=True)
+    return _listed(col, keeps_nulls, distinct=True)
 
 
 @function("collect_union", aggregate=True)
