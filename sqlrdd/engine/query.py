@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
-from sqlrdd.operators.operator import stages_text
+from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
 from sqlrdd.operators.run import Run
+from sqlrdd.optimizer.memory import optimize_or_recall
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.plan.nodes import Columns, Plan
 from sqlrdd.plan.text import plan_text
@@ -37,6 +38,11 @@ class Query:
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
+    def _operators(self) -> Operator:
+        """For running, which needs no record of the rules."""
+        plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
+        return Planner(plan).operators()
+
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
         return self.run_batches(partial(_as_records, self._plan.output, consume))
@@ -44,7 +50,7 @@ class Query:
     def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         run = Run(self._context, self._conf)
         try:
-            stream = Planner(self._optimized).operators().lower(run, ())
+            stream = self._operators().lower(run, ())
             return run.result_stage(stream, partial(_consumed, consume))
         finally:
             run.release()
@@ -62,7 +68,7 @@ class Query:
 
     def to_rdd(self) -> RDD[Any]:
         """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""
-        stream = Planner(self._optimized).operators().lower(Run(self._context, self._conf), ())
+        stream = self._operators().lower(Run(self._context, self._conf), ())
         return stream.rdd.mapPartitions(partial(_records, self._plan.output))
 
     def optimized_text(self) -> str:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from sqlrdd.operators.exchange import Exchange, exchange
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import Attribute
-from sqlrdd.plan.tree import Node
+from sqlrdd.plan.fingerprint import fingerprint
 
 
 @dataclass
@@ -37,7 +35,7 @@ def repeated_aggregates(plan: nodes.Plan) -> dict[int, nodes.Plan]:
     while pending:
         if isinstance(node := pending.pop(), nodes.Aggregate):
             candidates = firsts.setdefault(tuple(column.type for column in node.output), [])
-            if first := next((other for other in candidates if _alike(other, node, {})), None):
+            if first := next((other for other in candidates if _alike(other, node)), None):
                 repeated[id(first)] = repeated[id(node)] = first
                 continue
             candidates.append(node)
@@ -45,21 +43,8 @@ def repeated_aggregates(plan: nodes.Plan) -> dict[int, nodes.Plan]:
     return repeated
 
 
-def _alike(a: Any, b: Any, twins: dict[int, int]) -> bool:
-    """Whether two parts of a plan differ only in their columns' ids, which `twins` pairs up."""
-    if type(a) is not type(b) or isinstance(a, nodes.PreviousRound):
+def _alike(a: nodes.Plan, b: nodes.Plan) -> bool:
+    if list(map(type, a.walk())) != (kinds := list(map(type, b.walk()))) or nodes.PreviousRound in kinds:
         return False
-    if isinstance(a, Attribute):
-        return bool(twins.setdefault(a.id, b.id) == b.id and a.type == b.type)
-    if isinstance(a, nodes.Scan):
-        same_source = a.files == b.files and (a.table is b.table or vars(a.table) == vars(b.table))
-        return (
-            same_source
-            and [c.name for c in a.output] == [c.name for c in b.output]
-            and _alike(a.output, b.output, twins)
-        )
-    if isinstance(a, Node):
-        return _alike(a._identity, b._identity, twins)
-    if type(a) is tuple:
-        return len(a) == len(b) and all(_alike(ours, theirs, twins) for ours, theirs in zip(a, b, strict=True))
-    return bool(a == b)
+    ours, theirs = fingerprint(a), fingerprint(b)
+    return ours.shape == theirs.shape and list(map(vars, ours.tables)) == list(map(vars, theirs.tables))

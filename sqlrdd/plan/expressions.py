@@ -76,6 +76,9 @@ class Attribute(Expr):
     type: DataType = field(compare=False)
     nullable: bool = field(default=True, compare=False)
 
+    if not TYPE_CHECKING:  # What would be derived anyway, but there are thousands of columns in a plan.
+        children, deterministic, fallible = (), True, False
+
     def __hash__(self) -> int:
         return self.id
 

@@ -49,9 +49,10 @@ class Plan(Node):
         return change(rebuilt) or rebuilt
 
     def walk(self) -> Iterator[Plan]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending.extend(reversed(node.children))
 
     def substitute(self, columns: Mapping[int, Expr]) -> Self:
         """This node with those columns replaced in its own expressions."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlrdd.datatypes import DataType
-from sqlrdd.plan.expressions import Attribute, Expr, Ids, Predicate, reads_of
+from sqlrdd.plan.expressions import Attribute, Expr, Ids, Literal, Predicate, reads_of
 from sqlrdd.plan.nodes import Plan
 from sqlrdd.plan.tree import Node, derived
 
@@ -63,14 +63,18 @@ def renewed(plan: Plan) -> Plan:
     fresh: dict[int, int] = {}
 
     def copy(value: Any) -> Any:
-        if isinstance(value, Attribute) and value.id not in outer:
-            if value.id not in fresh:
-                fresh[value.id] = value.renewed().id
-            return value.replace(id=fresh[value.id])
-        if isinstance(value, Node):
-            cls, fields = value.__reduce__()
-            return cls(*map(copy, fields))
-        return tuple(map(copy, value)) if type(value) is tuple else value
+        if (kind := type(value)) is Attribute:
+            if value.id in outer:
+                return value
+            if (id := fresh.get(value.id)) is None:
+                fresh[value.id] = (column := value.renewed()).id
+                return column
+            return Attribute(id, value.name, value.type, value.nullable)
+        if kind is tuple:
+            return tuple([copy(part) for part in value])
+        if kind is not Literal and isinstance(value, Node):
+            return kind(*[copy(part) for part in value.__reduce__()[1]])
+        return value
 
     copied: Plan = copy(plan)
     return copied

@@ -64,13 +64,22 @@ class Node:
         return f"{type(self).__name__}{self._identity}"
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**{name: self.__dict__[name] for name in self._names} | changes)
+        copy, own = object.__new__(type(self)), self.__dict__
+        fields = copy.__dict__
+        for name in self._names:
+            fields[name] = own[name]
+        fields.update(changes)
+        assert len(fields) == len(self._names), changes
+        return copy
 
     def _parts(self, kind: str) -> tuple[Any, ...]:
         """The nodes in the fields whose annotation names `kind`."""
         parts: list[Node] = []
         for name in self._holding[kind]:
-            _collect(self.__dict__[name], parts)
+            if type(value := self.__dict__[name]) is tuple:
+                _collect(value, parts)
+            elif value is not None:
+                parts.append(value)
         return tuple(parts)
 
     def _with_parts(self, kind: str, old: Iterable[Node], new: list[Any]) -> Self:
@@ -82,12 +91,12 @@ class Node:
         return self
 
 
-def _collect(value: Any, parts: list[Node]) -> None:
-    if type(value) is tuple:
-        for item in value:
-            _collect(item, parts)
-    elif value is not None:
-        parts.append(value)
+def _collect(values: tuple[Any, ...], parts: list[Node]) -> None:
+    for value in values:
+        if type(value) is tuple:
+            _collect(value, parts)
+        elif value is not None:
+            parts.append(value)
 
 
 def _refill(value: Any, supply: Callable[[], Node]) -> Any:
