@@ -1,12 +1,15 @@
-"""What the metastore holds. Names are in lower case, and locations are absolute paths."""
+"""What the metastore holds. Names of databases and tables are in lower case, and locations are absolute paths."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from sqlrdd.datatypes import Field
+from sqlrdd.catalog.lengths import unlimited
+from sqlrdd.datatypes import DataType, Field
 
 DEFAULT_DATABASE = "default"
 
@@ -19,7 +22,7 @@ class Database(NamedTuple):
 
 
 class State(StrEnum):
-    """Only a live table can be named. A crash in one of the two passing states is cleared up to DROPPED."""
+    """Only a live table can be named. What a crash leaves in one of the two passing states is cleared away."""
 
     CREATING = "creating"
     LIVE = "live"
@@ -27,28 +30,117 @@ class State(StrEnum):
     DROPPED = "dropped"
 
 
-class TableRecord(NamedTuple):
+class Kind(StrEnum):
+    MANAGED = "MANAGED"
+    EXTERNAL = "EXTERNAL"
+    VIEW = "VIEW"
+
+
+class Column(NamedTuple):
+    name: str
+    type: DataType
+    """As declared, with CHAR and VARCHAR."""
+    comment: str | None = None
+    default: str | None = None
+    """SQL for what an INSERT stores if it has no value."""
+    backfill: Any = None
+    """The value in files that lack the column, held as in a Literal."""
+    added: bool = False
+    """Whether the table once lacked it, so that a line of text may end before it."""
+
+    @property
+    def field(self) -> Field:
+        return Field(self.name, unlimited(self.type))
+
+
+class Buckets(NamedTuple):
+    number: int
+    columns: tuple[str, ...]
+    sorted_by: tuple[str, ...] = ()
+
+
+class View(NamedTuple):
+    """The query is bound at each use, with the current database and the settings that it was written under."""
+
+    text: str
+    database: str
+    settings: Mapping[str, str]
+    query_columns: tuple[str, ...]
+    schema_mode: str
+    """What happens when the query's types change: BINDING, COMPENSATION, TYPE EVOLUTION or EVOLUTION."""
+
+
+class ColumnStatistics(NamedTuple):
+    low: Any
+    high: Any
+    nulls: int
+    distinct: int
+    mean_length: int
+    longest: int
+
+
+class Statistics(NamedTuple):
+    """What ANALYZE found. It can be out of date, so it only steers plans."""
+
+    bytes: int
+    rows: int | None
+    columns: Mapping[str, ColumnStatistics]
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    """A table or a view."""
+
     id: str
     """Tells a table from an earlier one of its name."""
     database: str
     name: str
-    location: str
-    managed: bool
-    provider: str
-    """`hive` for STORED AS, whose format is then the option `fileformat`; else the format after USING."""
-    data_columns: tuple[Field, ...]
-    partition_columns: tuple[Field, ...]
-    column_comments: Mapping[str, str]
-    comment: str | None
-    options: Mapping[str, str]
-    properties: Mapping[str, str]
+    kind: Kind
+    columns: tuple[Column, ...]
     created: int
     """In seconds since 1970."""
+    location: str = ""
+    partition_count: int = 0
+    """How many of the last columns name folders."""
+    provider: str = ""
+    """The format after USING, or `hive`."""
+    serde: str = ""
+    """For a Hive table, the short name of its files' format."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    buckets: Buckets | None = None
+    comment: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    view: View | None = None
+    statistics: Statistics | None = None
+    pending: str | None = None
+    """Set while the files change together with this record: the folder that they are moving from, or ''."""
 
     @property
     def qualified_name(self) -> str:
         return f"{self.database}.{self.name}"
 
     @property
-    def columns(self) -> tuple[Field, ...]:
-        return self.data_columns + self.partition_columns
+    def managed(self) -> bool:
+        return self.kind is Kind.MANAGED
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(column.field for column in self.columns)
+
+    @property
+    def data_columns(self) -> tuple[Field, ...]:
+        return self.fields[: len(self.fields) - self.partition_count]
+
+    @property
+    def partition_columns(self) -> tuple[Field, ...]:
+        return self.fields[len(self.fields) - self.partition_count :]
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name.lower() == name.lower()), None)
+
+    def stored_like(self, earlier: TableRecord) -> bool:
+        """Whether a statement that was bound to `earlier` can still read and write this table's files."""
+        return self.data_columns[: len(earlier.data_columns)] == earlier.data_columns and all(
+            getattr(self, name) == getattr(earlier, name)
+            for name in ("location", "partition_columns", "provider", "serde", "options", "buckets")
+        )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlrdd import datatypes as types
+from sqlrdd.catalog.lengths import Limited
 from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors.general import unsupported
 
@@ -67,6 +68,8 @@ def type_from_json(json: Any) -> DataType:
             return _NAMED[json]
         case str() if decimal := re.fullmatch(r"decimal\((\d+),\s*(\d+)\)", json):
             return types.Decimal(int(decimal[1]), int(decimal[2]))
+        case str() if limited := re.fullmatch(r"(var)?char\((\d+)\)", json):
+            return Limited(int(limited[2]), padded=not limited[1])
         case str() if interval := re.fullmatch(r"interval (\w+)(?: to (\w+))?", json):
             kind = types.YearMonthInterval if interval[1] in ("year", "month") else types.DayTimeInterval
             return kind(interval[1], interval[2] or interval[1])
@@ -75,10 +78,6 @@ def type_from_json(json: Any) -> DataType:
 
 def fields_from_json(json: Any) -> tuple[Field, ...]:
     return tuple(Field(field["name"], type_from_json(field["type"]), field["nullable"]) for field in json["fields"])
-
-
-def comments_from_json(json: Any) -> dict[str, str]:
-    return {field["name"]: field["metadata"]["comment"] for field in json["fields"] if "comment" in field["metadata"]}
 
 
 def as_stored(type: DataType) -> DataType:

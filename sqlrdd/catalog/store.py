@@ -19,12 +19,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "CREATE TABLE databases (name TEXT PRIMARY KEY, location TEXT NOT NULL, comment TEXT,"
         " properties TEXT NOT NULL)",
-        "CREATE TABLE tables (id TEXT PRIMARY KEY, database TEXT NOT NULL, name TEXT NOT NULL,"
-        " location TEXT NOT NULL, definition TEXT NOT NULL, state TEXT NOT NULL, changed INTEGER NOT NULL)",
+        "CREATE TABLE tables (id TEXT PRIMARY KEY, database TEXT NOT NULL, name TEXT NOT NULL, location TEXT NOT NULL,"
+        " pending TEXT, definition TEXT NOT NULL, state TEXT NOT NULL, changed REAL NOT NULL, expires REAL NOT NULL)",
         "CREATE UNIQUE INDEX live_tables ON tables (database, name) WHERE state = 'live'",
-        "CREATE INDEX tables_by_state ON tables (state, changed)",
-        "CREATE TABLE partitions (table_id TEXT NOT NULL REFERENCES tables ON DELETE CASCADE,"
-        " folder TEXT NOT NULL, PRIMARY KEY (table_id, folder)) WITHOUT ROWID",
+        "CREATE INDEX tables_by_state ON tables (state, expires)",
+        "CREATE INDEX pending_tables ON tables (pending) WHERE pending IS NOT NULL",
+        "CREATE TABLE partitions (table_id TEXT NOT NULL REFERENCES tables ON DELETE CASCADE, folder TEXT NOT NULL,"
+        " location TEXT, bytes INTEGER, rows INTEGER, PRIMARY KEY (table_id, folder)) WITHOUT ROWID",
+        "CREATE TABLE functions (database TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL,"
+        " settings TEXT NOT NULL, PRIMARY KEY (database, name))",
+        "CREATE TABLE trash (location TEXT PRIMARY KEY, expires REAL NOT NULL)",
     ),
 )
 
@@ -48,8 +52,11 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """No other process writes until this ends, so what is read inside it stays true."""
+        """No other process writes until this ends, so what is read inside it stays true. They can be nested."""
         with self._lock:
+            if self._connection and self._connection.in_transaction:
+                yield self._connection
+                return
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
             try:
                 with self._connect() as connection:

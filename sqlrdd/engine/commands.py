@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from sqlrdd.engine import definitions, listings, writes
-from sqlrdd.engine.listings import NO_ROWS, result
-from sqlrdd.errors.general import unsupported
+from sqlrdd.engine import alterations, analysis, definitions, descriptions, listings, views, writes
+from sqlrdd.engine.names import CATALOG
+from sqlrdd.engine.results import NO_ROWS, redacted, result
 from sqlrdd.plan.nodes import Plan
 from sqlrdd.syntax import commands
+from sqlrdd.syntax.alterations import AlterDatabase, AlterTable
 from sqlrdd.syntax.base import Command, Query, Statement
 
 if TYPE_CHECKING:
@@ -17,46 +19,37 @@ if TYPE_CHECKING:
 
 
 def run_command(session: Session, command: Command) -> Plan:
-    names = session.names
     match command:
-        case commands.CreateDatabase():
-            definitions.create_database(session, command)
-        case commands.DropDatabase():
-            definitions.drop_database(session, command)
-        case commands.CreateTable():
-            definitions.create_table(session, command)
-        case commands.DropTable():
-            definitions.drop_table(session, command)
-        case commands.RepairTable():
-            definitions.repair_table(session, command)
-        case commands.CreateTemporaryView():
-            names.add_view(command.name, command.query, command.columns, command.replacing)
-        case commands.DropView():
-            definitions.drop_view(session, command)
-        case commands.Insert():
-            writes.insert(session, command)
-        case commands.Use(database):
-            names.current_database = names.database(database).name
-        case commands.Reset(key):
-            session.configuration.reset(key)
+        case commands.Show():
+            return listings.show(session.names, session.warehouse, command)
+        case commands.Describe():
+            return descriptions.describe(session.names, command)
         case commands.Set(key, value):
             return _set(session, key, value)
         case commands.Explain(statement, extended):
             return result("plan", [[_explain(session, statement, extended)]])
-        case _:
-            if not (answer := listings.answer(names, command)):
-                raise unsupported(_title(command))
-            return answer
+    _ACTIONS[type(command)](session, command)
     return NO_ROWS
 
 
-def _title(command: Command) -> str:
-    return " ".join(re.findall("[A-Z][a-z]*", type(command).__name__)).upper()
+def _use(session: Session, command: commands.Use) -> None:
+    if [part.lower() for part in command.database] != [CATALOG]:
+        session.names.current_database = session.names.database(command.database).name
+
+
+def _refresh(session: Session, command: commands.Refresh) -> None:
+    """Every query lists its files anew, so nothing is ever out of date."""
+    if command.table:
+        session.names.record(command.table)
+
+
+def _reset(session: Session, command: commands.Reset) -> None:
+    session.configuration.reset(command.key)
 
 
 def _set(session: Session, key: str | None, value: str | None) -> Plan:
     if key is None:
-        return result("key value", listings.redacted(session.conf))
+        return result("key value", redacted(session.conf))
     name = re.sub("^(hivevar|hiveconf):", "", key)
     if value is not None:
         session.configuration.set(name, value)
@@ -64,10 +57,42 @@ def _set(session: Session, key: str | None, value: str | None) -> Plan:
     return result("key value", [[key, "<undefined>" if shown is None else shown]])
 
 
-def _explain(session: Session, statement: Statement, extended: bool) -> str:
+def _explain(
+    session: Session, statement: Statement | commands.Insert | commands.InsertDirectory, extended: bool
+) -> str:
+    title = " ".join(re.findall("[A-Z][a-z]*", type(statement).__name__)).upper()
     match statement:
         case Query():
             return session.query(session.names.bind(statement)).explain(extended)
+        case commands.Inserts(inserts):
+            return "\n".join(_explain(session, insert, extended) for insert in inserts)
         case commands.Insert(name, query) | commands.CreateTable(name, query=Query() as query):
-            return f"{_title(statement)} {'.'.join(name)}, with the rows of\n{_explain(session, query, extended)}"
-    return _title(statement)
+            return f"{title} {'.'.join(name)}, with the rows of\n{_explain(session, query, extended)}"
+        case commands.InsertDirectory(storage, query):
+            return f"{title} {storage.location}, with the rows of\n{_explain(session, query, extended)}"
+    return title
+
+
+_ACTIONS: dict[type[Command], Callable[[Session, Any], None]] = {
+    commands.CreateDatabase: definitions.create_database,
+    commands.DropDatabase: definitions.drop_database,
+    commands.CreateTable: definitions.create_table,
+    commands.DropTable: definitions.drop_table,
+    commands.DropView: definitions.drop_table,
+    commands.CreateView: views.create_view,
+    commands.CreateFileView: views.create_file_view,
+    commands.Cache: views.cache,
+    commands.Uncache: views.uncache,
+    commands.Inserts: writes.insert,
+    commands.LoadData: writes.load,
+    AlterDatabase: alterations.alter_database,
+    AlterTable: alterations.alter_table,
+    commands.Truncate: alterations.truncate,
+    commands.RepairTable: alterations.repair,
+    commands.Restore: alterations.restore,
+    commands.AnalyzeTable: analysis.analyze,
+    commands.AnalyzeTables: analysis.analyze_tables,
+    commands.Use: _use,
+    commands.Refresh: _refresh,
+    commands.Reset: _reset,
+}

@@ -1,33 +1,51 @@
-"""The commands that create and drop databases, tables and views."""
+"""The commands that create and drop databases and tables."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
-from sqlrdd.catalog.records import Database, TableRecord
+from sqlrdd.catalog.records import Buckets, Column, Database, Kind, TableRecord
 from sqlrdd.catalog.schema_json import as_stored
-from sqlrdd.datatypes import Field
-from sqlrdd.engine import writes
-from sqlrdd.engine.names import require_distinct, require_parquet, session_zone
+from sqlrdd.datatypes import STRING, Map, parts_of
+from sqlrdd.engine.defaults import column_of
+from sqlrdd.engine.lineage import columns_of
+from sqlrdd.engine.names import GLOBAL_TEMP, require_distinct
+from sqlrdd.engine.staging import overwrite_mode, table_stager
 from sqlrdd.errors import PySparkException, api, storage
 from sqlrdd.errors.general import unsupported
-from sqlrdd.settings.warehouse import COMPRESSION, MERGE_SCHEMA, PARTITION_OVERWRITE_MODE
+from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.warehouse import DEFAULT_FORMAT
 from sqlrdd.syntax import commands
-from sqlrdd.warehouse.folders import local_path
-from sqlrdd.warehouse.partitions import can_partition_by
-from sqlrdd.warehouse.path_tables import parquet_table
+from sqlrdd.syntax.commands import Properties
+from sqlrdd.warehouse import formats, lifecycle
+from sqlrdd.warehouse.filesystem import absolute
+from sqlrdd.warehouse.formats import HIVE
+from sqlrdd.warehouse.formats.base import PATH_OPTIONS
+from sqlrdd.warehouse.intent_log import new_id
+from sqlrdd.warehouse.partitions import can_partition_by, find_folders
+from sqlrdd.warehouse.path_tables import PathTable
 from sqlrdd.warehouse.tables import CatalogTable
-from sqlrdd.warehouse.warehouse import checked_name, new_id
+from sqlrdd.warehouse.warehouse import checked_name
 
 if TYPE_CHECKING:
     from sqlrdd.engine.session import Session
 
+MOST_BUCKETS = 100_000
+
+
+class Storage(NamedTuple):
+    provider: str
+    serde: str
+    options: dict[str, str]
+    location: str | None
+
 
 @contextmanager
-def _unless(allowed: bool, condition: str) -> Iterator[None]:
+def unless(allowed: bool, condition: str) -> Iterator[None]:
     """IF EXISTS and IF NOT EXISTS. Looking first would not do: another process may come in between."""
     try:
         yield
@@ -36,114 +54,153 @@ def _unless(allowed: bool, condition: str) -> Iterator[None]:
             raise
 
 
+def checked_properties(properties: Properties) -> dict[str, str]:
+    for key, _ in properties:
+        if key in ("provider", "location", "owner") or key.lower() == "external":
+            raise api.reserved_property(key)
+    return dict(properties)
+
+
 def create_database(session: Session, command: commands.CreateDatabase) -> None:
-    name = checked_name(session.names.database_name(command.name))
-    location = local_path(f"{name}.db" if command.location is None else command.location, session.warehouse.folder)
-    with _unless(command.if_not_exists, "SCHEMA_ALREADY_EXISTS"):
-        session.warehouse.create_database(Database(name, location, command.comment, dict(command.properties)))
+    if (name := checked_name(session.names.database_name(command.name))) == GLOBAL_TEMP:
+        raise api.reserved_database(name)
+    location = absolute(f"{name}.db" if command.location is None else command.location, session.warehouse.folder)
+    database = Database(name, location, command.comment, checked_properties(command.properties))
+    with unless(command.if_not_exists, "SCHEMA_ALREADY_EXISTS"):
+        lifecycle.create_database(session.warehouse, database)
 
 
 def drop_database(session: Session, command: commands.DropDatabase) -> None:
-    with _unless(command.if_exists, "SCHEMA_NOT_FOUND"):
-        session.warehouse.drop_database(session.names.database(command.name), command.cascade)
+    with unless(command.if_exists, "SCHEMA_NOT_FOUND"):
+        lifecycle.drop_database(session.warehouse, session.names.database(command.name), command.cascade)
 
 
 def create_table(session: Session, command: commands.CreateTable) -> None:
     names = session.names
     database, name = names.table_name(command.name)
-    database_folder = names.metastore.database(database).location
-    if names.find_table(command.name):
-        if command.if_not_exists:
-            return
-        raise storage.table_exists(f"{database}.{name}")
-    provider, options, location = _storage(command)
-    folder = local_path(checked_name(name), database_folder)
-    if location is not None:
-        folder = local_path(location, database_folder)
+    database_folder, old = names.metastore.database(database).location, names.find_stored(command.name)
+    if old and command.if_not_exists:
+        return
+    if old and not command.replacing:
+        raise storage.table_exists(old.qualified_name)
+    if old and old.kind is Kind.VIEW:
+        raise api.view_is_not_a_table(old.name)
+    if command.must_exist and not old:
+        raise storage.table_not_found(database, name, names.metastore.table_names(database), None)
 
-    plan = names.bind(command.query) if command.query else None
-    partitioned_by = command.partitioned_by
-    columns = [Field(column.name, as_stored(column.type)) for column in (plan.output if plan else command.columns)]
-    if not columns:
-        if location is None or partitioned_by:
-            raise api.no_columns(name)
-        merge = MERGE_SCHEMA.read(writes.table_conf(session.conf, options, {}))
-        found = parquet_table([folder], session_zone(session.conf), merge)
-        columns = [*found.data_columns, *found.partition_columns]
-        partitioned_by = tuple(column.name for column in found.partition_columns)
+    model = names.record(command.like) if command.like else None
+    kept = storage_of(command.storage, session.conf, model)
+    if command.external and kept.location is None:
+        raise api.external_without_location()
+    properties = checked_properties(command.properties)
     record = TableRecord(
         new_id(),
         database,
-        name,
-        folder,
-        location is None,
-        provider,
-        *_split(columns, partitioned_by),
-        column_comments={column.name: column.comment for column in command.columns if column.comment is not None},
-        comment=command.comment,
-        options=options,
-        properties=dict(command.properties),
-        created=int(time.time()),
+        checked_name(name),
+        Kind.MANAGED if kept.location is None else Kind.EXTERNAL,
+        (),
+        int(time.time()),
+        absolute(name if kept.location is None else kept.location, database_folder),
+        provider=kept.provider,
+        serde=kept.serde,
+        options=kept.options,
+        comment=properties.pop("comment", command.comment),
+        properties=properties,
     )
-    conf = writes.table_conf(session.conf, record.options, record.properties)
-    COMPRESSION.read(conf)
-    PARTITION_OVERWRITE_MODE.read(conf)
-    table = CatalogTable(record, names.metastore, session_zone(session.conf))
-    stage = writes.stager(session, table, plan, {c.name.lower(): c for c in plan.output}) if plan else None
-    with _unless(command.if_not_exists, "TABLE_OR_VIEW_ALREADY_EXISTS"):
-        session.warehouse.create_table(table, stage)
+    plan = names.bind(command.query) if command.query else None
+    columns = columns_of(plan) if plan else [column_of(names, column) for column in command.columns]
+    partitioned_by, buckets, found = command.partitioned_by, command.buckets, []
+    if model:
+        columns = [column._replace(added=False) for column in model.columns]
+        partitioned_by, buckets = tuple(column.name for column in model.partition_columns), model.buckets
+    elif not columns:
+        if record.managed or partitioned_by:
+            raise api.no_columns(name)
+        files = PathTable([record.location], formats.table_format(record, session.conf), session.conf)
+        columns = [Column(field.name, field.type) for field in files.data_columns + files.partition_columns]
+        partitioned_by = tuple(column.name for column in files.partition_columns)
+        found = list(find_folders(record.location, files.partition_columns)) if partitioned_by else []
+    record = laid_out(record, columns, partitioned_by, buckets)
+    check_storable(record, session.conf)
+    stage = None
+    if plan:
+        table = CatalogTable(record, names.metastore, session.conf)
+        stage = table_stager(session, table, plan, {column.name.lower(): column for column in plan.output})
+    with unless(command.if_not_exists, "TABLE_OR_VIEW_ALREADY_EXISTS"):
+        lifecycle.create_table(session.warehouse, record, stage, old, found)
 
 
-def _storage(command: commands.CreateTable) -> tuple[str, dict[str, str], str | None]:
-    """The provider, its options with their names in lower case, and the location if one is given."""
-    options = {key.lower(): value for key, value in command.options}
-    location = options.pop("path", command.location)
-    if command.location is not None and location != command.location:
+def storage_of(given: commands.Storage, conf: Conf, model: TableRecord | None = None, hive: bool = False) -> Storage:
+    """What is not given is as in the `model`; or else, unless it is for `hive`, the default format."""
+    options = dict(given.options)
+    paths = {options.pop(key) for key in list(options) if key.lower() == "path"}.union(
+        [] if given.location is None else [given.location]
+    )
+    if len(paths) > 1:
         raise api.two_locations()
-    if command.external and location is None:
-        raise api.external_without_location()
-    is_hive = command.using == "hive" or command.stored_as is not None
-    format = command.stored_as or options.pop("fileformat", "textfile") if is_hive else command.using or "parquet"
-    require_parquet(format)
-    if lacking := options.keys() - writes.TABLE_OPTIONS:
-        raise unsupported(f"The table option `{min(lacking)}`")
-    return ("hive", options | {"fileformat": "parquet"}, location) if is_hive else ("parquet", options, location)
+    location = next(iter(paths), None)
+    if given.using == HIVE or given.stored_as or given.serde or (hive and not given.using):
+        stored_as = next((options.pop(key) for key in list(options) if key.lower() == "fileformat"), given.stored_as)
+        if delimiter := options.get("field.delim"):
+            options.setdefault("serialization.format", delimiter)
+        return Storage(HIVE, formats.serde_named(stored_as, given.serde), options, location)
+    if model and model.provider and not given.using:
+        return Storage(model.provider, model.serde, {**model.options, **options}, location)
+    return Storage(formats.source_named(given.using or DEFAULT_FORMAT.read(conf)), "", options, location)
 
 
-def _split(columns: Sequence[Field], partitioned_by: Sequence[str]) -> tuple[tuple[Field, ...], tuple[Field, ...]]:
-    """The data columns and the partition columns."""
+def laid_out(
+    table: TableRecord, columns: Sequence[Column], partitioned_by: Sequence[str], buckets: Buckets | None
+) -> TableRecord:
+    """With these columns, of which the partition columns come last."""
     require_distinct(column.name for column in columns)
     require_distinct(partitioned_by)
-    data, partition = {column.name.lower(): column for column in columns}, []
+    data = {column.name.lower(): column._replace(type=as_stored(column.type)) for column in columns}
+    partition = []
     for name in partitioned_by:
         if not (column := data.pop(name.lower(), None)):
-            raise api.unknown_partitioning_column(name, [column.name for column in columns])
-        if not can_partition_by(column.type):
+            raise api.unknown_layout_column("PARTITIONED BY", name, [column.name for column in columns])
+        if not can_partition_by(column.field.type):
             raise api.invalid_partition_type(name, column.type.sql)
         partition.append(column)
     if not data:
         raise api.only_partition_columns()
-    return tuple(data.values()), tuple(partition)
+    if table.serde == "csv":  # Hive's OpenCSVSerde reads nothing else.
+        data = {key: column._replace(type=STRING) for key, column in data.items()}
+
+    def spelled(clause: str, names: Sequence[str]) -> tuple[str, ...]:
+        require_distinct(names)
+        for name in names:
+            if name.lower() not in data:
+                raise api.unknown_layout_column(clause, name, [column.name for column in data.values()])
+            if any(isinstance(part, Map) for part in (data[name.lower()].type, *parts_of(data[name.lower()].type))):
+                raise unsupported(f"{clause} a map")
+        return tuple(data[name.lower()].name for name in names)
+
+    if buckets:
+        if not 0 < buckets.number <= MOST_BUCKETS:
+            raise api.invalid_bucket_count(buckets.number, MOST_BUCKETS)
+        buckets = Buckets(buckets.number, spelled("CLUSTERED BY", buckets[1]), spelled("SORTED BY", buckets[2]))
+    return replace(table, columns=(*data.values(), *partition), partition_count=len(partition), buckets=buckets)
 
 
-def drop_table(session: Session, command: commands.DropTable) -> None:
-    if session.names.is_view(command.name):
-        del session.names.views[command.name[0].lower()]
+def check_storable(table: TableRecord, conf: Conf) -> None:
+    format = formats.table_format(table, conf)
+    format.check_options()
+    format.check_columns(table.data_columns)
+    overwrite_mode(format, conf)
+    if for_paths := format.options.keys() & PATH_OPTIONS:
+        raise unsupported(f"The option `{min(for_paths)}` on a table (a temporary view can have it)")
+
+
+def drop_table(session: Session, command: commands.DropTable | commands.DropView) -> None:
+    names = session.names
+    if view := names.temporary(command.name):
+        names.drop_temporary(view)
         return
-    with _unless(command.if_exists, "TABLE_OR_VIEW_NOT_FOUND"):
-        session.warehouse.drop_table(session.names.table(command.name, None).record, command.purge)
-
-
-def drop_view(session: Session, command: commands.DropView) -> None:
-    if session.names.is_view(command.name):
-        del session.names.views[command.name[0].lower()]
-        return
-    with _unless(command.if_exists, "TABLE_OR_VIEW_NOT_FOUND"):
-        raise api.table_is_not_a_view(session.names.table(command.name, None).name)
-
-
-def repair_table(session: Session, command: commands.RepairTable) -> None:
-    table = session.names.table(command.table, None)
-    if not table.partition_columns:
-        raise api.no_partitions_to_repair(table.name)
-    session.warehouse.repair(table, command.add, command.drop)
+    with unless(command.if_exists, "TABLE_OR_VIEW_NOT_FOUND"):
+        record = names.record(command.name)
+        if isinstance(command, commands.DropView) and record.kind is not Kind.VIEW:
+            raise api.table_is_not_a_view(record.qualified_name)
+        lifecycle.drop_table(session.warehouse, record, isinstance(command, commands.DropTable) and command.purge)
+        names.cached.discard(record.qualified_name)

@@ -1,160 +1,126 @@
-"""SHOW and DESCRIBE, with Spark's columns."""
+"""SHOW, with Spark's columns."""
 
 from __future__ import annotations
 
-import getpass
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from sqlrdd.builtins.registry import FUNCTIONS
-from sqlrdd.datatypes import BOOLEAN, STRING, Field
-from sqlrdd.engine.names import CATALOG, Names
-from sqlrdd.engine.writes import static_values
-from sqlrdd.errors import api, evaluation
-from sqlrdd.plan.expressions import Attribute, Literal
-from sqlrdd.plan.nodes import Plan, Values
-from sqlrdd.plan.table import Table
-from sqlrdd.syntax import commands
-from sqlrdd.syntax.base import Command
-from sqlrdd.warehouse.partitions import folder_of, split_folder, values_of
-from sqlrdd.warehouse.tables import CatalogTable
-
-Rows = list[Sequence[str | None]]
-
-NO_ROWS = Values((), ())
-
-_DESCRIPTION = "col_name data_type comment"
-_NULLABLE = ("comment", "info_value", "plan")
+from sqlrdd.catalog.records import Kind, TableRecord
+from sqlrdd.engine import descriptions
+from sqlrdd.engine.alterations import path_named
+from sqlrdd.engine.create_statements import create_statement
+from sqlrdd.engine.names import CATALOG, GLOBAL_TEMP, Names
+from sqlrdd.engine.results import redacted, result
+from sqlrdd.engine.specs import spec_of
+from sqlrdd.errors import api
+from sqlrdd.plan.nodes import Plan
+from sqlrdd.syntax import commands as syntax
+from sqlrdd.syntax.base import QualifiedName
+from sqlrdd.warehouse.history import history
+from sqlrdd.warehouse.partitions import folder_of, split_folder
+from sqlrdd.warehouse.warehouse import Warehouse
 
 
-def result(names: str, rows: Iterable[Sequence[object]]) -> Plan:
-    """A command's rows. Its columns are text, but for `isTemporary`."""
-    output = tuple(
-        Attribute.new(name, BOOLEAN if name == "isTemporary" else STRING, name in _NULLABLE) for name in names.split()
-    )
-    types = [column.type for column in output]
-    return Values(tuple(tuple(map(Literal, row, types)) for row in rows), output)
-
-
-def answer(names: Names, command: Command) -> Plan | None:
+def show(names: Names, warehouse: Warehouse, command: syntax.Show) -> Plan:
     match command:
-        case commands.ShowDatabases(pattern):
-            return result("namespace", zip(_matching(names.metastore.database_names(), pattern)))
-        case commands.ShowTables(database, pattern):
-            name = names.database(database).name
-            tables = [(name, table, False) for table in _matching(names.metastore.table_names(name), pattern)]
-            return result("namespace tableName isTemporary", tables + _views(names, pattern))
-        case commands.ShowViews(database, pattern):
-            names.database(database)
-            return result("namespace viewName isTemporary", _views(names, pattern))
-        case commands.ShowColumns(table):
-            return result("col_name", [[column.name] for column in _columns(names.resolve(table, None))])
-        case commands.ShowPartitions():
+        case syntax.ShowCatalogs(pattern):
+            return result("catalog", zip(matching([CATALOG], pattern)))
+        case syntax.ShowCurrentDatabase():
+            return result("catalog namespace", [(CATALOG, names.current_database)])
+        case syntax.ShowDatabases(within, pattern):
+            if within and [part.lower() for part in within] != [CATALOG]:
+                return result("namespace", zip(matching([names.database(within).name], pattern)))
+            return result("namespace", zip(matching(names.metastore.database_names(), pattern)))
+        case syntax.ShowTables(database, pattern):
+            only_views = isinstance(command, syntax.ShowViews)
+            tables = [each for each in _tables(names, database, pattern) if each.kind is Kind.VIEW or not only_views]
+            return result(f"namespace {'view' if only_views else 'table'}Name isTemporary", map(_named, tables))
+        case syntax.ShowTableDetails():
+            return result("namespace tableName isTemporary information", _details(names, command))
+        case syntax.ShowColumns(table):
+            return result("col_name", [[column.name] for column in descriptions.record_of(names, table).columns])
+        case syntax.ShowPartitions():
             return result("partition", zip(_partitions(names, command)))
-        case commands.ShowFunctions(pattern):
-            return result("function", zip(_matching(FUNCTIONS, pattern)))
-        case commands.DescribeTable(name_parts, extended):
-            found = names.resolve(name_parts, None)
-            rows = _describe_table(found, extended) if isinstance(found, CatalogTable) else _describe(_columns(found))
-            return result(_DESCRIPTION, rows)
-        case commands.DescribeQuery(query):
-            return result(_DESCRIPTION, _describe(_columns(names.bind(query))))
-        case commands.DescribeDatabase():
-            return result("info_name info_value", _describe_database(names, command))
-        case commands.DescribeFunction(name, extended):
-            return result("function_desc", zip(_describe_function(name, extended)))
-    return None
+        case syntax.ShowProperties(table, key):
+            return result("key value", _properties(names.record(table), key))
+        case syntax.ShowCreateTable(table, as_serde):
+            if is_temporary(record := names.record(table)):
+                raise api.view_is_temporary(record.name)
+            return result("createtab_stmt", [[create_statement(record, as_serde)]])
+        case syntax.ShowHistory(table):
+            return result("version timestamp operation files_added files_removed", _history(names, warehouse, table))
+    assert isinstance(command, syntax.ShowFunctions)
+    return result("function", zip(_functions(names, command)))
 
 
-def _matching(names: Iterable[str], pattern: str | None) -> list[str]:
+def _functions(names: Names, command: syntax.ShowFunctions) -> list[str]:
+    database = names.database(command.database).name
+    found = matching(FUNCTIONS, command.pattern) if command.built_in else []
+    if command.declared:
+        found += matching(names.declarations.functions, command.pattern)
+        stored = matching(names.metastore.function_names(database), command.pattern)
+        found += [f"{CATALOG}.{database}.{name}" for name in stored]
+    return sorted(set(found))
+
+
+def matching(names: Iterable[str], pattern: str | None) -> list[str]:
     choices = [choice.replace(".", "?") for choice in ("*" if pattern is None else pattern).strip().lower().split("|")]
     return sorted(name for name in names if any(fnmatchcase(name, choice) for choice in choices))
 
 
-def _views(names: Names, pattern: str | None) -> list[tuple[str, str, bool]]:
-    return [("", view, True) for view in _matching(names.views, pattern)]
+def is_temporary(table: TableRecord) -> bool:
+    return table.database in ("", GLOBAL_TEMP)
 
 
-def _columns(source: Table | Plan) -> Sequence[Field | Attribute]:
-    return source.output if isinstance(source, Plan) else source.data_columns + source.partition_columns
+def _named(table: TableRecord) -> tuple[str, str, bool]:
+    return table.database, table.name, is_temporary(table)
 
 
-def _partitions(names: Names, command: commands.ShowPartitions) -> list[str]:
-    table = names.table(command.table, None)
+def _tables(names: Names, database: QualifiedName | None, pattern: str | None) -> list[TableRecord]:
+    if names.database_name(database) == GLOBAL_TEMP:
+        stored = {name: view.record for name, view in names.global_views.items()}
+    else:
+        stored = {table.name: table for table in names.metastore.tables(names.database(database).name)}
+    temporary = [names.views[name].record for name in matching(names.views, pattern)]
+    return [stored[name] for name in matching(stored, pattern)] + temporary
+
+
+def _details(names: Names, command: syntax.ShowTableDetails) -> list[Sequence[object]]:
+    if command.partition:
+        table = names.table((names.database(command.database).name, command.pattern))
+        facts = descriptions.partition_facts(names, table, command.partition)
+        return [(*_named(table.record), "".join(f"{name}: {fact}\n" for name, fact in facts.items()))]
+    tables = _tables(names, command.database, command.pattern)
+    return [(*_named(table), descriptions.information(table, names.conf)) for table in tables]
+
+
+def _partitions(names: Names, command: syntax.ShowPartitions) -> list[str]:
+    table = names.table(command.table)
     if not (columns := table.partition_columns):
         raise api.no_partitions_to_show(table.name)
-    wanted = static_values(names, table, command.partition)
-    if len(wanted) < len(command.partition):
-        raise api.invalid_partition_spec("Give each column of PARTITION a value")
-    found = set()
-    for folder in table.folders():
-        values = values_of(folder, columns, table.zone, table.record.location)
-        if all(values[position] == literal.value for position, literal in wanted.items()):
-            found.add(folder_of(columns, [text for _, text in split_folder(folder)]))
-    return sorted(found)
+    folders = table.matching(spec_of(names, table, command.partition), table.places())
+    return sorted({folder_of(columns, [text for _, text in split_folder(folder)]) for folder in folders})
 
 
-def _describe(columns: Iterable[Field | Attribute], comments: Mapping[str, str] | None = None) -> Rows:
-    return [(column.name, str(column.type), (comments or {}).get(column.name)) for column in columns]
+def _properties(table: TableRecord, key: str | None) -> list[tuple[str, str]]:
+    options = {f"option.{name}": value for name, value in table.options.items() if not table.serde}
+    if key is None or is_temporary(table):
+        return redacted({**options, **table.properties})
+    shown = dict(redacted({**options, **table.properties, **({"comment": table.comment} if table.comment else {})}))
+    return [(key, shown.get(key, f"Table {CATALOG}.{table.qualified_name} does not have property: {key}"))]
 
 
-def _describe_table(table: CatalogTable, extended: bool) -> Rows:
-    record = table.record
-    rows = _describe(record.columns, record.column_comments)
-    if record.partition_columns:
-        rows += [("# Partition Information", "", ""), ("# col_name", "data_type", "comment")]
-        rows += _describe(record.partition_columns, record.column_comments)
-    if not extended:
-        return rows
-    details = {
-        "Catalog": CATALOG,
-        "Database": record.database,
-        "Table": record.name,
-        "Created Time": f"{datetime.fromtimestamp(record.created, table.zone):%a %b %d %H:%M:%S %Z %Y}",
-        "Last Access": "UNKNOWN",
-        "Created By": "sqlrdd",
-        "Type": "MANAGED" if record.managed else "EXTERNAL",
-        "Provider": record.provider,
-        "Comment": record.comment,
-        "Table Properties": _bracketed(record.properties),
-        "Location": f"file:{record.location}",
-        "Storage Properties": _bracketed(record.options),
-        "Partition Provider": "Catalog" if record.partition_columns else None,
-    }
-    rows += [("", "", ""), ("# Detailed Table Information", "", "")]
-    return rows + [(name, value, "") for name, value in details.items() if value is not None]
-
-
-def _bracketed(properties: Mapping[str, str]) -> str | None:
-    return f"[{', '.join(f'{key}={value}' for key, value in redacted(properties))}]" if properties else None
-
-
-def redacted(properties: Mapping[str, str]) -> list[tuple[str, str]]:
-    """As Spark does, hide the values that may be secrets."""
-    secret = re.compile("secret|password|token|access[.]?key", re.IGNORECASE).search
-    return sorted((key, "*********(redacted)" if secret(key) else value) for key, value in properties.items())
-
-
-def _describe_database(names: Names, command: commands.DescribeDatabase) -> Rows:
-    database = names.database(command.name)
-    rows: Rows = [
-        ("Catalog Name", CATALOG),
-        ("Namespace Name", database.name),
-        ("Comment", database.comment or ""),
-        ("Location", f"file:{database.location}"),
-        ("Owner", getpass.getuser()),
-    ]
-    if command.extended:
-        pairs = ", ".join(f"({key},{value})" for key, value in redacted(database.properties))
-        rows.append(("Properties", pairs and f"({pairs})"))
+def _history(names: Names, warehouse: Warehouse, name: QualifiedName) -> list[Sequence[object]]:
+    """Newest first. For a table that was dropped, the drop too."""
+    rows: list[Sequence[object]] = []
+    root = path_named(name)
+    if not root and not names.find_stored(name) and (dropped := names.metastore.last_dropped(*names.table_name(name))):
+        table, moment = dropped
+        root = warehouse.trash_of(table) if table.managed else table.location
+        rows.append((None, int(moment * 1e6), f"DROP {'VIEW' if table.view else 'TABLE'}", 0, 0))
+    elif not root:
+        root = names.table(name).record.location
+    for version, entry in reversed(history(root).items()) if root else ():
+        rows.append((version, int(entry.time * 1e6), entry.operation, len(entry.added), len(entry.removed)))
     return rows
-
-
-def _describe_function(name: str, extended: bool) -> list[str]:
-    if name not in FUNCTIONS:
-        raise evaluation.unknown_function(name, FUNCTIONS)
-    usage, prompt, examples = FUNCTIONS[name].doc.partition("> SELECT")
-    lines = [f"Function: {name}", f"Usage: {' '.join(usage.split())}"]
-    return [*lines, f"Extended Usage:\n{prompt}{examples}"] if extended else lines

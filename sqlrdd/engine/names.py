@@ -4,45 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
+from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from sqlrdd.binder.declarations import Declarations
 from sqlrdd.binder.queries import bind_query
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.functions import rules_of
 from sqlrdd.catalog.metastore import Metastore
-from sqlrdd.catalog.records import DEFAULT_DATABASE, Database
+from sqlrdd.catalog.records import DEFAULT_DATABASE, Column, Database, Kind, TableRecord
+from sqlrdd.engine.lineage import columns_of, with_padded_comparisons
 from sqlrdd.errors import api, storage
-from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
+from sqlrdd.parser.statements import parse_statement
 from sqlrdd.plan.expressions import Alias, Attribute, passed
-from sqlrdd.plan.nodes import Plan, Project
+from sqlrdd.plan.nodes import Plan, Project, Scan
 from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
-from sqlrdd.settings.sql import TIME_ZONE, zone_named
-from sqlrdd.settings.warehouse import MERGE_SCHEMA
+from sqlrdd.settings.sql import ANSI
 from sqlrdd.syntax.base import QualifiedName, Query
-from sqlrdd.warehouse.path_tables import parquet_table
+from sqlrdd.warehouse.formats import file_format, source_named
+from sqlrdd.warehouse.partitions import session_zone as session_zone
+from sqlrdd.warehouse.path_tables import PathTable
 from sqlrdd.warehouse.tables import CatalogTable
+from sqlrdd.warehouse.warehouse import settled
 
 CATALOG = "spark_catalog"
+GLOBAL_TEMP = "global_temp"
+
+_TEMPORARY_QUALIFIERS: tuple[list[str], ...] = ([], ["session"], ["system", "session"])
+
+_parsed = lru_cache(maxsize=256)(parse_statement)
 
 
-class SqlView(NamedTuple):
-    """Bound again at each use, with the database and the settings it was made under, so it follows what it reads."""
+class TemporaryView(NamedTuple):
+    """A query is bound again at each use, so it follows what it reads."""
 
-    query: Query
-    database: str
-    conf: Conf
-    columns: tuple[Attribute, ...]
-    """The query's, when the view was made."""
-    names: tuple[str, ...]
+    record: TableRecord
+    source: Query | Plan | PathTable
+    reads: frozenset[str] = frozenset()
+    """The temporary views that the query meant. One made later does not hide a table from it."""
 
 
-def require_parquet(format: str, span: Span | None = None) -> None:
-    if format.lower() not in ("parquet", "parquetfile", "org.apache.spark.sql.parquet"):
-        raise unsupported(f"The file format {format} (sqlrdd has only Parquet)", span)
+Views = dict[str, TemporaryView]
+
+_global_views: WeakKeyDictionary[object, Views] = WeakKeyDictionary()
+
+
+def global_views(application: object) -> Views:
+    return _global_views.setdefault(application, {})
 
 
 def require_distinct(names: Iterable[str]) -> None:
@@ -53,40 +65,70 @@ def require_distinct(names: Iterable[str]) -> None:
         seen.add(name.lower())
 
 
-def session_zone(conf: Conf) -> tzinfo:
-    zone = zone_named(TIME_ZONE.read(conf))
-    assert zone
-    return zone
+def scan_of(table: Table) -> Scan:
+    return Scan(table, tuple(Attribute.new(c.name, c.type) for c in table.data_columns + table.partition_columns))
+
+
+def temporary_record(database: str, name: str, columns: Sequence[Column]) -> TableRecord:
+    return TableRecord("", database, name, Kind.VIEW, tuple(columns), 0)
 
 
 @dataclass
 class Names:
-    """The binder's Relations. `inside` holds the views that are being bound."""
+    """The binder's Relations. A view's query is bound by a copy, with the view's own database and settings."""
 
     metastore: Metastore
     conf: Conf
     current_database: str = DEFAULT_DATABASE
-    views: dict[str, SqlView | Plan] = field(default_factory=dict)
+    views: Views = field(default_factory=dict)
+    global_views: Views = field(default_factory=dict)
+    declarations: Declarations = field(default_factory=Declarations)
+    cached: set[str] = field(default_factory=set)
+    """The qualified names that CACHE TABLE was given."""
     inside: frozenset[str] = frozenset()
+    """The qualified names of the views that are being bound."""
+    visible: frozenset[str] | None = None
+    """Which temporary views can be named, if not all."""
+    used: set[str] = field(default_factory=set)
+    """The temporary views that have been named."""
+    padded: set[str] = field(default_factory=set)
+    """The tables with CHAR columns that have been named. Until there is one, no plan need be searched for them."""
 
     def bind(self, query: Query) -> Plan:
-        return bind_query(query, self, self.conf)
+        plan = bind_query(query, self, self.conf)
+        return with_padded_comparisons(plan) if self.padded else plan
+
+    def under(self, database: str, conf: Conf) -> Names:
+        return replace(self, current_database=database, conf=conf)
 
     def resolve(self, name: QualifiedName, span: Span | None) -> Table | Plan:
-        if not self.is_view(name):
-            return self.table(name, span)
-        key = name[0].lower()
-        if key in self.inside:
-            raise api.recursive_view(key).at(span)
-        view = self.views[key]
-        return self._expand(key, view) if isinstance(view, SqlView) else view
+        temporary = self.temporary(name)
+        record = temporary.record if temporary else self.record(name, span)
+        if record.qualified_name in self.inside:
+            raise api.recursive_view(record.name).at(span)
+        if temporary:
+            self.used.add(record.qualified_name)
+            source = temporary.source
+            if isinstance(source, Query):
+                return self._expand(record, source, temporary.reads)
+            return source if isinstance(source, Plan) else scan_of(source)
+        if record.view:
+            query = _parsed(record.view.text)
+            assert isinstance(query, Query)
+            return self._expand(record, query, frozenset())
+        if (table := CatalogTable(record, self.metastore, self.conf)).padded:
+            self.padded.add(table.name)
+        return table
 
     def resolve_path(self, format: str, path: str, span: Span | None) -> Table:
-        require_parquet(format, span)
-        return parquet_table([path], session_zone(self.conf), MERGE_SCHEMA.read(self.conf))
+        return PathTable([path], file_format(source_named(format), {}, self.conf), self.conf)
 
-    def is_view(self, name: QualifiedName) -> bool:
-        return len(name) == 1 and name[0].lower() in self.views
+    def temporary(self, name: QualifiedName) -> TemporaryView | None:
+        *qualifier, key = (part.lower() for part in name)
+        if qualifier not in _TEMPORARY_QUALIFIERS and qualifier != [GLOBAL_TEMP]:
+            return None
+        view = self.views_in("".join(qualifier)).get(key)
+        return view if view and (self.visible is None or view.record.qualified_name in self.visible) else None
 
     def database_name(self, name: QualifiedName | None) -> str:
         parts = [part.lower() for part in name or [self.current_database]]
@@ -102,48 +144,70 @@ class Names:
             raise storage.too_many_name_parts(name)
         return self.database_name(name[-2:-1]), name[-1].lower()
 
-    def find_table(self, name: QualifiedName) -> CatalogTable | None:
-        record = self.metastore.find_table(*self.table_name(name))
-        return CatalogTable(record, self.metastore, session_zone(self.conf)) if record else None
+    def find_stored(self, name: QualifiedName) -> TableRecord | None:
+        return settled(self.metastore, self.metastore.find_table(*self.table_name(name)))
 
-    def table(self, name: QualifiedName, span: Span | None) -> CatalogTable:
-        if self.is_view(name):
-            raise api.view_is_not_a_table(name[0]).at(span)
-        if table := self.find_table(name):
-            return table
+    def record(self, name: QualifiedName, span: Span | None = None) -> TableRecord:
+        """Of a table, or of any kind of view."""
+        if view := self.temporary(name):
+            return view.record
+        if record := self.find_stored(name):
+            return record
         database, missing = self.table_name(name)
         raise storage.table_not_found(database, missing, [*self.metastore.table_names(database), *self.views], span)
 
-    def add_view(self, name: QualifiedName, source: Query | Plan, names: Sequence[str], replacing: bool) -> None:
-        if len(name) > 1:
-            raise api.qualified_view(name)
-        key = name[0].lower()
-        if key in self.views and not replacing:
-            raise api.view_exists(name[0])
-        if isinstance(source, Plan):
-            self.views[key] = source
-            return
-        output = replace(self, inside=frozenset([key])).bind(source).output
-        if names and len(names) != len(output):
-            raise api.view_arity(key, len(names), len(output))
-        names = names or [column.name for column in output]
-        require_distinct(names)
-        self.views[key] = SqlView(source, self.current_database, dict(self.conf), output, tuple(names))
+    def table(self, name: QualifiedName) -> CatalogTable:
+        if (record := self.record(name)).kind is Kind.VIEW:
+            raise api.view_is_not_a_table(record.name)
+        return CatalogTable(record, self.metastore, self.conf)
 
-    def _expand(self, name: str, view: SqlView) -> Plan:
-        plan = Names(self.metastore, view.conf, view.database, self.views, self.inside | {name}).bind(view.query)
-        # What it reads may have changed: `*` still means the columns that it meant at first, with their types.
+    def views_in(self, database: str) -> Views:
+        """The temporary views of this session, whose database is '', or of the application."""
+        return self.global_views if database == GLOBAL_TEMP else self.views
+
+    def add_view(self, name: QualifiedName, plan: Plan, qualifier: QualifiedName, replacing: bool) -> None:
+        """A DataFrame's. `qualifier` is empty, or else names the database of global views."""
+        record = temporary_record("".join(qualifier), self.temporary_name(name), columns_of(plan))
+        self.add_temporary(TemporaryView(record, plan), replacing)
+
+    @staticmethod
+    def temporary_name(name: QualifiedName) -> str:
+        if [part.lower() for part in name[:-1]] not in _TEMPORARY_QUALIFIERS:
+            raise api.qualified_view(name)
+        return name[-1].lower()
+
+    def add_temporary(self, view: TemporaryView, replacing: bool) -> None:
+        views, name = self.views_in(view.record.database), view.record.name
+        if name in views and not replacing:
+            raise api.view_exists(name)
+        views[name] = view
+        self.cached.discard(view.record.qualified_name)
+
+    def drop_temporary(self, view: TemporaryView) -> None:
+        del self.views_in(view.record.database)[view.record.name]
+        self.cached.discard(view.record.qualified_name)
+
+    def _expand(self, record: TableRecord, query: Query, visible: frozenset[str]) -> Plan:
+        view, inside = record.view, self.inside | {record.qualified_name}
+        assert view
+        own = replace(self.under(view.database, view.settings), inside=inside, visible=visible, used=set())
+        plan = own.bind(query)
+        if view.schema_mode == "EVOLUTION":
+            return plan
+        # What it reads may have changed: `*` still means the columns that it meant at first.
         found: dict[str, list[Attribute]] = {}
         for column in plan.output:
             found.setdefault(column.name.lower(), []).append(column)
-        rules, columns = rules_of(view.conf), []
-        for wanted, new_name in zip(view.columns, view.names, strict=True):
-            candidates = found.get(wanted.name.lower())
-            if not candidates or common_type([candidates[0].type, wanted.type], rules) != wanted.type:
-                raise api.view_changed(name, wanted.name, wanted.type.sql)
+        rules, columns = rules_of({**view.settings, ANSI.key: "true"}), []
+        for source, wanted in zip(view.query_columns, record.fields, strict=True):
+            if not (candidates := found.get(source.lower())):
+                raise api.view_changed(record.name, source, wanted.type.sql)
             column = candidates.pop(0)
-            if (column.name, column.type) == (new_name, wanted.type):
+            type = column.type if view.schema_mode == "TYPE EVOLUTION" else wanted.type
+            if view.schema_mode == "BINDING" and common_type([column.type, type], rules) != type:
+                raise api.view_changed(record.name, source, type.sql)
+            if (column.name, column.type) == (wanted.name, type):
                 columns.append(Alias(column, column))
             else:
-                columns.append(Alias.new(cast(column, wanted.type, rules), new_name))
+                columns.append(Alias.new(cast(column, type, rules), wanted.name))
         return plan if tuple(columns) == passed(plan.output) else Project(plan, tuple(columns))

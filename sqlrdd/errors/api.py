@@ -30,9 +30,9 @@ def duplicate_column(name: str) -> AnalysisException:
     return AnalysisException("COLUMN_ALREADY_EXISTS", f"There are two columns named `{name}`. Rename one.")
 
 
-def unknown_partitioning_column(name: str, columns: Iterable[str]) -> AnalysisException:
+def unknown_layout_column(clause: str, name: str, columns: Iterable[str]) -> AnalysisException:
     return AnalysisException(
-        "COLUMN_NOT_DEFINED_IN_TABLE", f"PARTITIONED BY names `{name}`, but the columns are {_listed(columns)}."
+        "COLUMN_NOT_DEFINED_IN_TABLE", f"{clause} names `{name}`, but the columns for it are {_listed(columns)}."
     )
 
 
@@ -95,7 +95,7 @@ def view_is_not_a_table(name: str) -> AnalysisException:
 
 
 def table_is_not_a_view(name: str) -> AnalysisException:
-    return AnalysisException("WRONG_COMMAND_FOR_OBJECT_TYPE", f"`{name}` is a table, not a view. Use DROP TABLE.")
+    return AnalysisException("WRONG_COMMAND_FOR_OBJECT_TYPE", f"This needs a view, and `{name}` is a table.")
 
 
 def insert_arity(table: str, wanted: Sequence[str], given: Sequence[str]) -> AnalysisException:
@@ -141,6 +141,128 @@ def no_partitions_to_show(table: str) -> AnalysisException:
 
 def no_partitions_to_repair(table: str) -> AnalysisException:
     return AnalysisException("NOT_A_PARTITIONED_TABLE", f"`{table}` is not partitioned, so it needs no repair.")
+
+
+def view_is_temporary(name: str) -> AnalysisException:
+    return AnalysisException(
+        "EXPECT_PERMANENT_VIEW_NOT_TEMP", f"This needs a table or a lasting view, and `{name}` is temporary."
+    )
+
+
+def view_reads_temporary(name: str, temporary: str) -> AnalysisException:
+    return AnalysisException(
+        "INVALID_TEMP_OBJ_REFERENCE", f"`{name}` would outlast the temporary view `{temporary}` that it reads."
+    )
+
+
+def view_needs_alias(name: str, column: str) -> AnalysisException:
+    return AnalysisException(
+        "CREATE_PERMANENT_VIEW_WITHOUT_ALIAS", f"Give the column `{column}` of `{name}` a name with AS."
+    )
+
+
+def length_missing(type: str) -> ParseException:
+    return ParseException("DATATYPE_MISSING_SIZE", f"{type} needs a length, as in {type}(10).")
+
+
+def two_databases(first: str, second: str) -> AnalysisException:
+    return AnalysisException(
+        "SHOW_COLUMNS_WITH_CONFLICT_NAMESPACE", f"The table is in `{first}` or in `{second}`, not in both."
+    )
+
+
+def json_needs_extended() -> ParseException:
+    return ParseException("DESCRIBE_JSON_NOT_EXTENDED", "AS JSON goes only with DESCRIBE EXTENDED.")
+
+
+def not_for_file_tables(what: str) -> AnalysisException:
+    return AnalysisException(
+        "UNSUPPORTED_FEATURE.TABLE_OPERATION",
+        f"{what} is not supported, since the table's files would no longer fit it. "
+        "CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table.",
+    )
+
+
+def changing_column_type(name: str, old: str, new: str) -> AnalysisException:
+    return AnalysisException(
+        "NOT_SUPPORTED_CHANGE_COLUMN",
+        f"The files hold `{name}` as {old}, so it cannot become {new}. "
+        "CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table.",
+    )
+
+
+def altering_partition_column(name: str) -> AnalysisException:
+    return AnalysisException(
+        "CANNOT_ALTER_PARTITION_COLUMN", f"`{name}` is a partition column, so it cannot be changed."
+    )
+
+
+def column_not_found(table: str, name: str) -> AnalysisException:
+    return AnalysisException("COLUMN_NOT_FOUND", f"There is no column `{name}` in `{table}`.")
+
+
+def no_statistics_for_type(name: str, type: str) -> AnalysisException:
+    return AnalysisException(
+        "UNSUPPORTED_FEATURE.ANALYZE_UNSUPPORTED_COLUMN_TYPE", f"The {type} column `{name}` cannot be analyzed."
+    )
+
+
+def invalid_default(fault: str, column: str, default: str, cause: str) -> AnalysisException:
+    return AnalysisException(
+        f"INVALID_DEFAULT_VALUE.{fault}", f"{default} cannot be the default of `{column}`. {cause}"
+    )
+
+
+def reserved_property(key: str) -> ParseException:
+    return ParseException(
+        "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", f"The property `{key}` is reserved, and cannot be set."
+    )
+
+
+def reserved_database(name: str) -> AnalysisException:
+    return AnalysisException("RESERVED_DATABASE_NAME", f"`{name}` is the database of global temporary views.")
+
+
+def invalid_bucket_count(number: int, most: int) -> AnalysisException:
+    return AnalysisException("INVALID_BUCKET_COUNT", f"A table has from 1 to {most} buckets, not {number}.")
+
+
+def renaming_across_databases(name: str) -> AnalysisException:
+    return AnalysisException("RENAME_ACROSS_DATABASES", f"`{name}` can be renamed only within its database.")
+
+
+def truncating_external(name: str) -> AnalysisException:
+    return AnalysisException(
+        "TRUNCATE_EXTERNAL_TABLE", f"`{name}` is an external table, so TRUNCATE leaves its files alone."
+    )
+
+
+def needs_hive_table(command: str, name: str) -> AnalysisException:
+    return AnalysisException(
+        "NOT_A_HIVE_TABLE", f"{command} is for tables made with STORED AS or ROW FORMAT, and `{name}` has USING."
+    )
+
+
+def loading_own_files(name: str) -> AnalysisException:
+    return AnalysisException("INVALID_LOAD_PATH", f"These files are in the folder of `{name}` already.")
+
+
+def no_directory() -> ParseException:
+    return ParseException("INVALID_SQL_SYNTAX", "Give the folder after DIRECTORY, or as the option `path`.")
+
+
+def two_paths() -> AnalysisException:
+    return AnalysisException("DUPLICATED_PATHS", "Give the path as an argument or as the option `path`, not both.")
+
+
+def writer_misuse(reason: str) -> AnalysisException:
+    return AnalysisException("INVALID_WRITER_OPTIONS", f"{reason}.")
+
+
+def unknown_save_mode(mode: str, modes: Iterable[str]) -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "INVALID_SAVE_MODE", f"There is no save mode `{mode}`: give one of {_listed(modes)}."
+    )
 
 
 def unset_variable(name: str, span: Span) -> AnalysisException:

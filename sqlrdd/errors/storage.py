@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sqlrdd.errors.classes import AnalysisException, SparkRuntimeException
+from sqlrdd.errors.classes import AnalysisException, IllegalArgumentException, ParseException, SparkRuntimeException
 from sqlrdd.errors.span import Span
 
 COMMIT_UNFINISHED = "COMMIT_UNFINISHED"
 
 
-def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+def closest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
     import difflib
 
-    closest = difflib.get_close_matches(name, list(candidates), n=1)
-    return f" Did you mean `{closest[0]}`?" if closest else ""
+    return next(iter(difflib.get_close_matches(name, list(candidates), 1, cutoff)), None)
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    return f" Did you mean `{meant}`?" if (meant := closest(name, candidates)) else ""
 
 
 def invalid_name(name: str) -> AnalysisException:
@@ -80,10 +83,10 @@ def path_not_found(path: str) -> AnalysisException:
     return AnalysisException("PATH_NOT_FOUND", f"Nothing is at the path {path}.")
 
 
-def no_schema(path: str) -> AnalysisException:
+def no_schema(format: str, path: str) -> AnalysisException:
     return AnalysisException(
         "UNABLE_TO_INFER_SCHEMA",
-        f"There is no Parquet file in {path}, or in key=value folders under it, to take the columns from.",
+        f"There is no {format} data in {path}, or in key=value folders under it, to take the columns from.",
     )
 
 
@@ -127,6 +130,170 @@ def concurrent_write(name: str) -> SparkRuntimeException:
         f"`{name}` was changed by another writer after this statement read it, so it was not overwritten. "
         "Run the statement again.",
     )
+
+
+def table_was_redefined(name: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "CONCURRENT_WRITE", f"`{name}` was renamed or redefined after it was looked up. Run the statement again."
+    )
+
+
+def partition_not_found(name: str, partition: str) -> AnalysisException:
+    return AnalysisException("PARTITIONS_NOT_FOUND", f"`{name}` has no partition {partition}.")
+
+
+def partition_exists(name: str, partition: str) -> AnalysisException:
+    return AnalysisException("PARTITIONS_ALREADY_EXIST", f"`{name}` already has the partition {partition}.")
+
+
+def partition_has_two_folders(name: str, first: str, second: str) -> AnalysisException:
+    return AnalysisException(
+        "AMBIGUOUS_PARTITION", f"That partition of `{name}` is both {first} and {second}. Overwrite it to join them."
+    )
+
+
+def partition_is_elsewhere(name: str) -> AnalysisException:
+    return AnalysisException(
+        "PARTITION_HAS_LOCATION",
+        f"Some partitions of `{name}` have locations of their own. Drop them before replacing it.",
+    )
+
+
+def nothing_to_restore(name: str) -> AnalysisException:
+    return AnalysisException(
+        "NOTHING_TO_RESTORE",
+        f"The last change to `{name}` that is on record removed nothing. "
+        "Choose a version from SHOW HISTORY, and add TO VERSION AS OF. "
+        "To bring back a dropped table of this name, first rename this one.",
+    )
+
+
+def no_such_version(name: str, version: int, first: int, last: int) -> AnalysisException:
+    return AnalysisException(
+        "VERSION_NOT_FOUND", f"`{name}` can be restored to the versions from {first} to {last}, and not to {version}."
+    )
+
+
+def cannot_restore(name: str, reason: str) -> AnalysisException:
+    return AnalysisException("CANNOT_RESTORE", f"`{name}` cannot be restored to that version: {reason}.")
+
+
+def path_exists(path: str) -> AnalysisException:
+    return AnalysisException(
+        "PATH_ALREADY_EXISTS", f"There is data at {path} already. Set the mode to overwrite or to append."
+    )
+
+
+def path_is_a_file(path: str) -> AnalysisException:
+    return AnalysisException(
+        "PATH_ALREADY_EXISTS", f"{path} is a file, and data is written as a folder. Choose another path."
+    )
+
+
+def overwriting_the_warehouse(path: str) -> AnalysisException:
+    return AnalysisException(
+        "INVALID_LOCATION", f"{path} holds the warehouse or the working directory, so it is not overwritten."
+    )
+
+
+def folder_among_files(path: str) -> AnalysisException:
+    return AnalysisException("INVALID_LOAD_PATH", f"{path} is a folder, and LOAD DATA takes only files.")
+
+
+def unknown_format(name: str, known: Iterable[str]) -> AnalysisException:
+    return AnalysisException("DATA_SOURCE_NOT_FOUND", f"There is no format `{name}`.{did_you_mean(name, known)}")
+
+
+def row_format_conflict(row_format: str, stored_as: str) -> ParseException:
+    return ParseException("INVALID_SQL_SYNTAX", f"The row format {row_format} does not go with files of {stored_as}.")
+
+
+def invalid_option(key: str, value: str, expected: str) -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "INVALID_OPTION_VALUE", f"{value!r} is not a value for the option `{key}`: give {expected}."
+    )
+
+
+def misspelled_option(key: str, meant: str) -> IllegalArgumentException:
+    return IllegalArgumentException("UNKNOWN_OPTION", f"There is no option `{key}`. Did you mean `{meant}`?")
+
+
+def type_not_in_format(format: str, column: str, type: str) -> AnalysisException:
+    return AnalysisException(
+        "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", f"A {format} file cannot hold the {type} column `{column}`."
+    )
+
+
+def text_needs_one_column(count: int) -> AnalysisException:
+    return AnalysisException(
+        "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", f"A text file has one column, not {count}. Use CSV or JSON."
+    )
+
+
+def corrupt_column_type(name: str) -> AnalysisException:
+    return AnalysisException(
+        "INVALID_CORRUPT_RECORD_TYPE", f"The column `{name}` holds broken records, so it must be a STRING."
+    )
+
+
+def too_long(column: str, type: str) -> SparkRuntimeException:
+    return SparkRuntimeException("EXCEED_LIMIT_LENGTH", f"A value is too long for the {type} in the column `{column}`.")
+
+
+def extra_struct_field(column: str, field: str) -> AnalysisException:
+    return AnalysisException(
+        "INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", f"The table's column `{column}` has no field `{field}`."
+    )
+
+
+def unreadable_file(path: str, format: str, cause: object) -> SparkRuntimeException:
+    return SparkRuntimeException("FAILED_READ_FILE.NO_HINT", f"Cannot read {path} as {format}: {cause}")
+
+
+def vanished_file(path: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "FAILED_READ_FILE.FILE_NOT_EXIST", f"{path} was removed or rewritten while the query ran. Run it again."
+    )
+
+
+def column_type_mismatch(path: str, column: str, stored: str, wanted: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+        f"Column `{column}` is {stored} in {path}, which cannot be read as {wanted}.",
+    )
+
+
+def ambiguous_file_column(path: str, column: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "FAILED_READ_FILE.NO_HINT", f"{path} has several columns named `{column}`, apart from letter case."
+    )
+
+
+def wrong_encoding(path: str, line: int, encoding: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_CHARACTER_CODING",
+        f"Line {line} of {path} is not {encoding.upper()}. "
+        "Name the file's encoding, such as UTF-16 or windows-1252, with the option `encoding`.",
+    )
+
+
+def not_encodable(encoding: str, cause: object) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_CHARACTER_CODING", f"A value cannot be written in the encoding {encoding}: {cause}."
+    )
+
+
+def record_too_long(path: str, line: int, most: int) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_RECORD_IN_PARSING",
+        f"The record at line {line} of {path} is longer than {most >> 20} MB. Is a quote left open?",
+    )
+
+
+def malformed_record(path: str, line: int, column: str | None, reason: str) -> SparkRuntimeException:
+    place = f"Line {line} of {path}" + (f", column `{column}`" if column else "")
+    advice = "To go on past such records, set the option `mode` to PERMISSIVE or DROPMALFORMED."
+    return SparkRuntimeException("MALFORMED_RECORD_IN_PARSING", f"{place}: {reason}. {advice}")
 
 
 def newer_format(path: str, found: int, known: int) -> SparkRuntimeException:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.python import from_python
@@ -10,7 +11,6 @@ from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.plan.expressions import Expr, all_of, conjuncts
 from sqlrdd.plan.nodes import Filter, Plan, Scan
-from sqlrdd.plan.table import Partition
 
 
 def list_files(plan: Plan) -> Plan:
@@ -27,15 +27,13 @@ def _listed(scan: Scan, terms: Sequence[Expr]) -> Scan:
     places = {field.name: index for index, field in enumerate(scan.table.partition_columns)}
     columns = {column: places[column.name] for column in scan.output if column.name in places}
     ids = {column.id for column in columns}
-    if partitions and (terms := [term for term in terms if term.deterministic and term.reads <= ids]):
-        values = {c.id: from_python([p.values[index] for p in partitions], c.type) for c, index in columns.items()}
-        partitions = _passing(partitions, Batch(values, len(partitions)), all_of(terms))
-    return scan.replace(files=tuple(scan.table.files(partitions)))
-
-
-def _passing(partitions: Sequence[Partition], values: Batch, condition: Expr) -> Sequence[Partition]:
-    try:
-        rows = Evaluator([condition], fuse_from=values.length + 1).passing(values)
-    except PySparkException:
-        return partitions  # The filter above raises it again, if a row gets that far.
-    return partitions if rows is None else [partitions[row] for row in rows]
+    rows = None
+    if partitions.folders and (terms := [term for term in terms if term.deterministic and term.reads <= ids]):
+        condition = all_of(terms)
+        values = {
+            c.id: from_python(partitions.values[at], c.type) for c, at in columns.items() if c.id in condition.reads
+        }
+        with suppress(PySparkException):  # The filter above raises it again, if a row gets that far.
+            batch = Batch(values, len(partitions.folders))
+            rows = Evaluator([condition], fuse_from=batch.length + 1).passing(batch)
+    return scan.replace(files=tuple(scan.table.files(partitions.chosen(None if rows is None else rows.tolist()))))

@@ -11,9 +11,8 @@ from sqlrdd.datatypes import Field
 from sqlrdd.optimizer.facts import Comparison, as_comparison, as_key_pair, stored_column
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan.expressions import And, Attribute, Call, Expr, InSet, Literal, Or, conjuncts
-from sqlrdd.warehouse.parquet import footer, merged
+from sqlrdd.warehouse.statistics import measure
 
-_SAMPLED_FILES = 16
 _UNKNOWN_ROWS, _ROUND_ROWS, _ARRAY_LENGTH = 1e6, 1000.0, 4
 _UNKNOWN_SHARE, _RANGE_SHARE = 0.1, 0.33
 _LEAST_NULL_SHARE = 0.02  # An outer join may have added some.
@@ -203,17 +202,15 @@ def _filter(below: Estimate, terms: tuple[Expr, ...]) -> tuple[float, Callable[[
 
 def _scan(scan: n.Scan) -> tuple[float, Callable[[Attribute], Spread]]:
     files = scan.files or ()
-    sample = [footer(file) for file in files[:: len(files) // _SAMPLED_FILES + 1]]
-    scale = sum(file.size for file in files) / max(sum(part.file.size for part in sample), 1)
-    rows = scale * sum(sum(part.row_counts) for part in sample)
+    rows, measured = measure(scan.table, files)
     places = {field.name: index for index, field in enumerate(scan.table.partition_columns)}
 
     def column(wanted: Attribute) -> Spread:
         if wanted.name in places or not rows:
             return Spread(max(len({file.partition[places[wanted.name]] for file in files if rows}), 1), rows)
-        bounds, nulls, distinct = merged([part.summary(Field(wanted.name, wanted.type)) for part in sample])
+        bounds, nulls, distinct = measured(Field(wanted.name, wanted.type))
         bounds = bounds if wanted.type.bounds else None
-        distinct = min(distinct * scale, rows, bounds[1] - bounds[0] + 1 if bounds else rows)
-        return Spread(max(distinct, 1), rows, bounds, _UNKNOWN_SHARE if nulls is None else nulls * scale / rows)
+        distinct = min(distinct, rows, bounds[1] - bounds[0] + 1 if bounds else rows)
+        return Spread(max(distinct, 1), rows, bounds, _UNKNOWN_SHARE if nulls is None else nulls / rows)
 
     return rows, column

@@ -11,10 +11,11 @@ from sqlrdd.datatypes import DataType, DayTimeInterval
 from sqlrdd.errors import parsing
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
-from sqlrdd.parser import tables
+from sqlrdd.parser import alterations, inserts, listings, tables
+from sqlrdd.parser.clauses import DATABASE, QUERY_STARTS, read_partition, read_properties, spanned_name
 from sqlrdd.parser.literals import read_literal
 from sqlrdd.parser.queries import read_named_expression, read_query
-from sqlrdd.parser.tokens import STRINGS, Cursor
+from sqlrdd.parser.tokens import Cursor
 from sqlrdd.parser.types import read_column, read_type
 from sqlrdd.settings.sql import TIME_ZONE, local_zone
 from sqlrdd.syntax import commands
@@ -29,38 +30,36 @@ _FRAMES = 20_000
 
 _SET = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+SET(?!\w)(?!\s+TIME\s+ZONE\b)(.*)", re.IGNORECASE | re.DOTALL)
 _KEY_AND_VALUE = re.compile(r"(?:([\w.:-]+)|`([^`]+)`)\s*(?:=(.*))?", re.DOTALL)
-_DATABASE = ("DATABASE", "SCHEMA", "NAMESPACE")
 _LACKING = (
-    "ADD ALTER ANALYZE BEGIN CACHE CALL CLEAR COMMENT COMMIT DECLARE DELETE EXECUTE EXPORT GRANT IMPORT LIST LOAD "
-    "LOCK MAP MERGE REDUCE REFRESH REPLACE RESTORE REVOKE ROLLBACK START TRUNCATE UNCACHE UNLOCK UPDATE"
+    "ADD BEGIN CALL COMMIT DELETE EXPORT GRANT IMPORT LIST LOCK MAP MERGE REDUCE REVOKE ROLLBACK START UNLOCK UPDATE"
 )
 
 
 def parse_statement(text: str) -> Statement:
     if setting := _SET.match(text):  # A setting's value is raw text, which need not be made of tokens.
         return _set(setting[1].rstrip("; \t\r\n").strip(), Span(text, setting.start(1), len(text)))
-    return _whole(text, _statement)
+    return whole(text, read_statement)
 
 
 def parse_expression(text: str) -> Expression:
     """An expression, perhaps with an alias."""
-    return _whole(text, read_named_expression)
+    return whole(text, read_named_expression)
 
 
 def parse_type(text: str) -> DataType:
-    return _whole(text, read_type)
+    return whole(text, read_type)
 
 
 def parse_schema(text: str) -> tuple[ColumnDefinition, ...]:
     """`id INT, name STRING`."""
-    return _whole(text, lambda cursor: cursor.separated(lambda: read_column(cursor)))
+    return whole(text, lambda cursor: cursor.separated(lambda: read_column(cursor)))
 
 
 def parse_name(text: str) -> QualifiedName:
-    return _whole(text, Cursor.qualified_name)
+    return whole(text, Cursor.qualified_name)
 
 
-def _whole(text: str, read: Callable[[Cursor], T]) -> T:
+def whole(text: str, read: Callable[[Cursor], T]) -> T:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     cursor = Cursor(text)
     if cursor.done:
@@ -73,12 +72,11 @@ def _whole(text: str, read: Callable[[Cursor], T]) -> T:
     return found
 
 
-def _statement(cursor: Cursor) -> Statement:
-    start, word = cursor.position, cursor.word()
-    if word == "WITH" and (insert := _position_of_insert(cursor)):
-        cursor.position = insert + 1
-        return tables.read_insert(cursor, slice(start, insert))
-    if word in tables.QUERY_STARTS:
+def read_statement(cursor: Cursor) -> Statement:
+    word = cursor.word()
+    if word in ("INSERT", "WITH", "FROM") and inserts.has_insert(cursor):
+        return inserts.read_inserts(cursor)
+    if word in QUERY_STARTS:
         return read_query(cursor)
     if word in _COMMANDS:
         cursor.take()
@@ -88,21 +86,6 @@ def _statement(cursor: Cursor) -> Statement:
     raise cursor.error("expected a query or a command")
 
 
-def _position_of_insert(cursor: Cursor) -> int | None:
-    depth = 0
-    for position in range(cursor.position, len(cursor.words)):
-        word = cursor.words[position]
-        depth += (word == "(") - (word == ")")
-        if word == "INSERT" and depth == 0 and cursor.words[position - 1] == ")":
-            return position
-    return None
-
-
-def _spanned_name(cursor: Cursor) -> tuple[QualifiedName, Span]:
-    start = cursor.position
-    return cursor.qualified_name(), cursor.span(start)
-
-
 def _lacking_variant(cursor: Cursor, command: str) -> Exception:
     return cursor.unsupported(f"{command} {cursor.word()}") if cursor.word() else cursor.error()
 
@@ -110,16 +93,16 @@ def _lacking_variant(cursor: Cursor, command: str) -> Exception:
 def _use(cursor: Cursor) -> Command:
     if cursor.at_name(1):
         cursor.refuse("CATALOG")
-        cursor.expect(*_DATABASE)
-    name, span = _spanned_name(cursor)
+        cursor.expect(*DATABASE)
+    name, span = spanned_name(cursor)
     return commands.Use(name, span=span)
 
 
 def _drop(cursor: Cursor) -> Command:
-    if not (kind := cursor.accept("TABLE", "VIEW", *_DATABASE)):
+    if not (kind := cursor.accept("TABLE", "VIEW", *DATABASE)):
         raise _lacking_variant(cursor, "DROP")
     if_exists = bool(cursor.accept("IF EXISTS"))
-    name, span = _spanned_name(cursor)
+    name, span = spanned_name(cursor)
     if kind == "TABLE":
         return commands.DropTable(name, if_exists, bool(cursor.accept("PURGE")), span=span)
     if kind == "VIEW":
@@ -134,70 +117,73 @@ def _msck(cursor: Cursor) -> Command:
 
 def _repair(cursor: Cursor) -> Command:
     cursor.expect("TABLE")
-    name, span = _spanned_name(cursor)
+    name, span = spanned_name(cursor)
     action = cursor.accept("ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS").partition(" ")[0]
     return commands.RepairTable(name, add=action != "DROP", drop=action in ("DROP", "SYNC"), span=span)
 
 
-def _pattern(cursor: Cursor) -> str | None:
-    return cursor.string() if cursor.accept("LIKE") or cursor.kind() in STRINGS else None
+def _analyze(cursor: Cursor) -> Command:
+    if cursor.expect("TABLE", "TABLES") == "TABLES":
+        database, span = spanned_name(cursor) if cursor.accept("FROM", "IN") else (None, None)
+        cursor.expect("COMPUTE STATISTICS")
+        return commands.AnalyzeTables(database, scan=not cursor.accept("NOSCAN"), span=span)
+    name, span = spanned_name(cursor)
+    partition = read_partition(cursor, dynamic=True)
+    cursor.expect("COMPUTE STATISTICS")
+    extent = cursor.accept("NOSCAN", "FOR ALL COLUMNS", "FOR COLUMNS")
+    columns = cursor.separated(cursor.name) if extent == "FOR COLUMNS" else None if "ALL" in extent else ()
+    return commands.AnalyzeTable(name, partition, extent != "NOSCAN", columns, span=span)
 
 
-def _in_database(cursor: Cursor) -> tuple[QualifiedName | None, Span | None]:
-    return _spanned_name(cursor) if cursor.accept("FROM", "IN") else (None, None)
+def _cache(cursor: Cursor) -> Command:
+    lazy = bool(cursor.accept("LAZY"))
+    cursor.expect("TABLE")
+    name, span = spanned_name(cursor)
+    for key, _ in read_properties(cursor) if cursor.accept("OPTIONS") else ():
+        if key.lower() != "storagelevel":  # That one only tunes Spark's own cache.
+            raise unsupported(f"The option `{key}` of CACHE TABLE", span)
+    if cursor.done:
+        return commands.Cache(name, lazy, span=span)
+    cursor.accept("AS")
+    view = commands.CreateView(name, commands.Lifetime.SESSION, *tables.read_view_query(cursor))
+    return commands.Cache(name, lazy, view, span=span)
 
 
-def _show(cursor: Cursor) -> Command:
-    if cursor.accept("DATABASES", "SCHEMAS", "NAMESPACES"):
-        cursor.refuse("FROM", "IN")
-        return commands.ShowDatabases(_pattern(cursor))
-    if kind := cursor.accept("TABLES", "VIEWS"):
-        database, span = _in_database(cursor)
-        return (commands.ShowTables if kind == "TABLES" else commands.ShowViews)(database, _pattern(cursor), span=span)
-    if cursor.accept("COLUMNS"):
-        cursor.expect("FROM", "IN")
-        table, span = _spanned_name(cursor)
-        database = _in_database(cursor)[0] or table[:-1]
-        if len(table) > 1 and table[-2].lower() != database[-1].lower():
-            raise parsing.invalid_statement("SHOW COLUMNS names two different databases", span)
-        return commands.ShowColumns((*database, table[-1]), span=span)
-    if cursor.accept("PARTITIONS"):
-        table, span = _spanned_name(cursor)
-        return commands.ShowPartitions(table, tables.read_partition(cursor), span=span)
-    if cursor.accept("FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"):
-        cursor.refuse("FROM", "IN")
-        cursor.accept("LIKE")
-        return commands.ShowFunctions(cursor.name() if cursor.at_name() else _pattern(cursor))
-    raise _lacking_variant(cursor, "SHOW")
+def _uncache(cursor: Cursor) -> Command:
+    cursor.expect("TABLE")
+    if_exists = bool(cursor.accept("IF EXISTS"))
+    name, span = spanned_name(cursor)
+    return commands.Uncache(name, if_exists, span=span)
 
 
-def _describe(cursor: Cursor) -> Command:
-    if cursor.accept("QUERY") or (cursor.word() in tables.QUERY_STARTS and not cursor.at("TABLE")):
-        return commands.DescribeQuery(read_query(cursor))
-    kind = cursor.accept("TABLE", "FUNCTION", *_DATABASE)
-    extended = bool(cursor.accept("EXTENDED", "FORMATTED"))
-    if kind == "FUNCTION":
-        span = cursor.span()
-        return commands.DescribeFunction(cursor.take().text.lower(), extended, span=span)
-    name, span = _spanned_name(cursor)
-    if kind in _DATABASE:
-        return commands.DescribeDatabase(name, extended, span=span)
-    cursor.refuse("PARTITION", "AS JSON")
-    if cursor.at_name():
-        raise cursor.unsupported("DESCRIBE of one column")
-    return commands.DescribeTable(name, extended, span=span)
+def _clear(cursor: Cursor) -> Command:
+    cursor.expect("CACHE")
+    return commands.Uncache()
+
+
+def _refresh(cursor: Cursor) -> Command:
+    cursor.refuse("FUNCTION")
+    if cursor.accept("TABLE"):
+        name, span = spanned_name(cursor)
+        return commands.Refresh(name, span=span)
+    cursor.take()
+    while not cursor.done:  # A path need not be quoted.
+        cursor.take()
+    return commands.Refresh()
 
 
 def _explain(cursor: Cursor) -> Command:
-    cursor.refuse("FORMATTED", "CODEGEN", "COST", "LOGICAL", "EXPLAIN")
-    extended = bool(cursor.accept("EXTENDED"))
-    return commands.Explain(_statement(cursor), extended)
+    cursor.refuse("CODEGEN", "LOGICAL", "EXPLAIN")
+    extended = cursor.accept("EXTENDED", "COST", "FORMATTED") in ("EXTENDED", "COST")
+    return commands.Explain(read_statement(cursor), extended)
 
 
 def _set(text: str, span: Span) -> Command:
     if not text:
         return commands.Set()
-    if lacking := re.match(r"-v$|(VAR|VARIABLE|CATALOG|ROLE|PATH)\s+[^\s=]", text, re.IGNORECASE):
+    if re.fullmatch(r"CATALOG\s+['`\"]?spark_catalog['`\"]?", text, re.IGNORECASE):
+        return commands.Use(("spark_catalog",), span=span)
+    if lacking := re.match(r"-v$|(CATALOG|ROLE|PATH)\s+[^\s=]", text, re.IGNORECASE):
         raise unsupported(f"SET {lacking[1] or lacking[0]}", span)
     if not (found := _KEY_AND_VALUE.fullmatch(text)):
         raise parsing.invalid_statement("Write SET, SET key or SET key=value", span)
@@ -238,14 +224,24 @@ def _reset(cursor: Cursor) -> Command:
 
 _COMMANDS: dict[str, Callable[[Cursor], Command]] = {
     "CREATE": tables.read_create,
-    "INSERT": tables.read_insert,
+    "REPLACE": tables.read_replace,
+    "ALTER": alterations.read_alter,
+    "COMMENT": alterations.read_comment,
+    "LOAD": inserts.read_load,
+    "TRUNCATE": inserts.read_truncate,
+    "RESTORE": inserts.read_restore,
+    "ANALYZE": _analyze,
+    "CACHE": _cache,
+    "UNCACHE": _uncache,
+    "CLEAR": _clear,
+    "REFRESH": _refresh,
     "USE": _use,
     "DROP": _drop,
     "MSCK": _msck,
     "REPAIR": _repair,
-    "SHOW": _show,
-    "DESC": _describe,
-    "DESCRIBE": _describe,
+    "SHOW": listings.read_show,
+    "DESC": listings.read_describe,
+    "DESCRIBE": listings.read_describe,
     "EXPLAIN": _explain,
     "SET": _set_time_zone,
     "RESET": _reset,

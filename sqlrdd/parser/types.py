@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from sqlrdd import datatypes as types
 from sqlrdd.builtins.text.intervals import interval_type
+from sqlrdd.catalog.lengths import Limited
 from sqlrdd.datatypes import MAX_PRECISION, DataType
-from sqlrdd.errors import parsing
+from sqlrdd.errors import api, parsing
 from sqlrdd.parser.tokens import MAX_NESTING, Cursor
 from sqlrdd.syntax.commands import ColumnDefinition
 
@@ -31,11 +32,12 @@ _SIMPLE: dict[str, DataType] = {
     "TIMESTAMP_NTZ": types.TIMESTAMP_NTZ,
 }
 _LACKING = ("TIME", "VARIANT", "GEOMETRY", "GEOGRAPHY")
+_AFTER_DEFAULT = ("COMMENT", "DEFAULT", "FIRST", "AFTER", "GENERATED")
 _INTERVAL_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
 
 
 def read_type(cursor: Cursor, stored: bool = False, depth: int = 0) -> DataType:
-    """A cast reads CHAR(n) and VARCHAR(n) as STRING, but a `stored` column would have to keep to the length."""
+    """A cast reads CHAR(n) and VARCHAR(n) as STRING, but a `stored` column keeps to the length."""
     if depth > MAX_NESTING:
         raise parsing.nested_too_deeply(MAX_NESTING, cursor.span())
     start = cursor.position
@@ -45,18 +47,19 @@ def read_type(cursor: Cursor, stored: bool = False, depth: int = 0) -> DataType:
     if name == "TIMESTAMP" and (zone := cursor.accept("WITHOUT TIME ZONE", "WITH LOCAL TIME ZONE")):
         return types.TIMESTAMP_NTZ if zone.startswith("WITHOUT") else types.TIMESTAMP
     if name in _SIMPLE:
-        cursor.refuse("COLLATE")
+        if name == "STRING":
+            _collation(cursor)
         return _SIMPLE[name]
     match name:
         case "DECIMAL" | "DEC" | "NUMERIC":
             return _decimal(cursor, start)
         case "CHAR" | "CHARACTER" | "VARCHAR":
-            cursor.expect("(")
-            _size(cursor)
+            if not cursor.accept("("):
+                raise api.length_missing(name).at(cursor.span(start))
+            length = read_size(cursor)
             cursor.expect(")")
-            if stored:
-                raise cursor.unsupported(f"A column of type {name} (use STRING)", start)
-            return types.STRING
+            _collation(cursor)
+            return Limited(length, padded=name != "VARCHAR") if stored else types.STRING
         case "INTERVAL":
             return _interval(cursor, start)
         case "ARRAY" | "MAP" | "STRUCT":
@@ -64,7 +67,12 @@ def read_type(cursor: Cursor, stored: bool = False, depth: int = 0) -> DataType:
     raise parsing.unknown_type(name, cursor.span(start))
 
 
-def _size(cursor: Cursor) -> int:
+def _collation(cursor: Cursor) -> None:
+    if not cursor.accept("COLLATE UTF8_BINARY"):
+        cursor.refuse("COLLATE")
+
+
+def read_size(cursor: Cursor) -> int:
     if not cursor.word().isdecimal() or len(cursor.word()) > 10:
         raise cursor.error("expected a whole number")
     return int(cursor.take().text)
@@ -73,7 +81,7 @@ def _size(cursor: Cursor) -> int:
 def _decimal(cursor: Cursor, start: int) -> DataType:
     precision, scale = 10, 0
     if cursor.accept("("):
-        precision, scale = _size(cursor), _size(cursor) if cursor.accept(",") else 0
+        precision, scale = read_size(cursor), read_size(cursor) if cursor.accept(",") else 0
         cursor.expect(")")
     if precision > MAX_PRECISION:
         raise parsing.precision_too_large(precision, MAX_PRECISION, cursor.span(start))
@@ -94,7 +102,7 @@ def _interval(cursor: Cursor, start: int) -> DataType:
 def _nested(name: str, cursor: Cursor, stored: bool, depth: int) -> DataType:
     def member() -> types.Field:
         column = read_column(cursor, stored, depth)
-        return types.Field(column.name, column.type, column.nullable)
+        return types.Field(column.name, column.declared, column.nullable)
 
     if name == "STRUCT" and cursor.accept("<>", "< >"):
         return types.Struct(())
@@ -117,13 +125,26 @@ def read_column(cursor: Cursor, stored: bool = True, depth: int = 0) -> ColumnDe
     name = cursor.name()
     cursor.accept(":")
     type = read_type(cursor, stored, depth)
-    nullable, comment = True, None
-    while option := cursor.accept("NOT NULL", "COMMENT"):
-        if option == "COMMENT" and comment is None:
-            comment = cursor.string()
-        elif option == "NOT NULL" and nullable:
-            nullable = False
-        else:
+    found: dict[str, str] = {}
+    while option := cursor.accept("NOT NULL", "COMMENT", *["DEFAULT"] * (depth == 0)):
+        if option in found:
             raise parsing.repeated_clause(option, cursor.span(start))
-    cursor.refuse("DEFAULT", "GENERATED", "CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "REFERENCES")
-    return ColumnDefinition(name, type, nullable, comment, span=cursor.span(start))
+        found[option] = cursor.string() if option == "COMMENT" else read_default(cursor) if option == "DEFAULT" else ""
+    cursor.refuse("GENERATED", "CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "REFERENCES")
+    nullable, span = "NOT NULL" not in found, cursor.span(start)
+    return ColumnDefinition(name, type, nullable, found.get("COMMENT"), found.get("DEFAULT"), span=span)
+
+
+def read_default(cursor: Cursor) -> str:
+    """The text of the expression that comes next in a column's definition."""
+    start, depth = cursor.position, 0
+    while not cursor.done:
+        ends = cursor.word() in (",", ")") or (cursor.position > start and cursor.word() in _AFTER_DEFAULT)
+        if depth == 0 and (ends or (cursor.at("NOT NULL") and cursor.word(-1) != "IS")):
+            break
+        depth += (cursor.word() in ("(", "[")) - (cursor.word() in (")", "]"))
+        cursor.take()
+    if cursor.position == start:
+        raise cursor.error("expected a value")
+    span = cursor.span(start)
+    return span.text[span.start : span.end]

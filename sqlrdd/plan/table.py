@@ -3,39 +3,54 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlrdd.datatypes import Field
+from sqlrdd.datatypes import DataType, Field
+
+if TYPE_CHECKING:
+    from sqlrdd.catalog.records import Statistics
+    from sqlrdd.warehouse.formats.base import FileFormat
 
 
-class Partition(NamedTuple):
-    values: tuple[Any, ...]
-    """One for each partition column, held as in a Literal."""
-    location: str
+class Partitions(NamedTuple):
+    folders: Sequence[str]
+    values: Sequence[Sequence[Any]]
+    """For each partition column, its value in each folder, held as in a Literal."""
+
+    def chosen(self, rows: Iterable[int] | None = None) -> dict[str, tuple[Any, ...]]:
+        rows = range(len(self.folders)) if rows is None else rows
+        return {self.folders[row]: tuple([column[row] for column in self.values]) for row in rows}
 
 
 class DataFile(NamedTuple):
-    """A Parquet file. The first three fields are its identity: if any differs, so may the contents."""
+    """The first three fields are its identity: if any differs, so may the contents."""
 
     path: str
     size: int
     modified_ns: int
     partition: tuple[Any, ...] = ()
-    retired_path: str | None = None
-    """Where to look for the file if a commit removes it from its table while it is being read."""
+    shelved_path: str | None = None
+    """Where the file is before a commit has put it in its table, and after one has removed it."""
 
 
 class Table(ABC):
     """Asked anew for each run of a query, so that a view or a DataFrame sees the table as it is now."""
 
     name: str
+    format: FileFormat
     data_columns: tuple[Field, ...]
     partition_columns: tuple[Field, ...]
+    backfills: Mapping[str, Any] = MappingProxyType({})
+    """What columns hold in the files that lack them, if not NULL."""
+    padded: Mapping[str, DataType] = MappingProxyType({})
+    """The declared types of the columns that have a CHAR in them."""
+    statistics: Statistics | None = None
 
     @abstractmethod
-    def partitions(self) -> Sequence[Partition]:
+    def partitions(self) -> Partitions:
         """A table without partition columns has one partition, with no values."""
 
     @abstractmethod
-    def files(self, partitions: Sequence[Partition]) -> Sequence[DataFile]: ...
+    def files(self, partitions: Mapping[str, tuple[Any, ...]]) -> Sequence[DataFile]: ...

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
+from sqlrdd.catalog.lengths import unlimited
+from sqlrdd.catalog.records import Buckets
 from sqlrdd.datatypes import DataType
 from sqlrdd.syntax.base import Command, Expression, QualifiedName, Query, Statement, Syntax
 
@@ -10,9 +14,32 @@ Properties = tuple[tuple[str, str], ...]
 
 class ColumnDefinition(Syntax):
     name: str
-    type: DataType
+    declared: DataType
     nullable: bool = True
     comment: str | None = None
+    default: str | None = None
+    """An expression's text."""
+
+    @property
+    def type(self) -> DataType:
+        """With STRING for CHAR and VARCHAR."""
+        return unlimited(self.declared)
+
+
+class Storage(Syntax):
+    """How and where a table's files are kept. `serde` is a class's name, or `delimited`."""
+
+    using: str | None = None
+    stored_as: str | None = None
+    serde: str | None = None
+    options: Properties = ()
+    location: str | None = None
+
+
+class Lifetime(Enum):
+    SESSION = auto()
+    APPLICATION = auto()
+    LASTING = auto()
 
 
 class PartitionValue(Syntax):
@@ -41,23 +68,21 @@ class Use(Command):
 
 
 class CreateTable(Command):
-    """`PARTITIONED BY (day DATE)` adds `day` to the end of `columns`, so `partitioned_by` only ever holds names.
-
-    `using` and `stored_as` are in lower case, and at most one is set.
-    """
+    """`PARTITIONED BY (day DATE)` adds `day` to the end of `columns`, so `partitioned_by` only ever holds names."""
 
     name: QualifiedName
+    storage: Storage
     columns: tuple[ColumnDefinition, ...] = ()
     partitioned_by: tuple[str, ...] = ()
-    if_not_exists: bool = False
-    external: bool = False
-    using: str | None = None
-    stored_as: str | None = None
-    options: Properties = ()
-    location: str | None = None
+    buckets: Buckets | None = None
     comment: str | None = None
     properties: Properties = ()
     query: Query | None = None
+    like: QualifiedName | None = None
+    external: bool = False
+    if_not_exists: bool = False
+    replacing: bool = False
+    must_exist: bool = False
 
 
 class DropTable(Command):
@@ -66,10 +91,28 @@ class DropTable(Command):
     purge: bool = False
 
 
-class CreateTemporaryView(Command):
+class CreateView(Command):
     name: QualifiedName
+    lifetime: Lifetime
     query: Query
-    columns: tuple[str, ...] = ()
+    text: str
+    columns: tuple[tuple[str, str | None], ...] = ()
+    """Names and comments."""
+    comment: str | None = None
+    properties: Properties = ()
+    schema_mode: str | None = None
+    if_not_exists: bool = False
+    replacing: bool = False
+
+
+class CreateFileView(Command):
+    """CREATE TEMPORARY VIEW ... USING."""
+
+    name: QualifiedName
+    lifetime: Lifetime
+    columns: tuple[ColumnDefinition, ...]
+    using: str
+    options: Properties = ()
     replacing: bool = False
 
 
@@ -78,8 +121,8 @@ class DropView(Command):
     if_exists: bool = False
 
 
-class Insert(Command):
-    """A WITH clause before INSERT is part of `query`."""
+class Insert(Syntax):
+    """A WITH or a FROM before INSERT is part of `query`."""
 
     table: QualifiedName
     query: Query
@@ -87,6 +130,35 @@ class Insert(Command):
     partition: tuple[PartitionValue, ...] = ()
     columns: tuple[str, ...] = ()
     by_name: bool = False
+    if_not_exists: bool = False
+
+
+class InsertDirectory(Syntax):
+    storage: Storage
+    query: Query
+
+
+class Inserts(Command):
+    inserts: tuple[Insert | InsertDirectory, ...]
+
+
+class LoadData(Command):
+    table: QualifiedName
+    path: str
+    local: bool = False
+    overwrite: bool = False
+    partition: tuple[PartitionValue, ...] = ()
+
+
+class Truncate(Command):
+    table: QualifiedName
+    partition: tuple[PartitionValue, ...] = ()
+
+
+class Restore(Command):
+    table: QualifiedName
+    version: int | None = None
+    moment: Expression | None = None
 
 
 class RepairTable(Command):
@@ -95,51 +167,128 @@ class RepairTable(Command):
     drop: bool = False
 
 
-class ShowDatabases(Command):
-    """In this and the other patterns, `*` is any text and `|` separates choices."""
+class AnalyzeTable(Command):
+    table: QualifiedName
+    partition: tuple[PartitionValue, ...] = ()
+    scan: bool = True
+    columns: tuple[str, ...] | None = ()
+    """None: all."""
 
+
+class AnalyzeTables(Command):
+    database: QualifiedName | None
+    scan: bool = True
+
+
+class Cache(Command):
+    table: QualifiedName
+    lazy: bool = False
+    view: CreateView | None = None
+
+
+class Uncache(Command):
+    """With no `table`, CLEAR CACHE."""
+
+    table: QualifiedName | None = None
+    if_exists: bool = False
+
+
+class Refresh(Command):
+    """Of a table, or else of a path."""
+
+    table: QualifiedName | None = None
+
+
+class Show(Command):
+    """In a pattern, `*` is any text and `|` separates choices."""
+
+
+class Describe(Command):
+    pass
+
+
+class ShowCatalogs(Show):
     pattern: str | None = None
 
 
-class ShowTables(Command):
+class ShowCurrentDatabase(Show):
+    pass
+
+
+class ShowDatabases(Show):
+    within: QualifiedName | None = None
+    pattern: str | None = None
+
+
+class ShowTables(Show):
     database: QualifiedName | None = None
     pattern: str | None = None
 
 
-class ShowViews(Command):
-    database: QualifiedName | None = None
-    pattern: str | None = None
+class ShowViews(ShowTables):
+    pass
 
 
-class ShowColumns(Command):
+class ShowTableDetails(Show):
+    database: QualifiedName | None
+    pattern: str
+    partition: tuple[PartitionValue, ...] = ()
+
+
+class ShowColumns(Show):
     table: QualifiedName
 
 
-class ShowPartitions(Command):
+class ShowPartitions(Show):
     table: QualifiedName
     partition: tuple[PartitionValue, ...] = ()
 
 
-class ShowFunctions(Command):
-    pattern: str | None = None
-
-
-class DescribeTable(Command):
+class ShowProperties(Show):
     table: QualifiedName
+    key: str | None = None
+
+
+class ShowCreateTable(Show):
+    table: QualifiedName
+    as_serde: bool = False
+
+
+class ShowHistory(Show):
+    table: QualifiedName
+
+
+class ShowFunctions(Show):
+    database: QualifiedName | None = None
+    pattern: str | None = None
+    built_in: bool = True
+    declared: bool = True
+
+
+class DescribeTable(Describe):
+    table: QualifiedName
+    extended: bool = False
+    partition: tuple[PartitionValue, ...] = ()
+    as_json: bool = False
+
+
+class DescribeColumn(Describe):
+    table: QualifiedName
+    column: str
     extended: bool = False
 
 
-class DescribeDatabase(Command):
+class DescribeDatabase(Describe):
     name: QualifiedName
     extended: bool = False
 
 
-class DescribeQuery(Command):
+class DescribeQuery(Describe):
     query: Query
 
 
-class DescribeFunction(Command):
-    name: str
+class DescribeFunction(Describe):
+    name: QualifiedName
     extended: bool = False
 
 

@@ -7,38 +7,52 @@ whoever writes next. A file's place on the shelf follows from its identity, so a
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
-import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import accumulate
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from sqlrdd.catalog.definitions import defined_by
+from sqlrdd.catalog.metastore import Metastore
+from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse.folders import StoredFile, joined, remove_if_empty, sync
+from sqlrdd.warehouse import filesystem
+from sqlrdd.warehouse.folders import StoredFile, joined, place_of
 
 FORMAT = 1
 HIDDEN_FOLDER = "_sqlrdd"
+RESTORE = "RESTORE"
 
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+_TIME_TO_LOCK_NS = 60 * 10**9
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     """One commit. Its partitions are folders to register for, or remove from, the table whose id is `table`."""
 
     operation: str
-    time: int
     table: str
+    time: float
+    expires: float
+    """When it may be forgotten, and the files that it removed deleted."""
     added: tuple[StoredFile, ...] = ()
     removed: tuple[StoredFile, ...] = ()
     added_partitions: tuple[str, ...] = ()
     dropped_partitions: tuple[str, ...] = ()
+    places: Mapping[str, str] = field(default_factory=dict)
+    """For those of its partitions that are not in the table's folder."""
+    definitions: tuple[dict[str, Any], ...] = ()
+    """If it redefines the table, the old definition and the new."""
+
+    @property
+    def folders(self) -> set[str]:
+        return {file.folder for file in self.added + self.removed}.union(self.added_partitions, self.dropped_partitions)
 
 
 class Head(NamedTuple):
@@ -48,8 +62,8 @@ class Head(NamedTuple):
     expired: int = 0
 
 
-Register = Callable[[Entry], None]
-"""Makes an entry's changes to the metastore. It may be called more than once."""
+def new_id() -> str:
+    return os.urandom(16).hex()
 
 
 def staged_path(staging: str, file: str) -> str:
@@ -57,17 +71,43 @@ def staged_path(staging: str, file: str) -> str:
     return f"{staging}/{os.path.basename(file)}.staged"
 
 
+def staged_file(staging: str, file: str) -> StoredFile:
+    status = filesystem.status(staged := staged_path(staging, file))
+    if not status:
+        raise errors.vanished_file(staged)
+    return StoredFile(file, status.size, status.modified_ns)
+
+
+def register(metastore: Metastore, entry: Entry) -> None:
+    """Make an entry's changes to the metastore. Doing so again changes nothing."""
+
+    def redefined(old: TableRecord) -> TableRecord:
+        identity = {name: getattr(old, name) for name in ("id", "database", "name", "location", "pending")}
+        return defined_by(entry.definitions[1], **identity)
+
+    if entry.table and (entry.added_partitions or entry.dropped_partitions or entry.definitions):
+        with metastore.transaction():
+            added = {folder: entry.places.get(folder) for folder in entry.added_partitions}
+            metastore.change_partitions(entry.table, added, entry.dropped_partitions)
+            if entry.definitions and (table := metastore.with_id(entry.table)):
+                metastore.alter_table(table, redefined)
+
+
 class IntentLog:
     def __init__(self, root: str) -> None:
         self.root = root
         self._hidden = f"{root}/{HIDDEN_FOLDER}"
 
+    @property
+    def exists(self) -> bool:
+        return filesystem.exists(f"{self._hidden}/log")
+
     def head(self) -> Head:
-        return self._read(f"{self._hidden}/head.json", lambda facts: Head(**facts)) or Head()
+        return _read(f"{self._hidden}/head.json", lambda facts: Head(**facts)) or Head()
 
     def entries_after(self, version: int) -> list[Entry]:
         entries: list[Entry] = []
-        while entry := self._read(self._entry_path(version + len(entries) + 1), _entry):
+        while entry := self._entry(version + len(entries) + 1):
             entries.append(entry)
         return entries
 
@@ -75,142 +115,148 @@ class IntentLog:
         identity = os.fsencode(f"{file.path}\0{file.size}\0{file.modified_ns}")
         return f"{self._hidden}/shelf/{blake2b(identity, digest_size=16).hexdigest()}"
 
+    def path_of(self, file: StoredFile, entry: Entry) -> str:
+        return joined(place_of(self.root, file.folder, entry.places), file.name)
+
     @contextmanager
-    def staging(self, write_id: str) -> Iterator[str]:
+    def staging(self, write_id: str | None = None) -> Iterator[str]:
         """A folder for one write's files. What is left in it, such as failed attempts' files, is deleted."""
-        folder = f"{self._hidden}/staging/{write_id}"
-        os.makedirs(folder)
+        filesystem.make_folder(folder := f"{self._hidden}/staging/{write_id or new_id()}")
         try:
-            yield folder
+            with filesystem.lock(folder):
+                yield folder
         finally:
             self._discard(folder)
 
     @contextmanager
-    def locked(self, register: Register) -> Iterator[None]:
-        """Keep other writers out, with every entry carried out. The lock ends with its process."""
-        path = f"{self._hidden}/lock"
+    def locked(self, metastore: Metastore) -> Iterator[None]:
+        """Keep other writers out, with every entry carried out."""
         while True:
-            os.makedirs(self._hidden, exist_ok=True)
-            with open(path, "ab") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if os.path.exists(path) and os.path.samestat(os.fstat(lock.fileno()), os.stat(path)):
-                    self._finish(register)
+            filesystem.make_folder(self._hidden)
+            with filesystem.lock(self._hidden) as held:
+                if held:  # Else the folder was moved during the wait.
+                    self._finish(metastore)
                     yield
                     return
-            # The folder was dropped during the wait, and its lock with it.
 
-    def commit(self, entry: Entry, staging: str, register: Register) -> None:
-        """Only while `locked`. The added files are in `staging`."""
+    def commit(self, entry: Entry, staging: str, metastore: Metastore) -> None:
+        """Only while `locked`. The added files are in `staging`; those of a RESTORE are on the shelf already."""
         shelf, log = f"{self._hidden}/shelf", f"{self._hidden}/log"
-        os.makedirs(shelf, exist_ok=True)
-        os.makedirs(log, exist_ok=True)
+        filesystem.make_folder(shelf)
+        filesystem.make_folder(log)
         # Whatever can be refused, such as a name that is too long, must be refused before the commit.
-        for folder in {file.folder for file in entry.added}.union(entry.added_partitions):
-            os.makedirs(joined(self.root, folder), exist_ok=True)
+        for folder in {file.folder for file in entry.added}.union(set(entry.added_partitions) - set(entry.places)):
+            filesystem.make_folder(place_of(self.root, folder, entry.places))
         for folder in {file.folder for file in entry.added + entry.removed}:
-            if not os.access(joined(self.root, folder), os.W_OK):
-                raise PermissionError(0, "Permission denied", joined(self.root, folder))
-        draft = _write(f"{staging}/entry.json", entry._asdict())
-        for file in entry.added:
-            os.rename(staged_path(staging, file.path), self.shelf_path(file))
-        sync(shelf)
-        os.rename(draft, self._entry_path(self.head().finished + 1))
+            filesystem.check_movable(shelf, place_of(self.root, folder, entry.places))
+        draft = _write(f"{staging}/entry.json", vars(entry))
+        for file in entry.added if entry.operation != RESTORE else ():
+            filesystem.move(staged_path(staging, file.path), self.shelf_path(file))
+        filesystem.sync(shelf)
+        filesystem.move(draft, self._entry_path(self.head().finished + 1))
         try:
-            sync(log)
-            self._finish(register)
+            filesystem.sync(log)
+            self._finish(metastore)
         except (OSError, PySparkException) as cause:
             raise errors.commit_unfinished(self.root, cause) from cause
 
-    def purge(self, retention: float) -> None:
-        """Only while `locked`. Deletes old entries, the files that they removed, and what dead writers staged."""
+    def purge(self, metastore: Metastore) -> None:
+        """Only while `locked`. Deletes expired entries, the files that they removed, and what dead writers staged."""
         now, head = time.time(), self.head()
-        expired = head.expired
-        while expired < head.finished:
-            if entry := self._read(self._entry_path(expired + 1), _entry):
-                if entry.time > now - retention:
-                    break
-                self._delete_shelved(entry.removed)
-                os.unlink(self._entry_path(expired + 1))
+        expired, unwanted = head.expired, set[StoredFile]()
+        while (entry := self._entry(expired + 1)) and entry.expires < now:
+            unwanted.update(entry.removed)
             expired += 1
         if expired > head.expired:
             self._move_head(head._replace(expired=expired))
-        for folder in Path(self._hidden, "staging").iterdir():
-            with suppress(FileNotFoundError):
-                if folder.stat().st_mtime < now - _ABANDONED_AFTER_SECONDS:
-                    self._discard(str(folder))
+            if unwanted:  # But for those that were restored, and removed again since.
+                self.delete_shelved(unwanted.difference(*[later.removed for later in self.entries_after(expired)]))
+            for version in range(head.expired, expired):
+                filesystem.delete(self._entry_path(version + 1))
+        metastore.note_trash(self.root, entry.expires if entry else None)
+        for staged in filesystem.entries(f"{self._hidden}/staging"):
+            if staged.modified_ns < time.time_ns() - _TIME_TO_LOCK_NS:
+                with filesystem.lock(folder := f"{self._hidden}/staging/{staged.name}", wait=False) as abandoned:
+                    if abandoned:
+                        self._discard(folder)
 
     def remove_if_unused(self) -> None:
         """Leave no trace of a first write that failed."""
-        remove_if_empty(f"{self._hidden}/staging", self._hidden, self.root)
+        filesystem.remove_if_empty(f"{self._hidden}/staging", self._hidden, self.root)
 
-    def _finish(self, register: Register) -> None:
+    def _finish(self, metastore: Metastore) -> None:
         head = self.head()
         for version, entry in enumerate(self.entries_after(head.finished), head.finished + 1):
+            if entry.places and not metastore.with_id(entry.table, None):
+                raise errors.damaged_log(self._entry_path(version))  # A stranger's log must not lead out of its folder.
             self._carry_out(entry)
-            register(entry)
+            register(metastore, entry)
             self._move_head(head._replace(finished=version))
 
     def _carry_out(self, entry: Entry) -> None:
         for file in entry.added:
-            if os.path.exists(shelved := self.shelf_path(file)):
-                os.makedirs(joined(self.root, file.folder), exist_ok=True)
-                os.rename(shelved, joined(self.root, file.path))
+            if filesystem.exists(shelved := self.shelf_path(file)):
+                filesystem.make_folder(place_of(self.root, file.folder, entry.places))
+                filesystem.move(shelved, self.path_of(file, entry))
         for file in entry.removed:
-            with suppress(FileNotFoundError):
-                status = os.stat(path := joined(self.root, file.path))
-                if (status.st_size, status.st_mtime_ns) == file[1:]:  # Else another engine has reused the name.
-                    os.rename(path, self.shelf_path(file))
+            status = filesystem.status(path := self.path_of(file, entry))
+            if (
+                status and status[2:] == file[1:]
+            ):  # Else it has been moved, and another engine may have reused its name.
+                filesystem.move(path, self.shelf_path(file))
         changed = {file.folder for file in entry.added + entry.removed}
         for folder in {parent for each in changed for parent in ["", *_lineage(each)]}:
             with suppress(FileNotFoundError):
-                sync(joined(self.root, folder))
+                filesystem.sync(place_of(self.root, folder, entry.places))
         for folder in entry.dropped_partitions:
-            remove_if_empty(*[joined(self.root, parent) for parent in reversed(_lineage(folder))])
+            filesystem.remove_if_empty(*[joined(self.root, parent) for parent in reversed(_lineage(folder))])
 
     def _discard(self, staging: str) -> None:
-        with suppress(PySparkException):  # A draft that was cut short has shelved nothing.
-            if draft := self._read(f"{staging}/entry.json", _entry):
-                self._delete_shelved(draft.added)
-        shutil.rmtree(staging, ignore_errors=True)
+        with suppress(PySparkException, OSError):  # A draft that was cut short has shelved nothing.
+            if (draft := _read(f"{staging}/entry.json", _entry_from)) and draft.operation != RESTORE:
+                self.delete_shelved(draft.added)
+        with suppress(OSError):
+            filesystem.delete(staging)
 
-    def _delete_shelved(self, files: tuple[StoredFile, ...]) -> None:
+    def delete_shelved(self, files: Iterable[StoredFile]) -> None:
         for file in files:
-            Path(self.shelf_path(file)).unlink(missing_ok=True)
+            filesystem.delete(self.shelf_path(file))
 
     def _move_head(self, head: Head) -> None:
-        os.rename(_write(f"{self._hidden}/head.next", head._asdict()), f"{self._hidden}/head.json")
+        filesystem.move(_write(f"{self._hidden}/head.next", head._asdict()), f"{self._hidden}/head.json")
 
     def _entry_path(self, version: int) -> str:
         return f"{self._hidden}/log/{version:020}.json"
 
-    @staticmethod
-    def _read(path: str, build: Callable[[dict[str, Any]], Any]) -> Any:
-        try:
-            with open(path, "rb", buffering=0) as file:
-                facts = json.loads(file.readall())
-            if (version := facts.pop("format")) > FORMAT:
-                raise errors.newer_format(path, version, FORMAT)
-            return build(facts)
-        except FileNotFoundError:
-            return None
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise errors.damaged_log(path) from None
+    def _entry(self, version: int) -> Entry | None:
+        entry: Entry | None = _read(self._entry_path(version), _entry_from)
+        return entry
 
 
-def _entry(facts: dict[str, Any]) -> Entry:
+def _read(path: str, build: Callable[[dict[str, Any]], Any]) -> Any:
+    if (text := filesystem.read(path)) is None:
+        return None
+    try:
+        facts = json.loads(text)
+        if (version := facts.pop("format")) > FORMAT:
+            raise errors.newer_format(path, version, FORMAT)
+        return build(facts)
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise errors.damaged_log(path) from None
+
+
+def _entry_from(facts: dict[str, Any]) -> Entry:
     files = {key: tuple(StoredFile(*file) for file in facts[key]) for key in ("added", "removed")}
-    folders = {key: tuple(facts[key]) for key in ("added_partitions", "dropped_partitions")}
-    fields: dict[str, Any] = {**facts, **files, **folders}
+    lists = {key: tuple(facts[key]) for key in ("added_partitions", "dropped_partitions", "definitions")}
+    fields: dict[str, Any] = {**facts, **files, **lists}
     entry = Entry(**fields)
-    paths = [file.path for file in entry.added + entry.removed] + [*entry.added_partitions, *entry.dropped_partitions]
-    if any(".." in path.split("/") for path in paths):
+    if any(".." in path.split("/") for path in entry.folders.union(file.name for file in entry.added + entry.removed)):
         raise ValueError("a path outside the table")
     return entry
 
 
 def _write(path: str, facts: dict[str, Any]) -> str:
-    Path(path).write_text(json.dumps({"format": FORMAT, **facts}))
-    sync(path)
+    filesystem.write(path, json.dumps({"format": FORMAT, **facts}).encode())
     return path
 
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -13,13 +12,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sqlrdd import datatypes as types
+from sqlrdd.catalog.lengths import unlimited
+from sqlrdd.catalog.schema_json import fields_from_json
 from sqlrdd.columns.arrow import from_arrow, nulls, sql_type
 from sqlrdd.datatypes import DataType, Field
-from sqlrdd.errors import execution
+from sqlrdd.errors import PySparkException
+from sqlrdd.errors import storage as errors
 from sqlrdd.kernels.gather import narrowed, repeated, stored_as
 from sqlrdd.kernels.memory import INT8, INT64, narrowest
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
+from sqlrdd.warehouse.formats.evolution import StoredColumns, respelled
+from sqlrdd.warehouse.snapshots import opened
 
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
 
@@ -46,13 +50,10 @@ class Footer:
         self._leaves: dict[str, list[int]] = {}
         for index, path in enumerate(paths):
             self._leaves.setdefault(path[0], []).append(index)
-        intervals = _spark_intervals(self._metadata.metadata or {})
-        self.fields = tuple(
-            Field(field.name, intervals.get(field.name) or self._type_of(field.name, field.type)) for field in schema
+        self.fields = _spark_fields(self._metadata.metadata or {}, schema) or tuple(
+            Field(field.name, self._type_of(field.name, field.type)) for field in schema
         )
-        self._by_name: dict[str, list[Field]] = {}
-        for field in self.fields:
-            self._by_name.setdefault(field.name.lower(), []).append(field)
+        self.stored = StoredColumns(file.path, self.fields).find
         self.chunks = cache(self._chunks)
         self.summary = cache(self._summary)
 
@@ -64,24 +65,13 @@ class Footer:
     def _open(self, **options: Any) -> Iterator[Any]:
         file = self.file
         try:
-            with _same_file(file) as source:
+            with opened(file) as source:
                 yield pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
         except (OSError, pa.ArrowException) as cause:
-            raise execution.unreadable_file(file.path, cause) from None
-
-    def _stored(self, wanted: Field) -> Field | None:
-        """The file's column of that name, in any letter case. A file that is older than a column lacks it."""
-        match self._by_name.get(wanted.name.lower(), []):
-            case []:
-                return None
-            case [stored] if _reads_as(stored.type, wanted.type):
-                return stored
-            case [stored]:
-                raise execution.column_type_mismatch(self.file.path, stored.name, stored.type.sql, wanted.type.sql)
-        raise execution.ambiguous_file_column(self.file.path, wanted.name)
+            raise errors.unreadable_file(file.path, "Parquet", cause) from None
 
     def _chunks(self, wanted: Field) -> list[Chunk]:
-        if not (stored := self._stored(wanted)):
+        if not (stored := self.stored(wanted)):
             return [Chunk(None, rows, 1) for rows in self.row_counts]
         if isinstance(stored.type, types.Nested) or _scale(stored.type) != _scale(wanted.type):
             return [Chunk(None, None, rows) for rows in self.row_counts]
@@ -94,7 +84,7 @@ class Footer:
 
     def read(self, row_group: int, wanted: Field) -> Vector:
         rows = self.row_counts[row_group]
-        if not (stored := self._stored(wanted)):
+        if not (stored := self.stored(wanted)):
             return repeated(nulls(wanted.type, 1), rows)
         leaves = self._leaves[stored.name]
         is_text = wanted.type in (types.STRING, types.BINARY)
@@ -103,7 +93,7 @@ class Footer:
             [array] = parquet.reader.read_row_group(row_group, column_indices=leaves, use_threads=False).columns
             if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
                 array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
-            vector = from_arrow(array, wanted.type)
+            vector = from_arrow(respelled(array, wanted.type) if array.type.num_fields else array, wanted.type)
         if vector.rows is not None:
             vector.rows = narrowed(vector.rows)
         elif wanted.type.bounds:
@@ -117,10 +107,6 @@ class Footer:
 footer = lru_cache(maxsize=4096)(Footer)
 
 
-def read_fields(file: DataFile) -> tuple[Field, ...]:
-    return footer(file).fields
-
-
 def merged(chunks: list[Chunk]) -> Chunk:
     """The sum of distinct counts assumes that chunks share no values, unless a chunk's count says there are few."""
     ranges = [chunk.bounds for chunk in chunks if chunk.bounds]
@@ -132,29 +118,16 @@ def merged(chunks: list[Chunk]) -> Chunk:
     return Chunk(bounds if len(ranges) == len(chunks) else None, nulls, distinct)
 
 
-def _same_file(file: DataFile) -> Any:
-    for path in filter(None, (file.path, file.retired_path)):
-        try:
-            source = pa.OSFile(path)
-        except FileNotFoundError:
-            continue
-        status = os.fstat(source.fileno())
-        if (status.st_size, status.st_mtime_ns) == (file.size, file.modified_ns):
-            return source
-        source.close()
-    raise execution.vanished_file(file.path)
-
-
-def _spark_intervals(metadata: dict[bytes, bytes]) -> dict[str, DataType]:
-    """Spark stores intervals as plain integers, and names their types only in its own copy of the schema."""
-    intervals: dict[str, DataType] = {}
-    if b'"interval ' in (schema := metadata.get(SPARK_SCHEMA_KEY, b"")):
-        for field in json.loads(schema)["fields"]:
-            if str(field["type"]).startswith("interval "):
-                _, start, *rest = field["type"].split()
-                kind = types.YearMonthInterval if start in ("year", "month") else types.DayTimeInterval
-                intervals[field["name"]] = kind(start, rest[-1] if rest else start)
-    return intervals
+def _spark_fields(metadata: dict[bytes, bytes], schema: Any) -> tuple[Field, ...] | None:
+    """Only Spark's own copy of the schema tells an interval from an integer, or has a nested INT96's zone."""
+    text = metadata.get(SPARK_SCHEMA_KEY, b"")
+    if b'"interval ' not in text and not (b'"timestamp"' in text and any(field.type.num_fields for field in schema)):
+        return None
+    with suppress(ValueError, LookupError, TypeError, PySparkException):
+        fields = fields_from_json(json.loads(text))
+        if [field.name for field in fields] == schema.names:  # Else another program has rewritten the file.
+            return tuple(Field(field.name, unlimited(field.type)) for field in fields)
+    return None
 
 
 def _scale(type: DataType) -> int:
@@ -165,33 +138,6 @@ def _fits_a_word(type: DataType) -> bool:
     return isinstance(type, types.Decimal) and type.precision <= 18
 
 
-def _reads_as(stored: DataType, wanted: DataType) -> bool:
-    """Whether every stored value has an exact counterpart."""
-    match stored, wanted:
-        case types.Integral(bits=narrow), types.Integral(bits=wide):
-            return narrow <= wide
-        case types.Decimal(), types.Decimal():
-            return stored.scale <= wanted.scale and stored.precision - stored.scale <= wanted.precision - wanted.scale
-        case types.Array(), types.Array():
-            return _reads_as(stored.element, wanted.element)
-        case types.Map(), types.Map():
-            return _reads_as(stored.key, wanted.key) and _reads_as(stored.value, wanted.value)
-        case types.Struct(), types.Struct():
-            members = {field.name: field.type for field in stored.fields}
-            spellings = {name.lower(): name for name in members}
-            return all(
-                spellings.get(field.name.lower(), field.name) == field.name
-                and _reads_as(members.get(field.name, types.NULL), field.type)
-                for field in wanted.fields
-            )
-    return (
-        stored in (wanted, types.NULL)
-        or (stored in (types.BYTE, types.SHORT, types.INT, types.FLOAT) and wanted == types.DOUBLE)
-        or {stored, wanted} in ({types.STRING, types.BINARY}, {types.TIMESTAMP, types.TIMESTAMP_NTZ})
-        or (isinstance(stored, types.Interval) and stored.__class__ is wanted.__class__)
-    )
-
-
 def _describe(column: Any, type: DataType) -> Chunk:
     statistics = column.statistics
     bounds = _bounds(statistics, type) if statistics and statistics.has_min_max else None
@@ -199,6 +145,9 @@ def _describe(column: Any, type: DataType) -> Chunk:
     if column.has_dictionary_page:
         width = 4 + len(bounds[0]) if bounds and type == types.STRING else 4 if column.physical_type == "INT32" else 8
         distinct = _dictionary_size(column.total_uncompressed_size, column.num_values, width)
+        # Codes in long runs take next to no room, but the dictionary's own page still does.
+        page = column.data_page_offset - (column.dictionary_page_offset or column.data_page_offset)
+        distinct = min(max(distinct, (page - 16) / width), column.num_values)
     return Chunk(bounds, statistics.null_count if statistics and statistics.has_null_count else None, distinct)
 
 

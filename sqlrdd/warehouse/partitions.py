@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any
@@ -14,6 +14,8 @@ from urllib.parse import unquote
 from sqlrdd import datatypes as types
 from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors import storage as errors
+from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.sql import TIME_ZONE, zone_named
 from sqlrdd.warehouse.folders import joined, visible_entries
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -21,12 +23,20 @@ NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 # The characters that Hive and Spark escape, and NUL, which no file name can hold.
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), 127, *b"\"#%'*/:=?\\{[]^")}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
 _EXACT = decimal.Context(prec=2 * types.MAX_PRECISION, rounding=decimal.ROUND_HALF_UP)
 _NAN = float("nan")  # One object, so that tuples which hold it are equal.
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,37}")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+(E-?[0-9]+)?|NaN|-?Infinity")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?")
+
+
+def session_zone(conf: Conf) -> tzinfo:
+    """The zone of the timestamps in folders' names."""
+    zone = zone_named(TIME_ZONE.read(conf))
+    assert zone
+    return zone
 
 
 def can_partition_by(type: DataType) -> bool:
@@ -45,16 +55,26 @@ def split_folder(folder: str) -> list[tuple[str, str | None]]:
     return [(unquote(name), None if text in ("", NULL_VALUE) else unquote(text)) for name, _, text in parts]
 
 
-def values_of(folder: str, columns: Sequence[Field], zone: tzinfo, root: str) -> tuple[Any, ...]:
-    """Held as in a Literal. Folders with different names, such as `h=7` and `h=07`, can have the same values."""
-    values = []
-    for column, (_, text) in zip(columns, split_folder(folder), strict=True):
-        try:
-            values.append(None if text is None else _parse(text, column.type, zone))
-        except (ValueError, ArithmeticError):
-            place = joined(root, folder)
-            raise errors.invalid_partition_value(str(text), column.name, column.type.sql, place) from None
-    return tuple(values)
+def values_of(folders: Collection[str], columns: Sequence[Field], zone: tzinfo, root: str) -> list[list[Any]]:
+    """For each column, its value in each folder, held as in a Literal. `h=7` and `h=07` have the same."""
+    return list(_values_of("/".join(folders), tuple(columns), zone, root))
+
+
+@lru_cache(maxsize=16)
+def _values_of(folders: str, columns: tuple[Field, ...], zone: tzinfo, root: str) -> list[list[Any]]:
+    parts, found = folders.split("/") if folders else [], []
+    for at, column in enumerate(columns):
+        own, parse = parts[at :: len(columns)], _parser(column.type, zone)
+        values: dict[str, Any] = dict.fromkeys(own)
+        for part in values:
+            if (text := part.partition("=")[2]) not in ("", NULL_VALUE):
+                try:
+                    values[part] = parse(unquote(text) if "%" in text else text)
+                except (ValueError, ArithmeticError):
+                    place = joined(root, "/".join(parts[own.index(part) * len(columns) :][: len(columns)]))
+                    raise errors.invalid_partition_value(unquote(text), column.name, column.type.sql, place) from None
+        found.append(list(map(values.__getitem__, own)))
+    return found
 
 
 def find_folders(root: str, columns: Sequence[Field], under: str = "") -> Iterator[str]:
@@ -63,7 +83,7 @@ def find_folders(root: str, columns: Sequence[Field], under: str = "") -> Iterat
         yield under
         return
     for entry in visible_entries(joined(root, under)):
-        if entry.is_dir() and "=" in entry.name and split_folder(entry.name)[0][0].lower() == columns[0].name.lower():
+        if entry.is_folder and "=" in entry.name and split_folder(entry.name)[0][0].lower() == columns[0].name.lower():
             yield from find_folders(root, columns[1:], joined(under, entry.name))
 
 
@@ -85,36 +105,46 @@ def infer_type(texts: Iterable[str | None]) -> DataType:
 
 def _holds(type: DataType, texts: Iterable[str]) -> bool:
     try:
-        for text in texts:
-            _parse(text, type, UTC)
+        list(map(_parser(type, UTC), texts))
     except ValueError:
         return False
     return True
 
 
-@lru_cache(maxsize=1 << 16)
-def _parse(text: str, type: DataType, zone: tzinfo) -> Any:
-    match type:
-        case types.STRING:
-            return text
-        case types.BOOLEAN:
-            return bool(("false", "true").index(text.lower()))
-        case types.Floating():
-            real = float(text)
-            return (
-                _NAN if real != real else struct.unpack("f", struct.pack("f", real))[0] if type == types.FLOAT else real
-            )
-        case types.DATE:
-            year, month, day = map(int, text.split("-"))
-            return (date(year, month, day) - _EPOCH.date()).days
-        case types.TIMESTAMP | types.TIMESTAMP_NTZ:
-            moment = datetime.fromisoformat(text)
-            moment = moment.replace(tzinfo=(moment.tzinfo or zone) if type == types.TIMESTAMP else UTC)
-            return (moment - _EPOCH) // timedelta(microseconds=1)
-        case types.Decimal(_, scale):
-            number = int(decimal.Decimal(text).scaleb(scale, _EXACT).quantize(1, context=_EXACT))
-        case _:
-            number = int(text)
-    if "_" in text or not type.bounds or not type.bounds[0] <= number <= type.bounds[1]:
-        raise ValueError(text)
-    return number
+def _parser(type: DataType, zone: tzinfo) -> Callable[[str], Any]:
+    low, high = type.bounds or (0, 0)
+
+    def number(text: str) -> int:
+        if isinstance(type, types.Decimal):
+            value = int(decimal.Decimal(text).scaleb(type.scale, _EXACT).quantize(1, context=_EXACT))
+        else:
+            value = int(text)
+        if "_" in text or not low <= value <= high:
+            raise ValueError(text)
+        return value
+
+    def real(text: str) -> float:
+        value = float(text)
+        return (
+            _NAN if value != value else struct.unpack("f", struct.pack("f", value))[0] if type == types.FLOAT else value
+        )
+
+    def day(text: str) -> int:
+        year, month, day = text.split("-")
+        return date(int(year), int(month), int(day)).toordinal() - _EPOCH_DAY
+
+    def moment(text: str) -> int:
+        written = datetime.fromisoformat(text)
+        placed = written.replace(tzinfo=(written.tzinfo or zone) if type == types.TIMESTAMP else UTC)
+        return (placed - _EPOCH) // timedelta(microseconds=1)
+
+    parsers: dict[DataType, Callable[[str], Any]] = {
+        types.STRING: str,
+        types.BOOLEAN: lambda text: bool(("false", "true").index(text.lower())),
+        types.FLOAT: real,
+        types.DOUBLE: real,
+        types.DATE: day,
+        types.TIMESTAMP: moment,
+        types.TIMESTAMP_NTZ: moment,
+    }
+    return parsers.get(type, number)

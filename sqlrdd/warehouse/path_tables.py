@@ -1,23 +1,23 @@
-"""Files, folders and globs read in place, with the columns that their footers and folder names give."""
+"""Files, folders and globs read in place, with the columns that their contents and their folders' names give."""
 
 from __future__ import annotations
 
-import glob
 import os
 import re
-import stat
-from collections.abc import Iterator, Sequence
-from datetime import tzinfo
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
-from sqlrdd import datatypes as types
-from sqlrdd.catalog.schema_json import as_stored
-from sqlrdd.datatypes import DataType, Field
+from sqlrdd.datatypes import STRING, Field
 from sqlrdd.errors import storage as errors
-from sqlrdd.plan.table import DataFile, Partition, Table
-from sqlrdd.warehouse.folders import is_hidden, joined, list_files, local_path
+from sqlrdd.plan.table import DataFile, Partitions, Table
+from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.warehouse import INFER_PARTITION_TYPES
+from sqlrdd.warehouse import filesystem
+from sqlrdd.warehouse.folders import is_hidden, is_partition, is_within, joined, list_files
+from sqlrdd.warehouse.formats.base import FileFormat
 from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER
-from sqlrdd.warehouse.partitions import infer_type, split_folder, values_of
+from sqlrdd.warehouse.partitions import infer_type, session_zone, split_folder, values_of
 from sqlrdd.warehouse.snapshots import Snapshot, remembered
 
 
@@ -29,137 +29,116 @@ class Folder(NamedTuple):
     files: list[DataFile]
 
 
-class PathSource:
-    """The files under some paths, listed anew for each query."""
-
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._paths = tuple(local_path(path) for path in paths)
-        self.name = ", ".join(self._paths)
-
-    def folders(self) -> list[Folder]:
-        return remembered(self._paths, lambda: [folder for path in self._paths for folder in _folders_at(path)])
-
-
 class PathTable(Table):
-    """Its columns are settled when it is made; its files are not."""
+    """Its columns are settled when it is made; its files are not. Without `columns`, the files give them."""
 
-    def __init__(self, source: PathSource, data_columns: Sequence[Field], zone: tzinfo) -> None:
-        self.name, self._source, self._zone = source.name, source, zone
-        self.partition_columns = _partition_columns(source.folders())
+    def __init__(self, paths: Sequence[str], format: FileFormat, conf: Conf, columns: Sequence[Field] = ()) -> None:
+        self.paths = tuple(map(filesystem.absolute, paths))
+        self.name, self.format, self._zone = ", ".join(self.paths), format, session_zone(conf)
+        self._recursive = format.flag("recursiveFileLookup")
+        self._pattern = format.options.get("pathglobfilter")
+        self._base = format.option("basePath", None, filesystem.absolute)
+        folders = self._folders()
+        given = {column.name.lower(): column for column in columns}
+        found = _partition_columns(folders, INFER_PARTITION_TYPES.read(conf))
+        self.partition_columns = tuple(given.get(column.name.lower(), column) for column in found)
+        if not (columns := columns or format.infer([file for folder in folders for file in folder.files])):
+            raise errors.no_schema(format.name, self.name)
         taken = {column.name.lower() for column in self.partition_columns}
-        self.data_columns = tuple(column for column in data_columns if column.name.lower() not in taken)
+        self.data_columns = tuple(column for column in columns if column.name.lower() not in taken)
+        format.check_columns(self.data_columns)
 
-    def partitions(self) -> Sequence[Partition]:
+    def partitions(self) -> Partitions:
         if not self.partition_columns:
-            return [Partition((), "")]
-        columns, found = self.partition_columns, {}
-        for root, partition, _ in self._source.folders():
-            if _keys(partition) != [column.name.lower() for column in columns]:
+            return Partitions([""], [])
+        folders = {folder.partition: folder.root for folder in self._folders()}
+        for partition, root in folders.items():
+            if _keys(partition) != [column.name.lower() for column in self.partition_columns]:
                 raise errors.partition_folders_conflict(self.name, joined(root, partition))
-            found[partition] = Partition(values_of(partition, columns, self._zone, root), partition)
-        return list(found.values())
+        return Partitions(list(folders), values_of(folders, self.partition_columns, self._zone, self.name))
 
-    def files(self, partitions: Sequence[Partition]) -> Sequence[DataFile]:
-        folders = self._source.folders()
+    def files(self, partitions: Mapping[str, tuple[Any, ...]]) -> Sequence[DataFile]:
         if not self.partition_columns:
-            return [file for folder in folders for file in folder.files]
-        values = {folder: values for values, folder in partitions}
-        wanted = (folder for folder in folders if folder.partition in values)
-        return [file._replace(partition=values[folder.partition]) for folder in wanted for file in folder.files]
+            return [file for folder in self._folders() for file in folder.files]
+        wanted = (folder for folder in self._folders() if folder.partition in partitions)
+        return [file._replace(partition=partitions[folder.partition]) for folder in wanted for file in folder.files]
 
+    def _folders(self) -> list[Folder]:
+        key = self.paths, self._recursive, self._pattern, self._base
+        return remembered(key, lambda: [self._narrowed(f) for path in self.paths for f in self._folders_at(path)])
 
-def parquet_table(paths: Sequence[str], zone: tzinfo, merge_schemas: bool) -> PathTable:
-    from sqlrdd.warehouse.parquet import read_fields
+    def _narrowed(self, folder: Folder) -> Folder:
+        if self._pattern:
+            files = [file for file in folder.files if _fits(os.path.basename(file.path), self._pattern)]
+            folder = folder._replace(files=files)
+        if self._recursive:
+            return folder._replace(partition="")
+        if not self._base:
+            return folder
+        if not is_within(folder.root, self._base):
+            raise errors.invalid_option("basePath", self._base, f"a folder that holds {folder.root}")
+        between = joined(folder.root, folder.partition)[len(self._base) + 1 :].split("/")
+        return Folder(self._base, "/".join(filter(is_partition, between)), folder.files)
 
-    source = PathSource(paths)
-    files = [file for folder in source.folders() for file in folder.files]
-    if not files:
-        raise errors.no_schema(source.name)
-    columns: dict[str, Field] = {}
-    origins: dict[str, str] = {}
-    for file in files if merge_schemas else files[:1]:
-        for field in read_fields(file):
-            key = field.name.lower()
-            known = columns.get(key, field)
-            origins.setdefault(key, file.path)
-            if (type := _merged(known.type, field.type)) is None:
-                raise errors.schemas_conflict(field.name, (origins[key], known.type.sql), (file.path, field.type.sql))
-            columns[key] = Field(known.name, as_stored(type))
-    return PathTable(source, list(columns.values()), zone)
-
-
-def _merged(a: DataType, b: DataType) -> DataType | None:
-    match a, b:
-        case _ if a == b or b == types.NULL:
-            return a
-        case types.NULL, _:
-            return b
-        case types.Decimal(), types.Decimal() if a.scale == b.scale:
-            return a if a.precision > b.precision else b
-        case types.Array(), types.Array() if element := _merged(a.element, b.element):
-            return types.Array(element)
-        case types.Map(), types.Map() if a.key == b.key and (value := _merged(a.value, b.value)):
-            return types.Map(a.key, value)
-        case types.Struct(), types.Struct():
-            fields = {field.name.lower(): field for field in a.fields}
-            for field in b.fields:
-                known = fields.get(field.name.lower(), field)
-                if (type := _merged(known.type, field.type)) is None:
-                    return None
-                fields[field.name.lower()] = Field(known.name, type)
-            return types.Struct(tuple(fields.values()))
-    return None
+    def _folders_at(self, path: str) -> Iterator[Folder]:
+        if not (status := filesystem.status(path)):
+            for match in matching_paths(path):
+                yield from self._folders_at(match)
+        elif not status.is_folder:
+            yield Folder(os.path.dirname(path), "", [DataFile(path, *status[2:])] if status.size else [])
+        else:
+            root = log_folder(path)
+            snapshot, inside = Snapshot.of(root), path[len(root) + 1 :]
+            enter = (lambda name: True) if self._recursive else is_partition
+            found: dict[str, list[DataFile]] = {}
+            for file in snapshot.files(list_files(path, inside, enter)):
+                below = file.folder[len(inside) :].lstrip("/")
+                if (not inside or is_within(file.folder, inside)) and all(map(enter, filter(None, below.split("/")))):
+                    found.setdefault(below, []).append(snapshot.data_file(file, (), {}))
+            yield from (Folder(path, partition, files) for partition, files in found.items())
 
 
 def _keys(partition: str) -> list[str]:
     return [name.lower() for name, _ in split_folder(partition)]
 
 
-def _partition_columns(folders: Sequence[Folder]) -> tuple[Field, ...]:
+def _partition_columns(folders: Sequence[Folder], infer: bool) -> tuple[Field, ...]:
     for folder in folders[1:]:
         if _keys(folder.partition) != _keys(folders[0].partition):
             raise errors.partition_folders_conflict(joined(*folders[0][:2]), joined(*folder[:2]))
     columns = zip(*(split_folder(folder.partition) for folder in folders), strict=True)
-    return tuple(Field(parts[0][0], infer_type(text for _, text in parts)) for parts in columns)
+    return tuple(Field(parts[0][0], infer_type(text for _, text in parts) if infer else STRING) for parts in columns)
 
 
-def _folders_at(path: str) -> Iterator[Folder]:
-    try:
-        status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        for match in _matches(path):
-            yield from _folders_at(match)
-        return
-    if not stat.S_ISDIR(status.st_mode):
-        yield Folder(path, "", [DataFile(path, status.st_size, status.st_mtime_ns)] if status.st_size else [])
-        return
-    root = _table_folder(path)
-    snapshot, inside = Snapshot.of(root), path[len(root) + 1 :]
-    found: dict[str, list[DataFile]] = {}
-    for file in snapshot.files(list_files(root, inside, nested=True)):
-        if not inside or file.path.startswith(f"{inside}/"):
-            found.setdefault(file.folder[len(inside) :].lstrip("/"), []).append(snapshot.data_file(file))
-    yield from (Folder(path, partition, files) for partition, files in found.items())
-
-
-def _table_folder(path: str) -> str:
+def log_folder(path: str) -> str:
     """Where the log that covers `path` would be: above it, if `path` is a partition of a table."""
-    while "=" in os.path.basename(path) and not os.path.isdir(f"{path}/{HIDDEN_FOLDER}"):
+    while is_partition(os.path.basename(path)) and not filesystem.exists(f"{path}/{HIDDEN_FOLDER}"):
         path = os.path.dirname(path)
     return path
 
 
-def _matches(pattern: str) -> list[str]:
+def matching_paths(pattern: str) -> list[str]:
     """What a Hadoop glob matches: `*`, `?`, `[a-z]`, `[^a]` and `{a,b}`."""
-    matches = set()
-    for choice in _choices(pattern.replace("[^", "[!")) if re.search(r"[*?[{]", pattern) else ():
-        for match in glob.glob(choice):
-            pairs = zip(choice.split("/"), match.split("/"), strict=True)
-            if os.path.exists(match) and not any(asked != name and is_hidden(name) for asked, name in pairs):
-                matches.add(match)
+    matches: set[str] = set()
+    for choice in _choices(pattern):
+        paths = [""]
+        for part in choice.split("/")[1:]:
+            paths = [f"{path}/{name}" for path in paths for name in _names_in(path or "/", part)]
+        matches.update(filter(filesystem.exists, paths))
     if not matches:
         raise errors.path_not_found(pattern)
     return sorted(matches)
+
+
+def _names_in(folder: str, pattern: str) -> list[str]:
+    if not re.search(r"[*?[]", pattern):
+        return [pattern]
+    entries = filesystem.entries(folder) if (status := filesystem.status(folder)) and status.is_folder else []
+    return [entry.name for entry in entries if not is_hidden(entry.name) and _fits(entry.name, pattern)]
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return any(fnmatchcase(name, choice.replace("[^", "[!")) for choice in _choices(pattern))
 
 
 def _choices(pattern: str) -> Iterator[str]:

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from sqlrdd.errors import storage as errors
 from sqlrdd.plan.table import DataFile
-from sqlrdd.warehouse.folders import StoredFile, joined
+from sqlrdd.warehouse import filesystem
+from sqlrdd.warehouse.folders import Places, StoredFile, joined, place_of
 from sqlrdd.warehouse.intent_log import IntentLog
 
 T = TypeVar("T")
+
+_WRITE_ID = slice(11, 43)  # In the name of a file that Spark or sqlrdd wrote.
 
 _seen: ContextVar[dict[Hashable, Any] | None] = ContextVar("seen", default=None)
 
@@ -49,23 +53,23 @@ class Snapshot:
         self._log = IntentLog(root)
         finished = self._log.head().finished
         self._unfinished = self._log.entries_after(finished)
-        self._arriving = {file for entry in self._unfinished for file in entry.added}
         self.version = finished + len(self._unfinished)
 
     @staticmethod
     def of(root: str) -> Snapshot:
         return remembered(root, lambda: Snapshot(root))
 
-    def partition_folders(self, table_id: str, registered: Iterable[str]) -> list[str]:
+    def partitions(self, table_id: str, registered: dict[str, str | None]) -> Places:
         """`registered` was read from the metastore at some time after this snapshot was taken."""
-        folders = set(registered)
-        for entry in self._unfinished:
+        changes = [(entry, entry.dropped_partitions, entry.added_partitions) for entry in self._unfinished]
+        later = reversed(self._log.entries_after(self.version))
+        changes += [(entry, entry.added_partitions, entry.dropped_partitions) for entry in later]
+        for entry, absent, present in changes:
             if entry.table == table_id:
-                folders = folders.difference(entry.dropped_partitions).union(entry.added_partitions)
-        for entry in reversed(self._log.entries_after(self.version)):
-            if entry.table == table_id:
-                folders = folders.difference(entry.added_partitions).union(entry.dropped_partitions)
-        return sorted(folders)
+                for folder in absent:
+                    registered.pop(folder, None)
+                registered |= {folder: entry.places.get(folder) for folder in present}
+        return registered
 
     def files(self, listing: Iterable[StoredFile]) -> list[StoredFile]:
         """The listing, with unfinished commits applied and later ones undone. These may touch other folders."""
@@ -77,10 +81,24 @@ class Snapshot:
                 files.pop(file.path, None)
             files.update((file.path, file) for file in present)
         # Oldest first, so that rows tend to come back in the order they were inserted in.
-        return sorted(files.values(), key=lambda file: (file.folder, file.modified_ns, file.path))
+        began: dict[str, int] = {}
+        for file in sorted(files.values(), key=lambda file: file.modified_ns):
+            began.setdefault(file.name[_WRITE_ID], file.modified_ns)
+        return sorted(files.values(), key=lambda file: (file.folder, began[file.name[_WRITE_ID]], file.path))
 
-    def data_file(self, file: StoredFile, partition: tuple[Any, ...] = ()) -> DataFile:
-        first, second = joined(self._log.root, file.path), self._log.shelf_path(file)
-        if file in self._arriving:
-            first, second = second, first
-        return DataFile(first, file.size, file.modified_ns, partition, second)
+    def data_file(self, file: StoredFile, partition: tuple[Any, ...], places: Places) -> DataFile:
+        path = joined(place_of(self._log.root, file.folder, places), file.name)
+        return DataFile(path, file.size, file.modified_ns, partition, self._log.shelf_path(file))
+
+
+def opened(file: DataFile) -> Any:
+    """The very file that was listed, wherever commits have moved it since."""
+    for path in filter(None, (file.path, file.shelved_path) * 3):  # It can be moved between two tries.
+        try:
+            source = filesystem.open_file(path)
+        except FileNotFoundError:
+            continue
+        if (status := filesystem.status(path)) and status[2:] == file[1:3]:
+            return source
+        source.close()
+    raise errors.vanished_file(file.path)

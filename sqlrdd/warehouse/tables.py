@@ -2,67 +2,93 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import tzinfo
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
+from sqlrdd.catalog.lengths import Limited, has_padding
 from sqlrdd.catalog.metastore import Metastore
 from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import storage as errors
-from sqlrdd.plan.table import DataFile, Partition, Table
-from sqlrdd.warehouse.folders import joined, list_files
-from sqlrdd.warehouse.partitions import find_folders, values_of
+from sqlrdd.plan.table import DataFile, Partitions, Table
+from sqlrdd.settings.setting import Conf
+from sqlrdd.warehouse import filesystem
+from sqlrdd.warehouse.folders import Places, is_partition, joined, list_files, place_of
+from sqlrdd.warehouse.formats import table_format
+from sqlrdd.warehouse.partitions import find_folders, session_zone, values_of
 from sqlrdd.warehouse.snapshots import Snapshot, remembered
+from sqlrdd.warehouse.warehouse import check_current, settled
+
+Spec = Mapping[int, Any]
+"""Values of partition columns, by their positions among those, held as in a Literal."""
 
 
-@dataclass(eq=False)
 class CatalogTable(Table):
-    """The metastore says which partitions there are; the folders say which files. `zone` is that of their names."""
+    """The metastore says which partitions there are; the folders say which files."""
 
-    record: TableRecord
-    metastore: Metastore
-    zone: tzinfo
+    def __init__(self, record: TableRecord, metastore: Metastore, conf: Conf) -> None:
+        self.record, self.metastore, self.zone = record, metastore, session_zone(conf)
+        self.name, self.format = record.qualified_name, table_format(record, conf)
+        self.data_columns, self.partition_columns = record.data_columns, record.partition_columns
+        self.backfills = {column.name: column.backfill for column in record.columns if column.backfill is not None}
+        self.padded = {column.name: column.type for column in record.columns if has_padding(column.type)}
+        self.statistics = record.statistics
 
-    def __post_init__(self) -> None:
-        self.name = self.record.qualified_name
-        self.data_columns, self.partition_columns = self.record.data_columns, self.record.partition_columns
+    def places(self) -> Places:
+        """The registered partitions."""
+        return remembered(self.record.id, self._read_places)
 
-    def folders(self) -> list[str]:
-        """The registered partitions' folders, relative to the table's."""
-        snapshot = Snapshot.of(self.record.location)
-        return snapshot.partition_folders(self.record.id, self.metastore.partition_folders(self.record))
+    def values_in(self, folders: Collection[str]) -> list[tuple[Any, ...]]:
+        return list(zip(*self._values(folders), strict=True))
 
-    def partitions(self) -> Sequence[Partition]:
+    def matching(self, spec: Spec, folders: Collection[str]) -> list[str]:
+        columns = self._values(folders)
+        return [name for row, name in enumerate(folders) if all(columns[at][row] == spec[at] for at in spec)]
+
+    def describe(self, spec: Spec) -> str:
+        from sqlrdd.builtins.text.values import write_value
+
+        pairs = ((self.partition_columns[at], value) for at, value in sorted(spec.items()))
+        return "/".join(f"{c.name}={'NULL' if v is None else write_value(v, c.type, str(self.zone))}" for c, v in pairs)
+
+    def partitions(self) -> Partitions:
         if not self.partition_columns:
-            return [Partition((), "")]
-        return remembered((self.record.id, self.zone), self._list_partitions)
-
-    def files(self, partitions: Sequence[Partition]) -> Sequence[DataFile]:
-        root = self.record.location
-        if not self.record.managed and os.path.isfile(root):
-            status = os.stat(root)
-            files = [DataFile(root, status.st_size, status.st_mtime_ns)]
-        else:
-            snapshot, values = Snapshot.of(root), {folder: values for values, folder in partitions}
-            listed = snapshot.files(file for folder in values for file in list_files(root, folder))
-            files = [snapshot.data_file(file, values[file.folder]) for file in listed if file.folder in values]
-            undeclared = not (files or self.partition_columns or self.record.managed)
-            if undeclared and (nested := next((f for f in list_files(root, "", nested=True) if f.folder), None)):
-                raise errors.undeclared_partitions(self.name, joined(root, nested.folder))
-        # Checked last: had the table been dropped before or during the listing, it would seem to have fewer rows.
-        if not self.metastore.is_live(self.record):
-            raise errors.table_was_dropped(self.name)
-        return files
-
-    def _list_partitions(self) -> list[Partition]:
-        root, columns = self.record.location, self.partition_columns
-        folders = self.folders()
-        if not folders and not self.record.managed and (found := next(find_folders(root, columns), None)):
+            return Partitions([""], [])
+        folders, root = list(self.places()), self.record.location
+        if not folders and not self.record.managed and (found := next(find_folders(root, self.partition_columns), "")):
             import logging
 
             logging.getLogger("sqlrdd").warning(
                 f"`{self.name}` has no registered partitions, so it has no rows. "
                 f"To register folders such as {joined(root, found)}, run MSCK REPAIR TABLE {self.name}."
             )
-        return [Partition(values_of(folder, columns, self.zone, root), folder) for folder in folders]
+        return Partitions(folders, self._values(folders))
+
+    def files(self, partitions: Mapping[str, tuple[Any, ...]]) -> Sequence[DataFile]:
+        root, places = self.record.location, self.places() if self.partition_columns else {}
+        if not self.record.managed and (status := filesystem.status(root)) and not status.is_folder:
+            files = [DataFile(root, status.size, status.modified_ns)] if status.size else []
+        else:
+            snapshot = Snapshot.of(root)
+            listing = (file for folder in partitions for file in list_files(place_of(root, folder, places), folder))
+            wanted = (file for file in snapshot.files(listing) if file.folder in partitions)
+            files = [snapshot.data_file(file, partitions[file.folder], places) for file in wanted]
+            undeclared = not (files or self.partition_columns or self.record.managed)
+            if undeclared and (nested := next((f for f in list_files(root, "", is_partition) if f.folder), None)):
+                raise errors.undeclared_partitions(self.name, joined(root, nested.folder))
+        self._check_current()  # Had the table been dropped during the listing, it would seem to have fewer rows.
+        return files
+
+    def _check_current(self) -> None:
+        check_current(settled(self.metastore, self.metastore.with_id(self.record.id)), self.record)
+
+    def _read_places(self) -> Places:
+        places = Snapshot.of(self.record.location).partitions(self.record.id, self.metastore.partitions(self.record))
+        self._check_current()
+        return places
+
+    def _values(self, folders: Collection[str]) -> list[list[Any]]:
+        columns = values_of(folders, self.partition_columns, self.zone, self.record.location)
+        for at, column in enumerate(self.partition_columns):
+            if isinstance(type := self.padded.get(column.name), Limited):
+                columns[at] = [value and value.ljust(type.length) for value in columns[at]]
+        return columns

@@ -1,170 +1,252 @@
-"""A task's side of a write: its batches become staged Parquet files, one or more for each partition."""
+"""A task's side of a write: its batches become staged files, one or more for each partition and bucket."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import count
-from typing import Any
+from itertools import count, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from sqlrdd import datatypes as types
-from sqlrdd.catalog.schema_json import fields_to_json
-from sqlrdd.columns.arrow import arrow_type, from_arrow, to_arrow
-from sqlrdd.datatypes import Field
+from sqlrdd.builtins.text.values import write_value
+from sqlrdd.columns.arrow import from_arrow, to_arrow
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
+from sqlrdd.columns.packing import pack, unpack
+from sqlrdd.columns.python import to_python
+from sqlrdd.datatypes import INT, LONG, NULL, DataType, Field
 from sqlrdd.errors import storage as errors
+from sqlrdd.kernels.gather import gather, narrowed, take
+from sqlrdd.kernels.memory import INT32, INT64, Array
 from sqlrdd.kernels.vector import Vector
+from sqlrdd.plan.expressions import Attribute
 from sqlrdd.rdd.task_context import TaskContext
-from sqlrdd.warehouse.folders import StoredFile, joined, sync
-from sqlrdd.warehouse.intent_log import staged_path
-from sqlrdd.warehouse.parquet import SPARK_SCHEMA_KEY
+from sqlrdd.warehouse import filesystem
+from sqlrdd.warehouse.folders import StoredFile, joined
+from sqlrdd.warehouse.formats.base import FileFormat
+from sqlrdd.warehouse.intent_log import staged_file, staged_path
 from sqlrdd.warehouse.partitions import folder_of
 
-ROW_GROUP_ROWS = 128 * 1024
+ROW_GROUP_ROWS = BATCH_ROWS
+FILE_BYTES = 256 << 20
+MAX_OPEN_FILES = 64
+MAX_WAITING_BYTES = 256 << 20
 
-_MAX_OPEN_FILES = 64
-_MAX_WAITING_BYTES = 128 << 20
-# For each of Spark's names of a codec: Arrow's, and what Spark puts in a file's name.
-_CODECS = {
-    "none": ("none", ""),
-    "uncompressed": ("none", ""),
-    "snappy": ("snappy", ".snappy"),
-    "gzip": ("gzip", ".gz"),
-    "zstd": ("zstd", ".zstd"),
-    "lz4_raw": ("lz4", ".lz4raw"),
-}
+_ROWS_WORTH_SPLITTING_OFF = 1024
+
+
+class _Target(NamedTuple):
+    folder: str
+    bucket: int | None
 
 
 @dataclass(frozen=True)
 class WriteTask:
-    """Takes batches that hold the data columns, then the partition columns as text."""
-
     staging: str
-    data_columns: tuple[Field, ...]
-    partition_columns: tuple[Field, ...]
-    codec: str
+    format: FileFormat
+    data_columns: tuple[Attribute, ...]
+    partition_columns: tuple[Attribute, ...]
+    bucket: Attribute | None
+    hive_names: bool
+    """Whether a bucket's number also starts its files' names."""
+    zone: str
+    most_rows: int
+    """In one file. 0: any number."""
 
-    def __call__(self, batches: Iterator[Any]) -> list[StoredFile]:
+    @property
+    def fields(self) -> list[Field]:
+        return [Field(column.name, column.type) for column in self.data_columns]
+
+    def __call__(self, batches: Iterator[Batch]) -> list[StoredFile]:
         task = TaskContext.get()
         assert task
-        files = _Files(self, task)
-        for batch in batches:
-            if batch.num_rows:
-                task.metrics.recordsWritten += batch.num_rows
-                split = len(self.data_columns)
-                rows = pa.RecordBatch.from_arrays(batch.columns[:split], schema=files.schema)
-                for texts, part in _grouped(rows, batch.columns[split:]):
-                    files.add(folder_of(self.partition_columns, texts), part)
-        return files.finish()
+        with ExitStack() as cleanup:
+            files = _Files(self, task, cleanup)
+            for batch in files.worth_splitting(batches):
+                task.metrics.recordsWritten += batch.length
+                for target, part in self._split(batch):
+                    files.add(target, part)
+            return files.finish()
+
+    def file_name(self, partition: int, attempt: int, number: int, bucket: int | None) -> str:
+        stem = f"part-{partition:05}-{os.path.basename(self.staging)}-{attempt}"
+        if bucket is None:
+            return f"{stem}-c{number:03}{self.format.suffix}"
+        return f"{f'{bucket:05}_0_' * self.hive_names}{stem}_{bucket:05}.c{number:03}{self.format.suffix}"
+
+    def empty_file(self) -> list[StoredFile]:
+        """So that a reader of a folder with no rows still finds its columns."""
+        with ExitStack() as cleanup:
+            file = _File(self, self.file_name(0, 0, 0, None), cleanup).close()
+        return [file] if file.size else []
+
+    def _split(self, batch: Batch) -> Iterator[tuple[_Target, Batch]]:
+        """Each target's rows keep their order."""
+        data = batch.only(column.id for column in self.data_columns)
+        keys = [*self.partition_columns, *filter(None, [self.bucket])]
+        groups, distinct = np.zeros(batch.length if keys else 0, INT32), 1
+        for key in keys:
+            codes, values = _codes(batch.columns[key.id], key.type)
+            if values > 1:
+                combined = distinct > 1 and _codes(Vector(groups.astype(INT64) * values + codes), LONG)
+                groups, distinct = combined or (codes, values)
+        order = np.argsort(narrowed(groups), kind="stable").astype(INT32) if distinct > 1 else None
+        cuts = [0, batch.length] if order is None else np.unique(np.cumsum([0, *np.bincount(groups)])).tolist()
+        firsts = np.zeros(1, INT32) if order is None else order[cuts[:-1]]
+        found = {key: to_python(take(batch.columns[key.id], firsts), key.type) for key in keys}
+        fields = [Field(column.name, column.type) for column in self.partition_columns]
+        for at, (start, end) in enumerate(pairwise(cuts)):
+            texts = [self._text(found[column][at], column.type) for column in self.partition_columns]
+            target = _Target(folder_of(fields, texts), found[self.bucket][at] if self.bucket else None)
+            yield target, data if order is None else data.take(order[start:end])
+
+    def _text(self, value: Any, type: DataType) -> str | None:
+        return None if value is None else write_value(value, type, self.zone)
+
+
+def _codes(vector: Vector, type: DataType) -> tuple[Array, int]:
+    """A small number for each row, the same for equal values; and how many numbers there are."""
+    if type == NULL:
+        return np.zeros(len(vector), INT32), 1
+    encoded = to_arrow(vector.entries if vector.is_dictionary else vector, type).dictionary_encode("encode")
+    codes = from_arrow(encoded.indices, INT).values
+    return gather(codes, vector.rows) if vector.rows is not None and vector.is_dictionary else codes, len(
+        encoded.dictionary
+    )
+
+
+class _File:
+    def __init__(self, write: WriteTask, path: str, cleanup: ExitStack) -> None:
+        self._write, self._path, self.rows = write, path, 0
+        self._staged = staged_path(write.staging, path)
+        with self._naming_itself():
+            self._sink = filesystem.create(self._staged)
+            self._writer: Any = None
+            cleanup.callback(self._abandon)
+            self._writer = write.format.writer(self._sink, write.fields)
+
+    @property
+    def is_full(self) -> bool:
+        return self.rows == self._write.most_rows or self._sink.tell() >= FILE_BYTES
+
+    def write(self, batch: Batch) -> None:
+        with self._naming_itself():
+            self._writer.write([batch.columns[column.id] for column in self._write.data_columns], batch.length)
+        self.rows += batch.length
+
+    def close(self) -> StoredFile:
+        with self._naming_itself():
+            self._writer.close()
+            self._sink.close()
+            self._writer = self._sink = None
+            filesystem.sync(self._staged)
+        return staged_file(self._write.staging, self._path)
+
+    def _abandon(self) -> None:
+        for part in filter(None, (self._writer, self._sink)):
+            with suppress(Exception):  # The task has failed already, for a reason that this must not hide.
+                part.close()
+
+    @contextmanager
+    def _naming_itself(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as cause:
+            raise errors.file_system_failed(cause, self._staged) from None
 
 
 @dataclass
 class _Waiting:
-    """A partition's rows that are too few for a row group so far."""
+    """A target's rows that are not written yet: first those in the spill file, then those in memory."""
 
-    batches: list[Any] = field(default_factory=list)
+    spilled: list[tuple[int, int]] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
     rows: int = 0
     bytes: int = 0
 
 
 class _Files:
-    """Holds a bounded number of bytes and of open files, however many partitions there are."""
+    """Holds a bounded number of bytes and of open files, yet gives each target one file until that is full."""
 
-    def __init__(self, write: WriteTask, task: TaskContext) -> None:
-        self.schema = pa.schema([(column.name, arrow_type(column.type)) for column in write.data_columns])
-        self._write = write
-        self._codec, suffix = _CODECS[write.codec]
-        prefix = f"part-{task.partitionId():05}-{os.path.basename(write.staging)}-{task.taskAttemptId()}"
-        self._names = (f"{prefix}.c{number:03}{suffix}.parquet" for number in count())
-        self._budget = min(_MAX_WAITING_BYTES, task.memory.limit // 4)
-        self._waiting: dict[str, _Waiting] = {}
+    def __init__(self, write: WriteTask, task: TaskContext, cleanup: ExitStack) -> None:
+        self._write, self._task, self._cleanup, self._numbers = write, task, cleanup, count()
+        self._budget = min(MAX_WAITING_BYTES, task.memory.limit // 4)
+        self._waiting: dict[_Target, _Waiting] = {}
         self._waiting_bytes = 0
-        self._open: dict[str, tuple[str, Any]] = {}  # By folder, least recently written first.
+        self._spill: Any = None
+        self._open: dict[_Target, _File] = {}
         self._closed: list[StoredFile] = []
 
-    def add(self, folder: str, batch: Any) -> None:
-        self._hold(folder, batch)
-        if self._waiting[folder].rows >= ROW_GROUP_ROWS:
-            self._flush(folder, whole_groups_only=True)
+    def worth_splitting(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The more targets there are, the more rows are split at once, so that each gets a fair number."""
+        held: list[Batch] = []
+        rows = size = 0
+        for batch in batches:
+            held.append(batch if len(self._waiting) * _ROWS_WORTH_SPLITTING_OFF <= batch.length else batch.compacted())
+            rows, size = rows + batch.length, size + held[-1].nbytes
+            if rows >= len(self._waiting) * _ROWS_WORTH_SPLITTING_OFF or size > self._budget // 2:
+                yield Batch.concat(held) if len(held) > 1 else batch
+                held, rows, size = [], 0, 0
+        if held:
+            yield Batch.concat(held)
+
+    def add(self, target: _Target, batch: Batch) -> None:
+        waiting = self._waiting.setdefault(target, _Waiting())
+        waiting.rows += batch.length
+        if waiting.rows >= ROW_GROUP_ROWS * 3 // 4 and (target in self._open or len(self._open) < MAX_OPEN_FILES):
+            waiting.batches.append(batch)
+            self._flush(target)
+            return
+        waiting.batches.append(batch := batch.compacted())
+        waiting.bytes += (size := batch.nbytes)
+        self._waiting_bytes += size
         if self._waiting_bytes > self._budget:
-            largest_last = sorted(self._waiting, key=lambda folder: self._waiting[folder].bytes)
-            while self._waiting_bytes > self._budget // 2:
-                self._flush(largest_last.pop())
+            self._make_room()
 
     def finish(self) -> list[StoredFile]:
-        for folder in [*self._open, *self._waiting]:
-            if folder in self._waiting:
-                self._flush(folder)
-            if folder in self._open:
-                self._close(folder)
+        for target in [*self._open, *self._waiting]:
+            if target in self._waiting:
+                self._flush(target)
+            if target in self._open:
+                self._closed.append(self._open.pop(target).close())
         return self._closed
 
-    def _hold(self, folder: str, batch: Any) -> None:
-        waiting, size = self._waiting.setdefault(folder, _Waiting()), batch.nbytes
-        waiting.batches.append(batch)
-        waiting.rows += batch.num_rows
-        waiting.bytes += size
-        self._waiting_bytes += size
+    def _make_room(self) -> None:
+        path = f"{self._write.staging}/spill-{self._task.taskAttemptId()}"
+        try:
+            self._spill = self._spill or self._cleanup.enter_context(open(path, "w+b", buffering=0))  # noqa: SIM115
+            for waiting in self._waiting.values():
+                if waiting.batches:
+                    data = memoryview(b"".join(pack(Batch.concat(waiting.batches))))
+                    waiting.spilled.append((len(data), self._spill.tell()))
+                    self._task.metrics.diskBytesSpilled += len(data)
+                    while data:
+                        data = data[self._spill.write(data) :]
+                    waiting.batches, waiting.bytes = [], 0
+        except OSError as cause:
+            raise errors.file_system_failed(cause, path) from None
+        self._waiting_bytes = 0
 
-    def _flush(self, folder: str, whole_groups_only: bool = False) -> None:
-        waiting = self._waiting.pop(folder)
+    def _taken(self, waiting: _Waiting) -> Iterator[Batch]:
         self._waiting_bytes -= waiting.bytes
-        table = pa.Table.from_batches(waiting.batches)
-        written = waiting.rows - (waiting.rows % ROW_GROUP_ROWS if whole_groups_only else 0)
-        for rest in table.slice(written).to_batches():
-            if rest.num_rows:
-                self._hold(folder, rest)
-        if folder not in self._open and len(self._open) == _MAX_OPEN_FILES:
-            self._close(next(iter(self._open)))
-        path, writer = self._open.pop(folder, None) or (joined(folder, next(self._names)), None)
-        staged = staged_path(self._write.staging, path)
-        try:
-            writer = writer or self._start(staged)
-            writer.write_table(table.slice(0, written), row_group_size=ROW_GROUP_ROWS)
-        except OSError as cause:
-            raise errors.file_system_failed(cause, staged) from None
-        self._open[folder] = path, writer
+        for size, offset in waiting.spilled:
+            yield unpack(memoryview(os.pread(self._spill.fileno(), size, offset)))
+        yield from waiting.batches
 
-    def _start(self, staged: str) -> Any:
-        writer = pq.ParquetWriter(
-            staged,
-            self.schema,
-            compression=self._codec,
-            store_decimal_as_integer=True,
-            store_schema=False,
-        )
-        # Only this tells an interval from an integer.
-        writer.add_key_value_metadata({SPARK_SCHEMA_KEY: json.dumps(fields_to_json(self._write.data_columns, {}))})
-        return writer
-
-    def _close(self, folder: str) -> None:
-        path, writer = self._open.pop(folder)
-        staged = staged_path(self._write.staging, path)
-        try:
-            writer.close()
-            sync(staged)
-            status = os.stat(staged)
-        except OSError as cause:
-            raise errors.file_system_failed(cause, staged) from None
-        self._closed.append(StoredFile(path, status.st_size, status.st_mtime_ns))
-
-
-def _grouped(rows: Any, keys: list[Any]) -> Iterator[tuple[list[str | None], Any]]:
-    """Each distinct value of `keys`, with its rows in their order."""
-    groups = np.zeros(rows.num_rows, np.int64)
-    for key in keys:
-        encoded = key.dictionary_encode(null_encoding="encode")
-        if len(encoded.dictionary) > 1:
-            codes = from_arrow(encoded.indices, types.INT).values
-            groups = np.unique(groups * len(encoded.dictionary) + codes, return_inverse=True)[1]
-    if not groups.any():
-        yield [key[0].as_py() for key in keys], rows
-        return
-    order = np.argsort(groups, kind="stable")
-    for positions in np.split(order, np.cumsum(np.bincount(groups))[:-1]):
-        yield [key[int(positions[0])].as_py() for key in keys], rows.take(to_arrow(Vector(positions), types.LONG))
+    def _flush(self, target: _Target) -> None:
+        most_rows, task = self._write.most_rows, self._task
+        for batch in coalesced(self._taken(self._waiting.pop(target)), ROW_GROUP_ROWS):
+            while batch.length:
+                if target not in self._open:
+                    name = self._write.file_name(
+                        task.partitionId(), task.taskAttemptId(), next(self._numbers), target[1]
+                    )
+                    self._open[target] = _File(self._write, joined(target.folder, name), self._cleanup)
+                file = self._open[target]
+                room = min(most_rows - file.rows, batch.length) if most_rows else batch.length
+                file.write(batch.slice(0, room))
+                batch = batch.slice(room, batch.length)
+                if file.is_full:
+                    self._closed.append(self._open.pop(target).close())
