@@ -123,9 +123,8 @@ def compare(pythons, folder, arguments):
         environment = {**os.environ, "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": pythons[engine]}
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
 
-    print(
-        "| Job | sqlrdd, s | PySpark, s | Ratio | sqlrdd, CPU s | PySpark, CPU s | Ratio |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Job | sqlrdd, s | PySpark, s | Ratio | sqlrdd, CPU s | PySpark, CPU s | Ratio |")
+    print("|---" * 7 + "|")
     with start("sqlrdd") as ours, start("pyspark") as theirs:
         for job in arguments.only or JOBS:
             rounds = [(measure(ours, job), measure(theirs, job)) for _ in range(1 + arguments.runs)][1:]

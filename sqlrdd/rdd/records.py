@@ -60,6 +60,11 @@ def sized_batches(records: Iterable[T], target: int = BATCH_BYTES) -> Iterator[t
         yield batch, each * len(batch)
 
 
+def batches_to_hold(records: Iterable[T], share: int) -> Iterator[tuple[list[T], int]]:
+    """Small enough that one more does not take their holder far past its `share` of memory."""
+    return sized_batches(records, min(share // 4, BATCH_BYTES))
+
+
 def batches(records: Iterable[T]) -> Iterator[list[T]]:
     return (batch for batch, _ in sized_batches(records))
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import io
 import itertools
+import marshal
 import os
 import pickle
 import types
@@ -24,10 +27,19 @@ _enclosed: ContextVar[list[Parcel] | None] = ContextVar("enclosed", default=None
 
 def dumps(value: object) -> bytes:
     """Like `pickle.dumps`, but functions and classes that an executor could not import go by value."""
+    _pickler_class()(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    return file.getvalue()
+
+
+@functools.cache
+def _pickler_class() -> Any:
     import cloudpickle  # A query that runs in the driver never needs it.
 
-    pickled: bytes = cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    return pickled
+    # cloudpickle's own way drops the name of the code's file, and with it the lines of a task's traceback.
+    reducers = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
+    return type(
+        "Pickler", (cloudpickle.Pickler,), {"dispatch_table": cloudpickle.Pickler.dispatch_table.new_child(reducers)}
+    )
 
 
 def dumps_records(value: object) -> bytes:

@@ -71,11 +71,16 @@ def _columns(pairs: list[Pair]) -> Columns:
     try:
         return [key for key, _ in pairs], [value for _, value in pairs]
     except (TypeError, ValueError):
-        raise errors.not_a_pair(next(pair for pair in pairs if not _is_pair(pair))) from None
+        return _columns(list(map(as_pair, pairs)))
 
 
-def _is_pair(record: Any) -> bool:
-    return isinstance(record, Sequence) and len(record) == 2
+def as_pair(record: Any) -> Pair:
+    """Too slow for every record, but it makes a better message than Python's."""
+    try:
+        key, value = record
+    except (TypeError, ValueError):
+        raise errors.not_a_pair(record) from None
+    return key, value
 
 
 def _held_for(targets: int) -> int:

@@ -9,8 +9,8 @@ from itertools import chain, islice
 from operator import iconcat, itemgetter
 from typing import Any, Generic, TypeVar
 
-from sqlrdd.rdd.records import BATCH_BYTES, Place, SpillFile, footprint, memory_share, sized_batches
-from sqlrdd.rdd.shuffle import Pair, pairs_in, scattered
+from sqlrdd.rdd.records import Place, SpillFile, batches_to_hold, footprint, memory_share, sized_batches
+from sqlrdd.rdd.shuffle import Pair, as_pair, pairs_in, scattered
 from sqlrdd.rdd.task_context import TaskContext
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def _tables(pairs: Iterator[Pair], create: Callable[[Any], Any] | None, merge: M
             seen = 0
         step = max(_FIRST_CHECK, min(seen // 2, _RECORDS_PER_CHECK), len(table) // 8)
         seen += step
-        for key, value in chain((first,), islice(pairs, step)):
+        for key, value in chain([as_pair(first)], islice(pairs, step)):
             if key in table:
                 table[key] = merge(table[key], value)
             else:
@@ -79,10 +79,10 @@ def _tables(pairs: Iterator[Pair], create: Callable[[Any], Any] | None, merge: M
 
 
 def _table_bytes(table: Table, latest: Any) -> int:
-    """An even sample would miss a key that has most of the data, but that key is likely to be the `latest`."""
-    sample = list(islice(table, 0, None, -(-len(table) // _SAMPLED_ENTRIES)))
-    each = sum([footprint(key) + footprint(table[key]) for key in sample]) // len(sample)
-    return (each + _BYTES_PER_ENTRY) * len(table) + footprint(table[latest])
+    """The largest entry of the sample counts once. A key that has most of the data is likely to be the `latest`."""
+    sample = {*islice(table, 0, None, -(-len(table) // _SAMPLED_ENTRIES)), latest}
+    *usual, largest = sorted([footprint(key) + footprint(table[key]) for key in sample])
+    return (sum(usual) // len(usual) + _BYTES_PER_ENTRY) * len(table) + largest
 
 
 def _disjoint_tables(pairs: Iterator[Pair], merge: Merge, level: int) -> Iterator[Table]:
@@ -138,7 +138,8 @@ def _fills(sides: Sequence[Iterator[Pair]]) -> Iterator[tuple[list[Table], bool]
     groups: list[Table] = [{} for _ in sides]
     held, share = 0, memory_share(task)
     for table, pairs in zip(groups, sides, strict=True):
-        for batch, size in sized_batches(pairs, min(share // 4, BATCH_BYTES)):
+        for batch, size in batches_to_hold(pairs, share):
+            batch[0] = as_pair(batch[0])
             for key, value in batch:
                 if key in table:
                     table[key].append(value)
@@ -200,7 +201,7 @@ def sorted_by_key(pairs: Iterator[Pair], keyfunc: Callable[[Any], Any] | None, a
     run: list[Pair] = []
     runs: list[Iterator[Pair]] = []
     spill, held, share = None, 0, memory_share(task)
-    for batch, size in sized_batches(pairs, min(share // 4, BATCH_BYTES)):
+    for batch, size in batches_to_hold(pairs, share):
         run += batch
         if not task.memory.admits(held := held + size, share):
             spill = spill or SpillFile(task)

@@ -21,7 +21,7 @@ from sqlrdd.rdd import shuffle
 from sqlrdd.rdd.actions import count_of
 from sqlrdd.rdd.barrier import RDDBarrier
 from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency
-from sqlrdd.rdd.records import SpillFile, memory_share, sized_batches
+from sqlrdd.rdd.records import SpillFile, batches_to_hold, memory_share
 from sqlrdd.rdd.task_context import TaskContext
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ def union(rdds: Sequence[RDD[T]]) -> RDD[T]:
 def _replayable(records: Iterator[T], task: TaskContext) -> Callable[[], Iterable[list[T]]]:
     """A function that gives the records in batches, as often as it is called."""
     held: list[T] = []
-    size, parts = 0, sized_batches(records)
+    size, parts = 0, batches_to_hold(records, memory_share(task))
     for batch, batch_size in parts:
         held += batch
         if not task.memory.admits(size := size + batch_size, memory_share(task)):
