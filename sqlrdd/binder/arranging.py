@@ -32,6 +32,8 @@ def is_all(nodes: Sequence[Expression], scope: Scope) -> bool:
 def at_position(node: Expression, items: Sequence[Item], clause: str) -> Expr | None:
     if not isinstance(node, syntax.Constant) or node.type != INT or node.value is None:
         return None
+    if clause == "GROUP BY" and any(isinstance(item.node, syntax.Star) for item in items):
+        raise analysis.position_among_stars(node.span)
     if not 1 <= node.value <= len(items):
         raise analysis.position_out_of_range(clause, node.value, len(items), node.span)
     return items[int(node.value) - 1].expr

@@ -21,6 +21,7 @@ from sqlrdd.errors import ParseException, analysis, usage
 from sqlrdd.errors.span import Span
 from sqlrdd.parser.statements import parse_schema, parse_type
 from sqlrdd.plan.expressions import Case, Expr, Literal, Reduce, SortKey
+from sqlrdd.settings.sql import COUNT_OF_NOTHING, COUNT_OF_TABLE
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
@@ -103,17 +104,21 @@ def _default(node: syntax.Function, parameter: inspect.Parameter) -> Expression:
 
 def arguments(node: syntax.Function, declared: Function, binder: ExpressionBinder) -> list[Expr]:
     args: list[Expr] = []
-    for arg in in_order(node, declared):
+    for arg in stars.with_patterns(in_order(node, declared), binder):
         if isinstance(arg, syntax.Lambda):
             args.append(_open_lambda(arg, binder))
         elif not isinstance(arg, syntax.Star):
             args.append(binder.bind(arg))
-        elif node.name.lower() != "count" or len(node.args) > 1 or node.distinct or arg.excluded:
+        elif node.name.lower() != "count" or len(node.args) > 1 or node.distinct or arg.excluded or arg.pattern:
             args += binder.expanded([arg])
-        elif arg.qualifier:
-            raise analysis.counted_table(arg.span)
-        else:
+        elif not arg.qualifier:
             args.append(Literal(1, INT))
+        elif COUNT_OF_TABLE.read(binder.context.conf) or binder.scope.find(arg.qualifier, arg.span):
+            args += binder.expanded([arg])
+        else:
+            raise analysis.counted_table(arg.span)
+    if not args and node.name == "count" and COUNT_OF_NOTHING.read(binder.context.conf):
+        args.append(Literal(None, NULL))
     if declared.constants:
         args = [
             as_literal(arg) if at in declared.constants and is_constant(arg) else arg for at, arg in enumerate(args)
@@ -209,6 +214,9 @@ def reduction(node: syntax.Function, declared: Function, binder: ExpressionBinde
         args.append(Literal(node.ignores_nulls, BOOLEAN))
     if declared.ordered:
         keywords["order"] = [sort_key(key, over_groups(binder.bind(key.child), binder)) for key in node.within_group]
+        listing = name in ("listagg", "string_agg") and all(key.child in args[:1] for key in keywords["order"])
+        if node.distinct and not listing:
+            raise usage.distinct_within_group(name, node.span)
     if name in _COLLECTING and node.ignores_nulls is False:
         keywords["keeps_nulls"] = True
     bound = functions.call(name, args, binder.rules, node.span, node.distinct, **keywords)

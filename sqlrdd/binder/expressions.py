@@ -150,10 +150,11 @@ class ExpressionBinder:
         for length in (2, 1):
             if argument := self.context.arguments.get(name[:length]):
                 return self.fields(argument, node.name[len(name[:length]) :])
-        for qualifier in reversed(SESSION_QUALIFIERS):
-            start = len(qualifier)
-            if name[:start] == qualifier and name[start:] and name[start] in self.context.declarations.variables:
-                return self.fields(self.context.declarations.variables[name[start]].value, node.name[start + 1 :])
+        catalog = self.context.catalog
+        for start in [len(qualifier) for qualifier in SESSION_QUALIFIERS if name[: len(qualifier)] == qualifier][::-1]:
+            if name[start:] and (variable := catalog.declarations.variables.get(name[start])):
+                catalog.used.add(name[start])
+                return self.fields(variable.value, node.name[start + 1 :])
         return None
 
     def _bind(self, node: Expression) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sqlrdd.binder.expressions import ExpressionBinder
@@ -51,8 +52,8 @@ def _key(name: str, relation: Relation, side: str, span: Span | None) -> Entry:
 
 def _join_by_names(node: syntax.Join, left: Relation, right: Relation, rules: Rules) -> Relation:
     """The shared columns come first, once. Each side's own is still there for a name with its table."""
-    right_names = {column.name.lower() for column in right.scope.columns}
-    names = node.using or [column.name for column in left.scope.columns if column.name.lower() in right_names]
+    ours, theirs = (Counter(column.name.lower() for column in side.scope.columns) for side in (left, right))
+    names = node.using or list((ours & theirs).elements())
     pairs = [(_key(name, left, "left", node.span), _key(name, right, "right", node.span)) for name in names]
     terms = [call("=", [first.attribute, second.attribute], rules, node.span) for first, second in pairs]
     plan: Plan = Join(left.plan, right.plan, node.kind, all_of(terms))

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from sqlrdd.binder import generators, reshaping
 from sqlrdd.binder.constants import as_literals, is_constant
-from sqlrdd.binder.declarations import Declarations
 from sqlrdd.binder.definitions import with_definitions
 from sqlrdd.binder.expressions import ExpressionBinder
 from sqlrdd.binder.joins import bind_join
@@ -46,7 +45,7 @@ def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
 
 
 def new_context(catalog: Relations, conf: Conf) -> Context:
-    return Context(catalog, conf, rules_of(conf), _relation, Declarations())
+    return Context(catalog, conf, rules_of(conf), _relation)
 
 
 def _relation(node: Query, context: Context) -> Relation:
@@ -157,7 +156,7 @@ def _reused(view: Plan, context: Context) -> Plan:
     def refreshed(plan: Plan) -> Plan:
         return plan.transform(lambda node: node.map_expressions(lambda expr: expr.transform(refresh)))
 
-    return refreshed(renewed(view))
+    return refreshed(renewed(view)) if view.children or view.expressions else renewed(view)
 
 
 def _named(node: syntax.TableName, context: Context) -> Relation:
@@ -167,9 +166,9 @@ def _named(node: syntax.TableName, context: Context) -> Relation:
     if len(name) == 2 and name[0] in _FILE_FORMATS and not name[1].replace("_", "").isalnum():
         return Relation.of(_scan(catalog.resolve_path(name[0], node.name[1], node.span)))
     found = catalog.resolve(node.name, node.span)
-    if isinstance(found, Plan):
-        return Relation.of(_reused(found, context), name)
-    return Relation.of(_scan(found), ("spark_catalog", catalog.current_database.lower())[: 3 - len(name)] + name)
+    if not catalog.temporary(name):
+        name = ("spark_catalog", catalog.current_database.lower())[: 3 - len(name)] + name
+    return Relation.of(_reused(found, context) if isinstance(found, Plan) else _scan(found), name)
 
 
 def _aliased(node: syntax.Aliased, source: Relation) -> Relation:

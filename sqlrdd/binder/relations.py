@@ -4,14 +4,29 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from sqlrdd.binder.declarations import Declarations
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.nodes import Plan
 from sqlrdd.plan.table import Table
+from sqlrdd.settings.setting import Conf
 
 
 class Relations(Protocol):
     @property
     def current_database(self) -> str: ...
+
+    @property
+    def declarations(self) -> Declarations: ...
+
+    @property
+    def used(self) -> set[str]:
+        """The temporary objects that have been named, which a lasting view may not do."""
+
+    def temporary(self, name: tuple[str, ...]) -> object:
+        """True if this names a temporary view."""
+
+    def under(self, database: str, conf: Conf) -> Relations:
+        """The same catalog, as seen from that database and with those settings."""
 
     def resolve(self, name: tuple[str, ...], span: Span | None) -> Table | Plan:
         """A table to scan, or a view's plan. Raises TABLE_OR_VIEW_NOT_FOUND."""

@@ -28,9 +28,10 @@ def find(node: Function, context: Context) -> SqlFunction | None:
     name, qualifier = node.name.lower(), folded(node.qualifier)
     if name in FUNCTIONS and not qualifier:
         return None
-    if qualifier in SESSION_QUALIFIERS and (found := context.declarations.functions.get(name)):
+    if qualifier in SESSION_QUALIFIERS and (found := context.catalog.declarations.functions.get(name)):
+        context.catalog.used.add(name)
         return found
-    return context.declarations.stored(((context.catalog.current_database, *qualifier)[-1], name))
+    return context.catalog.declarations.stored(((context.catalog.current_database, *qualifier)[-1], name))
 
 
 def placed(node: Function, names: Sequence[str]) -> list[Expression | None]:
@@ -71,6 +72,7 @@ def _inside(function: SqlFunction, args: Sequence[Expr], context: Context) -> Co
         arguments[(parameter.name.lower(),)] = arguments[key[-1], parameter.name.lower()] = arg
     return replace(
         context,
+        catalog=context.catalog.under(function.database, function.conf),
         conf=function.conf,
         rules=replace(rules_of(function.conf), now=context.rules.now),
         definitions={},

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlrdd.binder.declarations import Declarations
 from sqlrdd.binder.relations import Relations
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.errors import analysis
@@ -140,7 +139,6 @@ class Context:
     conf: Conf
     rules: Rules
     binder: Callable[[Query, Context], Relation]
-    declarations: Declarations
     definitions: Mapping[str, Callable[[], Relation]] = field(default_factory=dict)
     """What each name of WITH gives at each use."""
     windows: Mapping[str, Window] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from sqlrdd.binder.grouping import Grouping
 from sqlrdd.binder.names import column_name
 from sqlrdd.binder.scope import Context, Entry, Item, Relation, Scope, defining
 from sqlrdd.binder.stages import Stages
+from sqlrdd.binder.time_windows import with_time_window
 from sqlrdd.builtins.forms import Generated
 from sqlrdd.errors import analysis, usage
 from sqlrdd.plan.expressions import Attribute, Expr
@@ -49,7 +50,9 @@ def bind_where(condition: Expression, source: Relation, context: Context) -> Rel
 def bind_select(
     node: Select, source: Relation, context: Context, arrange: Arrange | None = None, clause: str = "SELECT"
 ) -> Relation:
-    plan, scope = bind_where(node.where, source, context) if node.where else source
+    node, (plan, scope) = with_time_window(
+        node, bind_where(node.where, source, context) if node.where else source, context
+    )
     binder = ExpressionBinder(context, scope, clause, stages := Stages())
     items = list(selected_items(node.items, binder, stages))
     qualify = node.qualify and _qualify(node.qualify, binder, stages)
@@ -78,7 +81,7 @@ def bind_select(
 
 def selected_items(nodes: Sequence[Expression], binder: ExpressionBinder, stages: Stages) -> Iterator[Item]:
     seen: set[tuple[int, str]] = set()
-    for node in nodes:
+    for node in stars.with_patterns(nodes, binder):
         for item in stars.expand(node, binder) if isinstance(node, syntax.Star) else _items(node, binder, stages):
             if item.expr != item.entry.attribute:
                 binder.aliases.setdefault(item.name.lower(), []).append(item.expr)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,15 +12,30 @@ from sqlrdd.builtins.collections.structs import position_of
 from sqlrdd.datatypes import Struct
 from sqlrdd.errors import analysis
 from sqlrdd.plan.expressions import Attribute, Expr
-from sqlrdd.syntax.base import QualifiedName
+from sqlrdd.settings.sql import PATTERN_COLUMNS
+from sqlrdd.syntax.base import Expression, QualifiedName
 from sqlrdd.syntax.expressions import Column, Star
 
 if TYPE_CHECKING:
     from sqlrdd.binder.expressions import ExpressionBinder
 
 
+def with_patterns(nodes: Sequence[Expression], binder: ExpressionBinder) -> Sequence[Expression]:
+    """In SELECT, and under a setting from Hive, a name in backquotes is a kind of `*`."""
+    quoted = {at: node for at, node in enumerate(nodes) if isinstance(node, Column) and node.quoted}
+    if not quoted or binder.clause != "SELECT" or not PATTERN_COLUMNS.read(binder.context.conf):
+        return nodes
+    patterns = {at: Star(node.name[:-1], (), node.name[-1], span=node.span) for at, node in quoted.items()}
+    return [patterns.get(at, node) for at, node in enumerate(nodes)]
+
+
 def expand(star: Star, binder: ExpressionBinder) -> list[Item]:
     items = _everything(star, binder)
+    if star.pattern is not None:
+        try:
+            items = [item for item in items if re.fullmatch(star.pattern, item.name, re.IGNORECASE)]
+        except re.error as error:
+            raise analysis.invalid_column_pattern(error.msg, star.span) from None
     items = _without(items, star) if star.excluded else items
     binder.spellings[id(star)] = ", ".join([item.name for item in items])
     return items

@@ -19,7 +19,6 @@ FIXED = {
     "hive.mapred.supports.subdirectories": "false",
     "mapred.input.dir.recursive": "false",
     "mapreduce.input.fileinputformat.input.dir.recursive": "false",
-    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
     "spark.sql.ansi.enforceReservedKeywords": "false",
     "spark.sql.caseSensitive": "false",
     "spark.sql.crossJoin.enabled": "true",
@@ -28,14 +27,15 @@ FIXED = {
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
+    "spark.sql.legacy.ctePrecedencePolicy": "CORRECTED",
+    "spark.sql.optimizer.decorrelateExistsSubqueryLegacyIncorrectCountHandling.enabled": "false",
+    "spark.sql.optimizer.optimizeUncorrelatedInSubqueriesInJoinCondition.enabled": "true",
+    "spark.sql.optimizer.pullOutNestedDataOuterRefExpressions.enabled": "true",
+    "spark.sql.prioritizeOrdinalResolutionInSort.enabled": "true",
     "spark.sql.parquet.binaryAsString": "false",
     "spark.sql.parquet.int96AsTimestamp": "true",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.writeLegacyFormat": "false",
-    "spark.sql.parser.escapedStringLiterals": "false",
-    "spark.sql.parser.quotedRegexColumnNames": "false",
-    "spark.sql.sources.default": "parquet",
-    "spark.sql.sources.partitionColumnTypeInference.enabled": "true",
     "spark.sql.storeAssignmentPolicy": "ANSI",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
@@ -44,7 +44,9 @@ FIXED = {
 TUNING = """
     adaptive artifact broadcastTimeout bucketing catalogImplementation cbo codegen debug exchange execution.arrow
     files.maxPartitionBytes files.maxPartitionNum files.minPartitionNum files.openCostInBytes
-    hive.convertMetastoreParquet hive.filesourcePartitionFileCacheSize hive.metastorePartitionPruning
+    hive.convertMetastoreParquet hive.convertMetastoreOrc hive.convertMetastoreCtas hive.convertMetastoreInsertDir
+    orc.impl orc.filterPushdown orc.enableVectorizedReader sources.bucketing csv.filterPushdown
+    csv.parser.columnPruning json.filterPushdown hive.filesourcePartitionFileCacheSize hive.metastorePartitionPruning
     inMemoryColumnarStorage join maxPlanStringLength optimizer parquet.aggregatePushdown
     parquet.columnarReaderBatchSize parquet.enableVectorizedReader parquet.filterPushdown
     sources.parallelPartitionDiscovery statistics subexpressionElimination ui
@@ -65,6 +67,12 @@ def check(key: str, value: str) -> None:
         raise errors.unknown_setting(key, DECLARED)
     elif key.startswith("spark.sql.") and not _TUNING.match(key):
         raise errors.unsupported_setting(key, value, None)
+
+
+def meaningful(conf: Conf) -> dict[str, str]:
+    """The settings that saved SQL keeps, so that it means the same in any session."""
+    kept = {key: value for key, value in conf.items() if key.startswith("spark.sql.") and key not in STATIC}
+    return kept | {sql.TIME_ZONE.key: sql.TIME_ZONE.read(conf)}
 
 
 class Configuration:

@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from sqlrdd.binder.assignments import bind_value
+from sqlrdd.binder.declarations import SqlFunction
 from sqlrdd.engine.configuration import Configuration
 from sqlrdd.engine.guard import own_errors
-from sqlrdd.engine.names import Names
+from sqlrdd.engine.names import Names, global_views
 from sqlrdd.engine.query import Query
 from sqlrdd.engine.scripts import substitute
 from sqlrdd.errors import PySparkException
+from sqlrdd.parser.routines import is_setting, parse_routine_command
 from sqlrdd.parser.statements import parse_statement
+from sqlrdd.parser.substitution import Arguments, with_arguments, with_identifiers, with_plain_quotes
+from sqlrdd.plan.expressions import Literal
 from sqlrdd.plan.nodes import Plan
 from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.sql import ANSI, DOUBLE_QUOTED_NAMES, RAW_STRINGS
 from sqlrdd.settings.warehouse import SUBSTITUTE_VARIABLES
-from sqlrdd.syntax.base import Command, Statement
+from sqlrdd.syntax.base import Command, Expression, QualifiedName, Statement
+from sqlrdd.syntax.routines import CreateFunction, RoutineCommand
 from sqlrdd.warehouse.snapshots import consistent_reads
 from sqlrdd.warehouse.warehouse import Warehouse
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.context import SparkContext
+
+_LONGEST_REMEMBERED = 100_000
+
+
+def _parsed(text: str) -> Statement:
+    return parse_routine_command(text) or parse_statement(text)
+
+
+_remembered = lru_cache(256)(_parsed)
 
 
 class Session:
@@ -28,16 +45,32 @@ class Session:
         self.configuration = Configuration(conf)
         self.conf: Conf = self.configuration.values
         self.warehouse = Warehouse(self.conf)
-        self.names = Names(self.warehouse.metastore, self.conf)
+        self.names = Names(self.warehouse.metastore, self.conf, global_views=global_views(context))
+        self.names.declarations.stored = self._stored_function
 
     def close(self) -> None:
         self.warehouse.metastore.close()
 
     @own_errors()
-    def parse(self, text: str) -> Statement:
-        if SUBSTITUTE_VARIABLES.read(self.conf):
+    def parse(self, text: str, arguments: Arguments = ()) -> Statement:
+        """`arguments` are for the markers `?`, or by name for the markers `:name`."""
+        conf = self.conf
+        if SUBSTITUTE_VARIABLES.read(conf):
             text = substitute(text, self.configuration.get)
-        return parse_statement(text)
+        if not is_setting(text):
+            text = with_plain_quotes(text, DOUBLE_QUOTED_NAMES.read(conf) and ANSI.read(conf), RAW_STRINGS.read(conf))
+            text = with_identifiers(with_arguments(text, arguments) if arguments else text, self.value)
+        return (_remembered if len(text) < _LONGEST_REMEMBERED else _parsed)(text)
+
+    def value(self, expression: Expression) -> Literal:
+        return bind_value(expression, self.names, self.conf)
+
+    def _stored_function(self, name: QualifiedName) -> SqlFunction | None:
+        if not (found := self.warehouse.metastore.find_function(*name)):
+            return None
+        definition = _remembered(found[0])
+        assert isinstance(definition, CreateFunction)
+        return SqlFunction(definition, name[0], found[1])
 
     @own_errors()
     def execute(self, statement: Statement) -> Plan:
@@ -45,9 +78,12 @@ class Session:
         if not isinstance(statement, Command):
             return self.names.bind(statement)
         from sqlrdd.engine.commands import run_command
+        from sqlrdd.engine.routines import run_routine_command
 
         try:
             with consistent_reads():
+                if isinstance(statement, RoutineCommand):
+                    return run_routine_command(self, statement)
                 return run_command(self, statement)
         except PySparkException as error:
             raise error.at(statement.span) from error.__cause__

@@ -284,3 +284,11 @@ def misplaced_correlation(fault: str, span: Span | None) -> AnalysisException:
     return AnalysisException(
         f"UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.{fault}", f"{_CORRELATION_FAULTS[fault]}.", span
     )
+
+
+def invalid_column_pattern(reason: str, span: Span | None) -> AnalysisException:
+    return AnalysisException("INVALID_USAGE_OF_STAR_OR_REGEX", f"This is no regular expression: {reason}.", span)
+
+
+def position_among_stars(span: Span | None) -> AnalysisException:
+    return AnalysisException("STAR_GROUP_BY_POS", "GROUP BY cannot count positions where SELECT has a `*`.", span)

@@ -76,3 +76,16 @@ def invalid_join(reason: str, span: Span) -> ParseException:
 def mixed_sorting(span: Span) -> ParseException:
     message = "Give one of ORDER BY, CLUSTER BY, and DISTRIBUTE BY with SORT BY."
     return ParseException("UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES", message, span)
+
+
+def unbound_marker(span: Span) -> ParseException:
+    message = "This parameter has no value. Pass a list of values for `?`, or a dictionary for `:name`."
+    return ParseException("UNBOUND_SQL_PARAMETER", message, span)
+
+
+def mixed_markers(span: Span) -> ParseException:
+    return ParseException("INVALID_QUERY_MIXED_QUERY_PARAMETERS", "A statement takes `?` or `:name`, not both.", span)
+
+
+def identifier_not_text(span: Span) -> ParseException:
+    return ParseException("NOT_A_CONSTANT_STRING", "IDENTIFIER takes a constant STRING that is not NULL.", span)

@@ -154,3 +154,19 @@ def wrong_kind_of_function(name: str, kind: str) -> AnalysisException:
 def returned_column_count(name: str, declared: int, given: int) -> AnalysisException:
     message = f"`{name}` is declared with {declared} columns, and its query has {given}."
     return AnalysisException("USER_DEFINED_FUNCTIONS.RETURN_COLUMN_COUNT_MISMATCH", message)
+
+
+def several_time_windows(span: Span | None) -> AnalysisException:
+    return AnalysisException("MULTIPLE_TIME_WINDOWS", "GROUP BY takes only one window of time.", span)
+
+
+def invalid_time_window(reason: str) -> AnalysisException:
+    return AnalysisException("CANNOT_PARSE_INTERVAL", f"{reason}.")
+
+
+def distinct_within_group(name: str, span: Span | None) -> AnalysisException:
+    fault = "MISMATCH_WITH_DISTINCT_INPUT" if name in ("listagg", "string_agg") else "DISTINCT_UNSUPPORTED"
+    message = (
+        "With DISTINCT, WITHIN GROUP must sort by the value." if "MISMATCH" in fault else f"`{name}` takes no DISTINCT."
+    )
+    return AnalysisException(f"INVALID_WITHIN_GROUP_EXPRESSION.{fault}", message, span)

@@ -26,6 +26,7 @@ _INTEGRAL_SUFFIXES = {"L": types.LONG, "S": types.SHORT, "Y": types.BYTE}
 _WORDS: dict[str, Held] = {"NULL": (None, types.NULL), "TRUE": (True, types.BOOLEAN), "FALSE": (False, types.BOOLEAN)}
 _TYPED = {
     "DATE": types.DATE,
+    "TIME": types.TIME,
     "TIMESTAMP": types.TIMESTAMP,
     "TIMESTAMP_LTZ": types.TIMESTAMP,
     "TIMESTAMP_NTZ": types.TIMESTAMP_NTZ,
@@ -50,8 +51,8 @@ def read_literal(cursor: Cursor) -> Expression | None:
     elif word in _TYPED and cursor.kind(1) in STRINGS:
         cursor.take()
         return TypedText(cursor.string(), _TYPED[word], span=cursor.span(start))
-    elif word == "TIME" and cursor.kind(1) in STRINGS:
-        raise cursor.unsupported("The type TIME")
+    elif word == "?" or (word == ":" and cursor.at_name(1)):
+        raise parsing.unbound_marker(cursor.span())
     else:
         return None
     return Constant(*held, span=cursor.span(start))

@@ -91,7 +91,7 @@ class Marker:
     def _predicated(self) -> None:
         cursor, first = self.cursor, len(self.tokens)
         self._value()
-        negated = cursor.word() in ("NOT", "!")
+        negated = cursor.word() == "NOT"
         kind = _PREDICATES.get(cursor.word(negated))
         if not kind or self.reader.at_lone_name(negated) or (negated and kind is T.IS):
             return
@@ -126,7 +126,7 @@ class Marker:
         self._enclose(first)
 
     def _is(self) -> None:
-        self.keyword("NOT") or self.keyword("!", T.NOT)
+        self.keyword("NOT")
         if (word := self.cursor.expect(*_TRUTHS, "DISTINCT FROM")) in _TRUTHS:
             self.stand_in(_TRUTHS[word])
         else:
@@ -276,7 +276,7 @@ class Marker:
         if cursor.word() == "(":
             self._call(Function(parts[-1].lower(), (), qualifier=tuple(parts[:-1])), start)
         else:
-            self.stand_in(syntax.Column(tuple(parts), span=cursor.span(start)))
+            self.stand_in(syntax.Column(tuple(parts), cursor.kind(-1) is T.IDENTIFIER, span=cursor.span(start)))
 
     def _call(self, call: Function, start: int) -> None:
         cursor, first = self.cursor, len(self.tokens)

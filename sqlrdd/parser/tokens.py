@@ -107,11 +107,6 @@ class Cursor:
         self.position += 1
         return self.tokens[self.position - 1]
 
-    def insert_copy(self, positions: slice) -> None:
-        """Make the tokens at `positions` come next."""
-        self.tokens[self.position : self.position] = self.tokens[positions]
-        self.words[self.position : self.position] = self.words[positions]
-
     def at(self, phrase: str) -> bool:
         if not phrase.startswith(self.words[self.position]):
             return False
@@ -150,8 +145,6 @@ class Cursor:
         return self.take().text
 
     def qualified_name(self) -> QualifiedName:
-        if self.at("IDENTIFIER ("):
-            raise self.unsupported("IDENTIFIER()")
         return self.separated(self.name, by=".")
 
     def string(self) -> str:

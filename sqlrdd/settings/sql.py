@@ -49,6 +49,25 @@ ANSI = Setting(
     flag,
     "Whether an overflow, a division by zero or a malformed cast is an error. If not, they behave as in Spark 3.",
 )
+COUNT_OF_NOTHING = Setting("spark.sql.legacy.allowParameterlessCount", "false", flag, "Whether count() gives 0.")
+COUNT_OF_TABLE = Setting(
+    "spark.sql.legacy.allowStarWithSingleTableIdentifierInCount",
+    "false",
+    flag,
+    "Whether count(t.*) counts the rows with no NULL in t.",
+)
+DOUBLE_QUOTED_NAMES = Setting(
+    "spark.sql.ansi.doubleQuotedIdentifiers", "false", flag, 'Whether "a" is a name in ANSI mode, and not a string.'
+)
+RAW_STRINGS = Setting(
+    "spark.sql.parser.escapedStringLiterals", "false", flag, "Whether a backslash in a string stands for itself."
+)
+PATTERN_COLUMNS = Setting(
+    "spark.sql.parser.quotedRegexColumnNames",
+    "false",
+    flag,
+    "Whether a selected name in backquotes is a regular expression for columns, as in Hive.",
+)
 GROUP_BY_ALIASES = Setting("spark.sql.groupByAliases", "true", flag, "Whether GROUP BY sees the aliases of SELECT.")
 GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", "true", flag, "Whether GROUP BY 1 means the first column.")
 ORDER_BY_ORDINAL = Setting("spark.sql.orderByOrdinal", "true", flag, "Whether ORDER BY 1 means the first column.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import Any
 
 from sqlrdd.datatypes import DataType
@@ -24,6 +25,8 @@ class TypedText(Expression):
 
 class Column(Expression):
     name: QualifiedName
+    quoted: bool = field(default=False, compare=False)
+    """Whether its last part is in backquotes."""
 
 
 class Star(Expression):
@@ -31,6 +34,8 @@ class Star(Expression):
 
     qualifier: QualifiedName = ()
     excluded: tuple[Column, ...] = ()
+    pattern: str | None = None
+    """A regular expression that the columns' names must match."""
 
 
 class Named(Expression):
