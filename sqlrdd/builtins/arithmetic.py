@@ -11,11 +11,22 @@ from sqlrdd.builtins.coercion import common_type, decimal_operand
 from sqlrdd.builtins.numbers import fitted, rescaled, scale_of
 from sqlrdd.builtins.operations import Site, emitted, tolerant
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.datatypes import DOUBLE, LONG, MAX_PRECISION, NULL, STRING, Decimal, Integral, Interval, Numeric
+from sqlrdd.datatypes import (
+    CALENDAR_INTERVAL,
+    DOUBLE,
+    LONG,
+    MAX_PRECISION,
+    NULL,
+    STRING,
+    Decimal,
+    Integral,
+    Interval,
+    Numeric,
+)
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Float
-from sqlrdd.plan.expressions import Call, Expr, Mode
+from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Operation
 
 _LEAST_KEPT_SCALE = 6
@@ -164,7 +175,7 @@ def plus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
     > SELECT 1 + 2.5, DATE '2024-01-31' + INTERVAL 1 MONTH
     3.5 | 2024-02-29
     """
-    return _arithmetic(add, _sum_type, rules, left, right) if right else signed("+", left, rules)
+    return _arithmetic(add, _sum_type, rules, left, right) if right else positive(rules, left)
 
 
 @function("-")
@@ -238,7 +249,7 @@ def positive(rules: Rules, col: Expr) -> Expr:
     > SELECT positive(-2)
     -2
     """
-    return signed("+", col, rules)
+    return col if col.type == CALENDAR_INTERVAL else signed("+", col, rules)
 
 
 @function("negative")
@@ -248,6 +259,8 @@ def negative(rules: Rules, col: Expr) -> Expr:
     > SELECT negative(2), negative(INTERVAL 1 DAY)
     -2 | INTERVAL '-1' DAY
     """
+    if col.type == CALENDAR_INTERVAL:
+        return minus(rules, Literal(0, col.type), col)
     return _unary(negate, rules, col)
 
 

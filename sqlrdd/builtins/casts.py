@@ -76,7 +76,7 @@ def _operation(source: DataType, target: DataType, rules: Rules) -> Operation | 
     if source == STRING:
         return None if isinstance(target, Nested) or target == NULL else text_casts.from_text
     if isinstance(source, Floating) and isinstance(target, Decimal):
-        return numbers.float_to_decimal
+        return text_casts.float_to_decimal
     if all(isinstance(end, Numeric) or end == BOOLEAN for end in (source, target)):
         return numbers.widen if _always_fits(source, target) else numbers.narrow
     if isinstance(source, Interval) and type(source) is type(target):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
@@ -12,19 +11,19 @@ from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
     arithmetic,
     comparison,
     conditional,
-    datetimes,
+    hashing,
     maths,
+    miscellany,
     strings,
     windows,
 )
-from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.collections import declared as collections  # noqa: F401
-from sqlrdd.builtins.operations import for_each_setting
+from sqlrdd.builtins.datetimes import declared as datetimes  # noqa: F401
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
-from sqlrdd.datatypes import STRING
+from sqlrdd.builtins.signatures import calling
 from sqlrdd.errors import PySparkException, evaluation
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Call, Expr, Literal, Mode, Reduce
+from sqlrdd.plan.expressions import Call, Expr, Mode, Reduce
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import ANSI, TIME_ZONE
 
@@ -47,23 +46,9 @@ def call(
         least, most = declared.arity
         if len(args) < least or (most is not None and len(args) > most):
             raise evaluation.wrong_argument_count(name, least, most, len(args))
-        bound = (
-            _with_settings(name, declared, args, rules)
-            if declared.settings
-            else declared.bind(rules, *args, **keywords)
-        )
+        bound = calling(name.lower(), rules, *args, **keywords)
     except PySparkException as error:
         raise error.at(span) from None
     if distinct:
         bound = bound.transform(lambda part: part.replace(distinct=True) if isinstance(part, Reduce) else None)
     return bound.replace(span=span) if span and isinstance(bound, Call) and not bound.span else bound
-
-
-def _with_settings(name: str, declared: Function, args: Sequence[Expr], rules: Rules) -> Expr:
-    given = [at for at in declared.settings if at < len(args)]
-    typed = [implicitly(name, arg, STRING, rules) if at in given else arg for at, arg in enumerate(args)]
-    varying = [at for at in given if not isinstance(typed[at], Literal)]
-    sample = declared.bind(rules, *[Literal(None, STRING) if at in varying else arg for at, arg in enumerate(typed)])
-    if not varying:
-        return sample
-    return Call(for_each_setting, tuple(typed), sample.type, options=(name, varying[0], replace(rules, now=0, conf={})))

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 from typing import Any
 
 from sqlrdd.builtins.operations import Site, by_value, emitted
-from sqlrdd.builtins.text.numbers import EXACT, shortest_digits
 from sqlrdd.datatypes import BOOLEAN, FLOAT, DataType, Decimal, Integral, signed_range
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.code import Fault
@@ -91,17 +89,6 @@ def _from_float(site: Site, number: Float, target: Integral, overflow: Fault) ->
     whole = number.resized("double").intrinsic("trunc")
     site.fail_if((whole < float(low)) | (whole > float(high)), overflow)
     return Int.from_float(number, target.bits)
-
-
-@by_value("cast", fallible=True, nullable=True)
-def float_to_decimal(call: Call, number: float) -> int | None:
-    """Rounds the digits that the number prints with, so 1.005 becomes 1.01."""
-    if not math.isfinite(number):
-        return None
-    digits = int(EXACT.to_integral_value(shortest_digits(number, single=False).scaleb(scale_of(call.type), EXACT)))
-    if not call.type.bounds or abs(digits) > call.type.bounds[1]:
-        raise evaluation.decimal_overflow(call.type.sql)
-    return digits
 
 
 @by_value("cast")

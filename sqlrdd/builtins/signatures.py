@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from sqlrdd.builtins.casts import implicitly
+from sqlrdd.builtins.operations import for_each_setting, tolerant
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules, register
 from sqlrdd.datatypes import BINARY, DOUBLE, NULL, STRING, Atomic, DataType, Numeric
 from sqlrdd.errors import analysis, evaluation
@@ -65,11 +67,24 @@ def setting(argument: Expr) -> str | None:
     return None if argument.value is None else str(argument.value)
 
 
-def calling(name: str, rules: Rules, *args: Expr) -> Expr:
-    """A call of another function, with arguments that are known to suit it in number."""
-    return FUNCTIONS[name].bind(rules, *args)
+def calling(name: str, rules: Rules, *args: Expr, **keywords: Any) -> Expr:
+    """A call of a function, with arguments that are known to suit it in number."""
+    declared = FUNCTIONS[name]
+    typed = [implicitly(name, arg, STRING, rules) if at in declared.settings else arg for at, arg in enumerate(args)]
+    varying = [at for at in declared.settings if at < len(args) and not isinstance(typed[at], Literal)]
+    fixed = [Literal(None, STRING) if at in varying else arg for at, arg in enumerate(typed)]
+    bound = declared.bind(rules, *fixed, **keywords)
+    if not varying:
+        return bound
+    return Call(for_each_setting, tuple(typed), bound.type, options=(name, varying[0], replace(rules, now=0, conf={})))
 
 
 def numeric(function: str, argument: Expr, rules: Rules) -> Expr:
     """An argument that may be a number of any type."""
     return argument if isinstance(argument.type, Numeric) else implicitly(function, argument, DOUBLE, rules)
+
+
+def trying_call(name: str, rules: Rules, *args: Expr | None) -> Expr:
+    """As `calling`, with NULL in place of the function's failures. None stands for an argument that was left out."""
+    given = [arg for arg in args if arg]
+    return tolerant(calling(name, rules, *given), given)

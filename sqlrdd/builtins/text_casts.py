@@ -1,42 +1,50 @@
 """The casts to and from text.
 
-The readers and writers in `text` define them. Arrow's casts are much faster, so they get the large batches whose
-spelling is plain enough that both would agree.
+The readers and writers in `text` define them. In a large batch, kernels take the rows that are spelled plainly.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
-from sqlrdd.builtins.operations import on_vectors
+from sqlrdd.builtins.datetimes.patterns import read_times, write_times
+from sqlrdd.builtins.datetimes.pieces import Fixed, Fraction, Section, pieces_of
+from sqlrdd.builtins.number_texts import read_numbers, respell_float, write_decimal
+from sqlrdd.builtins.numbers import scale_of
+from sqlrdd.builtins.operations import checked_result, on_vectors
 from sqlrdd.builtins.text.values import read_value, write_value
-from sqlrdd.builtins.zones import instants
+from sqlrdd.builtins.texts import on_distinct, patched, value_at
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, to_arrow
 from sqlrdd.columns.python import map_values
 from sqlrdd.datatypes import (
+    BINARY,
     BOOLEAN,
     DATE,
     DATETIMES,
+    DOUBLE,
     STRING,
-    TIMESTAMP,
-    TIMESTAMP_NTZ,
     DataType,
     Decimal,
+    Floating,
     Integral,
     Numeric,
 )
 from sqlrdd.errors import evaluation
-from sqlrdd.kernels.gather import flat
+from sqlrdd.kernels.gather import flat, take, validity
+from sqlrdd.kernels.memory import FLOAT64, INT32, Array
 from sqlrdd.kernels.vector import Vector
+from sqlrdd.kernels.writer import write_rows
 from sqlrdd.plan.expressions import Call, Mode
 
-_WORTH_ARROW = 256  # Rows.
-_FOUR_DIGIT_YEARS = -719162, 2932896
+_WORTH_A_KERNEL = 256  # Rows.
 _PLAIN_SCALE = 6  # Past it, Arrow writes small decimals with an exponent.
-_PLAIN_NUMBERS, _PLAIN_TIMES = b"0123456789-.", b"0123456789-.: T"
+_DATE, _TIME = pieces_of("yyyy-MM-dd", False), pieces_of(" HH:mm:ss", False)
+_WRITTEN_TIMESTAMP = *_DATE, *_TIME, Fraction(6, trimmed=True)
+_READ_TIMESTAMP = *_DATE, Section((Fixed(" T"), *pieces_of("HH:mm[:ss[.SSSSSSSSS][XXX]]", True)))
 
 
 @on_vectors("cast")
@@ -51,47 +59,93 @@ def to_null(call: Call, length: int, vector: Vector) -> Vector:
 
 @on_vectors("cast")
 def to_text(call: Call, length: int, vector: Vector) -> Vector:
-    source = call.args[0].type
-    if length >= _WORTH_ARROW and _arrow_writes(vector := flat(vector), source):
-        return from_arrow(to_arrow(vector, source).cast(arrow_type(STRING)), STRING)
-    write = partial(write_value, type=source, zone=call.options[0], legacy=call.mode is Mode.LEGACY)
-    return map_values(write, [vector], [source], STRING)
-
-
-def _arrow_writes(vector: Vector, type: DataType) -> bool:
-    if type == DATE:
-        return bool(
-            _FOUR_DIGIT_YEARS[0] <= int(vector.values.min()) <= int(vector.values.max()) <= _FOUR_DIGIT_YEARS[1]
-        )
-    return isinstance(type, Integral) or type == BOOLEAN or (isinstance(type, Decimal) and type.scale <= _PLAIN_SCALE)
+    return write_texts(vector, call.args[0].type, call.options[0], call.mode is Mode.LEGACY)
 
 
 @on_vectors("cast", fallible=True, nullable=True)
-def from_text(call: Call, length: int, vector: Vector) -> Vector:
+def from_text(call: Call, length: int, texts: Vector) -> Vector:
     type, [zone] = call.type, call.options
-    if length >= _WORTH_ARROW and (plain := _read_by_arrow(flat(vector), type, zone)):
-        return plain
+
+    def error(row: int) -> Exception:
+        text = value_at(texts, row)
+        overflows = isinstance(type, Decimal) and read_value(text, type, zone) is not None
+        return evaluation.decimal_overflow(type.sql) if overflows else evaluation.malformed(text, type)
+
+    return checked_result(call, read_texts(texts, type, zone, call.mode is Mode.LEGACY), validity(texts), error)
+
+
+@on_vectors("cast", fallible=True, nullable=True)
+def float_to_decimal(call: Call, length: int, numbers: Vector) -> Vector:
+    """Rounds the digits that the number prints with, so 1.005 becomes 1.01. NaN and the infinities become NULL."""
+    numbers = flat(numbers)
+    finite = np.isfinite(numbers.values) & (True if numbers.valid is None else numbers.valid)
+    doubles = Vector(numbers.values.astype(FLOAT64, copy=False), finite)
+    texts = _by_arrow(doubles, DOUBLE, STRING) if length >= _WORTH_A_KERNEL else write_texts(doubles, DOUBLE, "")
+    return checked_result(
+        call, read_texts(texts, call.type, ""), finite, lambda row: evaluation.decimal_overflow(call.type.sql)
+    )
+
+
+def _by_arrow(vector: Vector, source: DataType, target: DataType) -> Vector:
+    return from_arrow(to_arrow(vector, source).cast(arrow_type(target)), target)
+
+
+def _finished(quick: Vector, left: Array, vector: Vector, one_by_one: Callable[[Vector], Vector]) -> Vector:
+    """`quick`, with the rows that a kernel has `left` computed from `vector` in Python."""
+    rows = np.flatnonzero(left).astype(INT32)
+    return patched(quick, rows, one_by_one(take(vector, rows))) if len(rows) else quick
+
+
+def write_texts(vector: Vector, type: DataType, zone: str, legacy: bool = False) -> Vector:
+    """Values as a cast spells them."""
+
+    def one_by_one(values: Vector) -> Vector:
+        return map_values(partial(write_value, type=type, zone=zone, legacy=legacy), [values], [type], STRING)
+
+    if type in (STRING, BINARY):
+        return vector
+    if (length := len(vector)) < _WORTH_A_KERNEL:
+        return one_by_one(vector)
+    if type in DATETIMES:
+        return write_times(vector, type, _DATE if type == DATE else _WRITTEN_TIMESTAMP, zone)
+    if isinstance(type, Floating):
+        size = np.abs((vector := flat(vector)).values)
+        usual = np.isfinite(size) & ((size >= np.finfo(size.dtype).tiny) | (size == 0))
+        shortest = _by_arrow(Vector(np.where(usual, vector.values, 0), vector.valid), type, STRING)
+        return _finished(write_rows(respell_float, None, [shortest], length), ~usual, vector, one_by_one)
+    if scale_of(type) > _PLAIN_SCALE:
+        return one_by_one(vector) if legacy else write_rows(write_decimal, scale_of(type), [vector], length)
+    return (
+        _by_arrow(vector, type, STRING)
+        if isinstance(type, Integral | Decimal) or type == BOOLEAN
+        else one_by_one(vector)
+    )
+
+
+def read_texts(texts: Vector, type: DataType, zone: str, legacy: bool = False) -> Vector:
+    """Texts as a cast reads them; NULL where it cannot."""
 
     def read(text: str) -> Any:
-        value = read_value(text, type, zone, legacy=call.mode is Mode.LEGACY)
-        fits = value is not None and (not type.bounds or type.bounds[0] <= value <= type.bounds[1])
-        if not fits and call.mode is Mode.ANSI:
-            overflows = value is not None and isinstance(type, Decimal)
-            raise evaluation.decimal_overflow(type.sql) if overflows else evaluation.malformed(text, type)
-        return value if fits else None
+        value = read_value(text, type, zone, legacy)
+        return value if value is not None and (not type.bounds or type.bounds[0] <= value <= type.bounds[1]) else None
 
-    return map_values(read, [vector], [STRING], type)
+    def one_by_one(some: Vector) -> Vector:
+        return map_values(read, [some], [STRING], type)
 
-
-def _read_by_arrow(texts: Vector, type: DataType, zone: str) -> Vector | None:
-    offsets, data = texts.values.parts()
-    allowed = _PLAIN_TIMES if type in DATETIMES else _PLAIN_NUMBERS
-    unusual = data[offsets[0] : offsets[-1]].tobytes().translate(None, allowed)
-    if unusual or not (type in DATETIMES or isinstance(type, Numeric)):
-        return None
-    local = TIMESTAMP_NTZ if type == TIMESTAMP else type
-    try:
-        read = from_arrow(to_arrow(texts, STRING).cast(arrow_type(local)), local)
-    except pa.ArrowInvalid:
-        return None
-    return Vector(instants(read.values, zone), read.valid) if type == TIMESTAMP else read
+    if type in (STRING, BINARY):
+        return texts
+    if len(texts) < _WORTH_A_KERNEL:
+        return one_by_one(texts)
+    if type in DATETIMES:
+        times, given = read_times(texts, _READ_TIMESTAMP, type, zone), validity(texts)
+        return (
+            times
+            if times.valid is None
+            else _finished(times, ~times.valid & (True if given is None else given), texts, one_by_one)
+        )
+    if not isinstance(type, Numeric):
+        return on_distinct(one_by_one, texts)
+    plain, doubtful, values = read_numbers(texts, len(texts), type, legacy)
+    valid = None if plain.all() else plain
+    numbers = _by_arrow(Vector(flat(texts).values, valid), STRING, type) if values is None else Vector(values, valid)
+    return _finished(numbers, doubtful, texts, one_by_one)

@@ -58,11 +58,21 @@ def by_distinct_text(texts: Vector, compute: Callable[[str | None, Array], Vecto
     """Puts together `compute(text, rows)` of each distinct text, or NULL, and the rows that hold it."""
     if not len(texts):
         return nulls(type, 0)
-    encoded = to_arrow(texts, BINARY).dictionary_encode(null_encoding="encode")
-    codes = from_arrow(encoded.indices, INT).values
+    distinct, codes = _encoded(texts)
     order = np.argsort(codes, kind="stable").astype(INT32)
     groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
-    results = concat(list(map(compute, to_python(from_arrow(encoded.dictionary, BINARY), STRING), groups)))
+    results = concat(list(map(compute, to_python(distinct, STRING), groups)))
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return take(results, places)
+
+
+def on_distinct(compute: Callable[[Vector], Vector], texts: Vector) -> Vector:
+    """`compute` of the texts, which sees each only once."""
+    distinct, codes = _encoded(texts)
+    return take(compute(distinct), codes)
+
+
+def _encoded(texts: Vector) -> tuple[Vector, Array]:
+    encoded = to_arrow(texts, BINARY).dictionary_encode(null_encoding="encode")
+    return from_arrow(encoded.dictionary, BINARY), from_arrow(encoded.indices, INT).values

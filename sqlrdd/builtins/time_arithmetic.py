@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+
 from sqlrdd.builtins.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type
+from sqlrdd.builtins.datetimes.periods import fits_period, parts_of_period, period_of
 from sqlrdd.builtins.numbers import scale_of
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.builtins.text.intervals import DAY
 from sqlrdd.builtins.zones import fixed_offset
 from sqlrdd.datatypes import (
+    BYTE,
+    CALENDAR_INTERVAL,
     DATE,
     DATETIMES,
     DOUBLE,
     INT,
-    LONG,
     NULL,
+    SHORT,
     STRING,
     TIMESTAMP,
     TIMESTAMP_NTZ,
     DataType,
     DayTimeInterval,
-    Integral,
     Interval,
     Numeric,
     YearMonthInterval,
@@ -37,7 +42,7 @@ YEARS_TO_MONTHS = YearMonthInterval("year", "month")
 
 
 def is_time(type: DataType) -> bool:
-    return type in DATETIMES or isinstance(type, Interval)
+    return type in DATETIMES or isinstance(type, Interval) or type == CALENDAR_INTERVAL
 
 
 def checked(site: Site, exact: Int) -> Int:
@@ -84,7 +89,7 @@ def stretched(site: Site, interval: Int, factor: Int | Float) -> Int:
 
 @emitted("/", fallible=True)
 def shrunk(site: Site, interval: Int, divisor: Int | Float) -> Int:
-    site.fail_if(divisor == 0, evaluation.divide_by_zero)
+    site.fail_if(divisor == 0, evaluation.interval_divided_by_zero)
     if isinstance(divisor, Float):
         return _rounded(site, interval.to_float() / divisor)
     return checked(site, (interval * 10 ** scale_of(site.call.args[1].type)).divide_half_up(divisor))
@@ -123,6 +128,8 @@ def add(left: Expr, right: Expr, sign: int, rules: Rules) -> Expr | None:
         other = left.type if right.type == NULL else right.type
         stand_in = DAYS_TO_SECONDS if other in DATETIMES and sign > 0 else other
         left, right = (cast(side, stand_in, rules) if side.type == NULL else side for side in (left, right))
+    if CALENDAR_INTERVAL in (left.type, right.type):
+        return _add_period(left, right, sign, rules)
     if isinstance(left.type, Interval):
         type = common_type([left.type, right.type], rules, reading_text=False)
         return Call(moved, (left, right), type, _mode(rules), (sign, "all")) if type else None
@@ -130,13 +137,22 @@ def add(left: Expr, right: Expr, sign: int, rules: Rules) -> Expr | None:
         return _add_interval(left, right, sign, rules)
     if sign < 0 and all(side.type in (*DATETIMES, STRING) for side in (left, right)):
         return _subtract(left, right, rules)
-    if left.type == DATE and right.type != LONG and (isinstance(right.type, Integral) or right.type in (NULL, STRING)):
-        return Call(moved, (left, cast(right, INT, rules)), DATE, _mode(rules), (sign, "all"))
-    return None
+    return add_days(left, right, sign, rules) if left.type == DATE else None
+
+
+def add_days(date: Expr, days: Expr, sign: int, rules: Rules) -> Expr | None:
+    if days.type not in (BYTE, SHORT, INT, NULL, STRING):
+        return None
+    return Call(days_later, (date, cast(days, INT, replace(rules, mode=_mode(rules)))), DATE, options=(sign,))
+
+
+@emitted("date_add")
+def days_later(site: Site, date: Int, days: Int) -> Int:
+    return (date + days * int(site.call.options[0])).wrapped(32)
 
 
 def _moves(amount: DataType, start: DataType) -> bool:
-    return start in DATETIMES or (isinstance(amount, Interval) and start == STRING)
+    return start in DATETIMES or (start == STRING and (isinstance(amount, Interval) or amount == CALENDAR_INTERVAL))
 
 
 def _add_interval(start: Expr, interval: Expr, sign: int, rules: Rules) -> Expr | None:
@@ -161,11 +177,70 @@ def _subtract(end: Expr, start: Expr, rules: Rules) -> Expr:
 
 
 def scale(interval: Expr, number: Expr, dividing: bool, rules: Rules) -> Expr | None:
-    if not dividing and isinstance(number.type, Interval):
+    if not dividing and (isinstance(number.type, Interval) or number.type == CALENDAR_INTERVAL):
         interval, number = number, interval
+    if interval.type == CALENDAR_INTERVAL and not is_time(number.type):
+        operands = interval, implicitly("/" if dividing else "*", number, DOUBLE, rules)
+        return Call(scaled_period, operands, CALENDAR_INTERVAL, rules.mode, (dividing,))
     if not isinstance(interval.type, Interval) or is_time(number.type):
         return None
     if not (isinstance(number.type, Numeric) and number.type.bounds):
         number = implicitly("/" if dividing else "*", number, DOUBLE, rules)
     type = YEARS_TO_MONTHS if isinstance(interval.type, YearMonthInterval) else DAYS_TO_SECONDS
     return Call(shrunk if dividing else stretched, (interval, number), type, _mode(rules))
+
+
+@emitted("extract")
+def period_part(site: Site, period: Int) -> Int:
+    [index] = site.call.options
+    part: Int = parts_of_period(period)[index]
+    return checked(site, part * DAY) if index == 1 else part
+
+
+def part_of_period(period: Expr, index: int) -> Expr:
+    """The months, the days or the time of a calendar interval, as an interval."""
+    return Call(period_part, (period,), (YEARS_TO_MONTHS, DAYS, DAYS_TO_SECONDS)[index], options=(index,))
+
+
+def _period(months: int, days: int, micros: int) -> int:
+    if not fits_period(months, days, micros):
+        raise evaluation.time_overflow()
+    return int(period_of(months, days, micros))
+
+
+@by_value("+", fallible=True)
+def summed_periods(call: Call, left: int, right: int) -> int:
+    return _period(
+        *[a + b * call.options[0] for a, b in zip(parts_of_period(left), parts_of_period(right), strict=True)]
+    )
+
+
+@by_value("*", fallible=True, nullable=True)
+def scaled_period(call: Call, period: int, number: float) -> int:
+    """A fraction of a month is dropped, and one of a day becomes time."""
+    [dividing] = call.options
+    if dividing and not number:
+        raise evaluation.interval_divided_by_zero()
+    months, days, micros = parts = [part / number if dividing else part * number for part in parts_of_period(period)]
+    if not all(map(math.isfinite, parts)):
+        raise evaluation.time_overflow()
+    return _period(int(months), int(days), math.floor(micros + DAY * (days - int(days)) + 0.5))
+
+
+@emitted("date_add", fallible=True)
+def without_time(site: Site, date: Int, micros: Int) -> Int:
+    site.fail_if(micros != 0, evaluation.time_added_to_date)
+    return date
+
+
+def _add_period(start: Expr, period: Expr, sign: int, rules: Rules) -> Expr | None:
+    if period.type != CALENDAR_INTERVAL or start.type not in (*DATETIMES, STRING, CALENDAR_INTERVAL):
+        return None
+    if start.type == CALENDAR_INTERVAL:
+        return Call(summed_periods, (start, period), CALENDAR_INTERVAL, rules.mode, (sign,))
+    months, days, micros = (part_of_period(period, index) for index in range(3))
+    if start.type == DATE and not rules.legacy:
+        start = Call(without_time, (start, micros), DATE, rules.mode)
+    time = start if start.type == TIMESTAMP_NTZ else cast(start, TIMESTAMP, rules)
+    time = add_time(add_months(time, months, sign, rules), days, sign, rules)
+    return cast(Call(moved, (time, micros), time.type, _mode(rules), (sign, "all")), start.type, rules)

@@ -46,6 +46,10 @@ def offset_of_local(local: int, zone: str) -> int:
     return (zone_of(zone).utcoffset(_moment(local)) or timedelta()) // _MICROSECOND
 
 
+def abbreviation_at(instant: int, zone: str) -> str:
+    return _moment(instant).replace(tzinfo=UTC).astimezone(zone_of(zone)).tzname() or ""
+
+
 def local_times(instants: Array, zone: str) -> Array:
     shifted: Array = instants + _offsets(instants.astype(INT64, copy=False), zone, offset_at)
     return shifted
@@ -60,9 +64,17 @@ def _offsets(times: Array, zone: str, offset: Callable[[int, str], int]) -> Arra
     """Asks once for each day, and for each time only on the days when the offset changes."""
     if (fixed := fixed_offset(zone)) is not None:
         return np.full(1, fixed, INT64)
-    days, which = np.unique(times // DAY, return_inverse=True)
+    days, which = _distinct(times // DAY)
     first, last = (np.array([offset(day * DAY + time, zone) for day in days.tolist()], INT64) for time in (0, DAY - 1))
     offsets: Array = first[which]
     changing = np.flatnonzero((first != last)[which])
     offsets[changing] = [offset(time, zone) for time in times[changing].tolist()]
     return offsets
+
+
+def _distinct(days: Array) -> tuple[Array, Array]:
+    """The days that occur, and each one's position among them."""
+    if not len(days) or int(days.max()) - (first := int(days.min())) > 4 * len(days):
+        return np.unique(days, return_inverse=True)
+    occurs = np.bincount(days := days - first) > 0
+    return np.flatnonzero(occurs) + first, (np.cumsum(occurs) - 1)[days]

@@ -111,3 +111,103 @@ def no_such_choice(count: int) -> SparkRuntimeException:
 
 def raised_by_query(message: str) -> SparkRuntimeException:
     return SparkRuntimeException("USER_RAISED_EXCEPTION", message)
+
+
+def hashed_map(name: str) -> AnalysisException:
+    message = f"`{name}` takes no map, since equal maps may list their entries in different orders."
+    return AnalysisException("DATATYPE_MISMATCH.HASH_MAP_TYPE", message)
+
+
+def cipher_failed(reason: str) -> SparkRuntimeException:
+    return SparkRuntimeException("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR", f"{reason}.")
+
+
+def invalid_pattern(pattern: str, reason: str) -> IllegalArgumentException:
+    return IllegalArgumentException("INVALID_DATETIME_PATTERN", f"In the datetime pattern '{pattern}', {reason}.")
+
+
+def week_based_pattern(pattern: str, letter: str) -> IllegalArgumentException:
+    message = (
+        f"In the datetime pattern '{pattern}', `{letter}` counts by weeks. Write `y` for the year, or use extract."
+    )
+    return IllegalArgumentException("INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN", message)
+
+
+def unreadable_time(text: str, pattern: str) -> DateTimeException:
+    message = f"'{text[:_QUOTED_LENGTH]}' is no time in the pattern '{pattern}'. {_OR_NULL.format('try_to_timestamp')}"
+    return DateTimeException("CANNOT_PARSE_TIMESTAMP", message)
+
+
+def no_such_time() -> DateTimeException:
+    message = f"The fields make no date or time. {_OR_NULL.format('try_make_timestamp')}"
+    return DateTimeException("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION", message)
+
+
+def unknown_weekday(name: str) -> IllegalArgumentException:
+    return IllegalArgumentException("ILLEGAL_DAY_OF_WEEK", f"'{name[:_QUOTED_LENGTH]}' is no day of the week.")
+
+
+def unknown_unit(name: str, unit: str, known: Iterable[str]) -> AnalysisException:
+    message = f"`{name}` has no unit `{unit}`.{did_you_mean(unit, known)}"
+    return AnalysisException("INVALID_PARAMETER_VALUE.DATETIME_UNIT", message)
+
+
+def interval_divided_by_zero() -> ArithmeticException:
+    return ArithmeticException("INTERVAL_DIVIDED_BY_ZERO", "Division by zero. To get NULL instead, use try_divide.")
+
+
+def time_added_to_date() -> IllegalArgumentException:
+    message = "An interval with hours, minutes or seconds cannot be added to a DATE. Cast the date to TIMESTAMP."
+    return IllegalArgumentException("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", message)
+
+
+def invalid_regex(pattern: str, reason: str) -> SparkRuntimeException:
+    return SparkRuntimeException("INVALID_PARAMETER_VALUE.PATTERN", f"'{pattern}' is no regular expression: {reason}.")
+
+
+def no_such_group(number: int, groups: int) -> SparkRuntimeException:
+    message = f"There is no group {number}: the regular expression has {groups}, and 0 is the whole match."
+    return SparkRuntimeException("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", message)
+
+
+def invalid_replacement(replacement: str) -> SparkRuntimeException:
+    message = f"In the replacement '{replacement}', a `$` names no group, or a backslash escapes nothing."
+    return SparkRuntimeException("INVALID_REGEXP_REPLACE", message)
+
+
+def malformed_bytes(format: str) -> IllegalArgumentException:
+    message = f"A text is not in {format}. To get NULL instead, use try_to_binary."
+    return IllegalArgumentException("CONVERSION_INVALID_INPUT", message)
+
+
+def unknown_charset(name: str, known: Iterable[str]) -> IllegalArgumentException:
+    return IllegalArgumentException("INVALID_PARAMETER_VALUE.CHARSET", f"'{name}' is not one of {', '.join(known)}.")
+
+
+def malformed_characters(charset: str) -> SparkRuntimeException:
+    return SparkRuntimeException("MALFORMED_CHARACTER_CODING", f"A value has characters that {charset} lacks.")
+
+
+def invalid_utf8() -> IllegalArgumentException:
+    return IllegalArgumentException("INVALID_UTF8_STRING", "A string has bytes that are not UTF-8.")
+
+
+def invalid_url(url: str) -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "INVALID_URL", f"'{url[:_QUOTED_LENGTH]}' is no URL. {_OR_NULL.format('try_parse_url')}"
+    )
+
+
+def malformed_escape() -> IllegalArgumentException:
+    message = "A `%` is not followed by two hexadecimal digits. To get NULL instead, use try_url_decode."
+    return IllegalArgumentException("CANNOT_DECODE_URL", message)
+
+
+def invalid_picture(picture: str) -> AnalysisException:
+    shape = "[S or MI] [$] digits with commas [. digits] [S or MI or PR], with 0 or 9 for each of up to 38 digits"
+    return AnalysisException("INVALID_FORMAT", f"The format '{picture}' does not have the shape {shape}.")
+
+
+def picture_mismatch(text: str, picture: str) -> IllegalArgumentException:
+    message = f"'{text[:_QUOTED_LENGTH]}' does not fit the format '{picture}'. To get NULL instead, use try_to_number."
+    return IllegalArgumentException("INVALID_FORMAT.MISMATCH_INPUT", message)

@@ -106,7 +106,7 @@ class Int(Ordered):
         return self._compute("mul", operator.mul, self._lift(other))
 
     def __rshift__(self, bits: int) -> Int:
-        return self.holding(self._apply("ashr", bits)).assuming(self.low >> bits, self.high >> bits)
+        return self.holding(self._apply("ashr", min(bits, self.bits - 1))).assuming(self.low >> bits, self.high >> bits)
 
     def __neg__(self) -> Int:
         return self._lift(0) - self

@@ -56,6 +56,14 @@ class Buffer:
         table.length = code.word(len(array))
         return table
 
+    @staticmethod
+    def scratch(code: Code, dtype: DType, length: int) -> Buffer:
+        """A small, uninitialised array on the stack."""
+        room = Buffer(code, code.name(), dtype)
+        code.prologue.append(f"{room.name} = alloca [{length} x {room._element}]")
+        room.length = code.word(length)
+        return room
+
     def _pointer(self, at: Word) -> str:
         return "ptr " + self.code.emit(f"getelementptr {self._element}, ptr {self.name}, {at}")
 

@@ -181,6 +181,11 @@ class Word(Ordered):
     def among(self, characters: str) -> Bool:
         return reduce(operator.or_, (self == ord(character) for character in characters))
 
+    def divide(self, other: Word) -> tuple[Word, Word]:
+        """The quotient and the remainder. Division by zero is meaningless, but harmless."""
+        divisor = other | (other == 0).word
+        return self._compute("udiv", divisor), self._compute("urem", divisor)
+
     def least(self, other: Word) -> Word:
         return (self < other).choose(self, other)
 

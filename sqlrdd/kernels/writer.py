@@ -56,7 +56,11 @@ class Writer:
 
     def digits(self, number: Int, least: int = 1) -> None:
         """A number that is not negative, padded with zeros."""
-        code, number = self.code, number.assuming(0, number.high)
+        code, number = self.code, number.spanning(0, max(number.high, 0))
+        if number.high < 10**least <= 10**4:
+            for power in reversed(range(least)):
+                self.byte(number // 10**power % 10 + ord("0"))
+            return
         count, rest = code.variable(code.word(least)), code.variable(number.converted(number // 10**least))
         with code.repeat() as stop_if:
             stop_if(rest.value <= 0)

@@ -1,3 +1,3 @@
 """Functions on numbers."""
 
-from sqlrdd.builtins.maths import bitwise, reals, rounding  # noqa: F401 (they fill the registry)
+from sqlrdd.builtins.maths import bitwise, chance, reals, rounding  # noqa: F401 (they fill the registry)

@@ -160,7 +160,8 @@ def bit_count(rules: Rules, col: Expr) -> Expr:
 
 @emitted("bit_get", fallible=True)
 def one_bit(site: Site, number: Int, position: Int) -> Int:
-    assert isinstance(type := site.call.args[0].type, Integral)
+    type = site.call.args[0].type
+    assert isinstance(type, Integral)
     reason = f"The position must be from 0 to {type.bits - 1}"
     site.fail_if(position.outside(0, type.bits - 1), lambda: evaluation.invalid_argument("bit_get", reason))
     return Int.from_word(number.word >> position.word & 1).assuming(0, 1)

@@ -1,3 +1,15 @@
 """Functions on strings and bytes. Positions count characters, from 1; in BINARY values, bytes."""
 
-from sqlrdd.builtins.strings import cutting, joining, letters, like, searching  # noqa: F401 (they fill the registry)
+from sqlrdd.builtins.strings import (
+    cutting,
+    encodings,
+    formatting,
+    joining,
+    letters,
+    like,
+    likeness,
+    pictures,
+    regexps,
+    searching,
+    urls,
+)

@@ -10,12 +10,14 @@ from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.comparison import equal, test
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import constant
+from sqlrdd.builtins.signatures import calling, constant
 from sqlrdd.datatypes import BOOLEAN, STRING
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.memory import Text
 from sqlrdd.kernels.values import Bool
 from sqlrdd.plan.expressions import Call, Expr, Literal
+
+_FEW_PIECES = 4  # With more, a small batch could take a backtracking engine too long.
 
 
 @emitted("like")
@@ -66,7 +68,7 @@ def _as_regex(pattern: str, escape: str) -> re.Pattern[str]:
     )
 
 
-@by_value("like")
+@by_value("like", fallible=True)
 def matches(call: Call, text: str, pattern: str) -> bool:
     return bool(_as_regex(pattern, *call.options).fullmatch(text))
 
@@ -90,4 +92,23 @@ def like(rules: Rules, str: Expr, pattern: Expr, escapeChar: Expr | None = None)
                 return test(equal, text, parts[0])
             anchors = bool(pieces[0]), bool(pieces[-1])
             return Call(has_parts, (text, *[part for part in parts if part.value]), BOOLEAN, options=anchors)
+        if len(pieces) <= _FEW_PIECES:
+            spelled = ("".join(f"\\x{{{ord(each):x}}}" if each else "." for each in piece) for piece in pieces)
+            return calling("rlike", rules, text, Literal(f"(?s)^{'.*'.join(spelled)}\\z", STRING))
     return Call(matches, (text, pattern), BOOLEAN, options=(escape,))
+
+
+@function("ilike", constants=[1, 2])
+def ilike(rules: Rules, str: Expr, pattern: Expr, escapeChar: Expr | None = None) -> Expr:
+    """As `like`, whatever the case of the letters.
+
+    > SELECT 'Été' ILIKE 'éT_'
+    true
+    """
+    known = isinstance(pattern, Literal) and isinstance(pattern.value, builtins.str)
+    lowered = (
+        Literal(pattern.value.lower(), STRING)
+        if isinstance(pattern, Literal) and known
+        else calling("lower", rules, pattern)
+    )
+    return like(rules, calling("lower", rules, str), lowered, escapeChar)

@@ -9,7 +9,7 @@ from sqlrdd.builtins.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, microseconds_of
 from sqlrdd.builtins.text.numbers import BLANKS
 from sqlrdd.builtins.zones import offset_at, offset_of_local
-from sqlrdd.datatypes import DATE, TIMESTAMP, DataType
+from sqlrdd.datatypes import DATE, TIME, TIMESTAMP, DataType
 from sqlrdd.settings.sql import zone_named
 
 _DATE = re.compile(r"([+-]?\d{4,7})(?:-(\d\d?)(?:-(\d\d?)([ T].*)?)?)?", re.ASCII | re.DOTALL)
@@ -49,12 +49,19 @@ def read_timestamp(text: str, zone: str | None) -> int | None:
     return local if zone is None else local - offset_of_local(local, named or zone)
 
 
+def read_time(text: str) -> int | None:
+    clock = _TIME.fullmatch(text := text.strip(BLANKS).removeprefix("T"))
+    return read_timestamp(f"1970-01-01 {text}", None) if clock and clock[2] and not clock[5] else None
+
+
 def _today(now: int, zone: str) -> int:
     return (now + offset_at(now, zone)) // DAY
 
 
 def read_literal(text: str, type: DataType, zone: str, now: int) -> int | None:
     """The value of `DATE '...'` or `TIMESTAMP '...'`, which may also be a word such as `today`."""
+    if type == TIME:
+        return read_time(text)
     word, local = text.strip().lower(), None
     if word == "now" and type != DATE:
         return now if type == TIMESTAMP else now + offset_at(now, zone)

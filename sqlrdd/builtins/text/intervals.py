@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from sqlrdd.builtins.datetimes.periods import fits_period, parts_of_period, period_of
 from sqlrdd.datatypes import DayTimeInterval, Interval, YearMonthInterval
 
 SECOND = 1_000_000
@@ -50,13 +51,13 @@ def microseconds_of(fraction: str | None) -> int:
     return int((fraction or "")[:6].ljust(6, "0"))
 
 
-def read_counted_units(text: str) -> tuple[int, Interval] | None:
-    """`2 weeks -1.5 seconds`. The units that it uses decide its type."""
+def _counted_units(text: str) -> dict[str, int] | None:
+    """The months or microseconds that `2 weeks -1.5 seconds` gives in each unit."""
     words = re.sub(r"([+-])\s+", r"\1", text.lower()).split()
     words = words[1:] if words[:1] == ["interval"] else words
     if not words or len(words) % 2:
         return None
-    total, used = 0, []
+    totals: dict[str, int] = {}
     for amount, word in zip(words[::2], words[1::2], strict=True):
         number = re.fullmatch(r"([+-]?)(?=\.?\d)(\d{0,19})(?:\.(\d{0,9}))?", amount, re.ASCII)
         if not number or not is_unit(word):
@@ -64,9 +65,16 @@ def read_counted_units(text: str) -> tuple[int, Interval] | None:
         unit, size = _COUNTED_UNITS[word.removesuffix("s")]
         if number[3] and size != SECOND:
             return None
-        total += (int(number[2] or 0) * size + microseconds_of(number[3])) * (-1 if number[1] == "-" else 1)
-        used.append(unit)
-    type = interval_type(min(used, key=_ORDER.index), max(used, key=_ORDER.index))
+        count = int(number[2] or 0) * size + microseconds_of(number[3])
+        totals[unit] = totals.get(unit, 0) + (-count if number[1] == "-" else count)
+    return totals
+
+
+def read_counted_units(text: str) -> tuple[int, Interval] | None:
+    """`2 weeks -1.5 seconds`. The units that it uses decide its type."""
+    if not (used := _counted_units(text)):
+        return None
+    total, type = sum(used.values()), interval_type(min(used, key=_ORDER.index), max(used, key=_ORDER.index))
     return (total, type) if type and _fitted(total, type) is not None else None
 
 
@@ -103,3 +111,24 @@ def write_interval(value: int, type: Interval) -> str:
     if rest and type.end == "second":
         text += f".{rest:06}".rstrip("0")
     return f"INTERVAL '{'-' * (value < 0)}{text}' {type.sql.removeprefix('INTERVAL ')}"
+
+
+def read_period(text: str) -> int | None:
+    if not (used := _counted_units(text)):
+        return None
+    parts = used.pop("year", 0) + used.pop("month", 0), used.pop("day", 0) // DAY, sum(used.values())
+    return period_of(*parts) if fits_period(*parts) else None
+
+
+def write_period(period: int) -> str:
+    months, days, micros = parts_of_period(period)
+    amounts = {
+        "years": (months, abs(months) // 12),
+        "months": (months, abs(months) % 12),
+        "days": (days, abs(days)),
+        "hours": (micros, abs(micros) // HOUR),
+        "minutes": (micros, abs(micros) % HOUR // MINUTE),
+        "seconds": (micros, f"{abs(micros) % MINUTE // SECOND}.{abs(micros) % SECOND:06}".rstrip("0").rstrip(".")),
+    }
+    words = [f"{'-' * (part < 0)}{count} {unit}" for unit, (part, count) in amounts.items() if str(count) != "0"]
+    return " ".join(words) or "0 seconds"

@@ -27,6 +27,10 @@ def read_value(text: str, type: DataType, zone: str, legacy: bool = False) -> An
             return datetimes.read_timestamp(text, zone if type == types.TIMESTAMP else None)
         case types.Interval():
             return intervals.read_interval(text, type)
+        case types.CALENDAR_INTERVAL:
+            return intervals.read_period(text)
+        case types.TIME:
+            return datetimes.read_time(text)
     return text.encode() if type == types.BINARY else text
 
 
@@ -59,6 +63,10 @@ def write_value(
             return datetimes.write_timestamp(value, zone if type == types.TIMESTAMP else None)
         case types.Interval():
             return intervals.write_interval(value, type)
+        case types.CALENDAR_INTERVAL:
+            return intervals.write_period(value)
+        case types.TIME:
+            return datetimes.write_timestamp(value, None).partition(" ")[2]
         case types.Array(element):
             return f"[{', '.join(part(item, element) for item in value)}]"
         case types.Map(key_type, value_type):

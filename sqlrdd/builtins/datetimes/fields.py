@@ -1,4 +1,4 @@
-"""The clock, and the fields of dates and timestamps."""
+"""The fields of dates and timestamps."""
 
 from __future__ import annotations
 
@@ -6,15 +6,20 @@ from typing import Any
 
 from sqlrdd.builtins.calendar import days_of, fields_of, iso_week_of, weekday_of
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.conversions import formatted
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, UNIT_SIZES
+from sqlrdd.builtins.time_arithmetic import part_of_period
 from sqlrdd.datatypes import (
     BYTE,
+    CALENDAR_INTERVAL,
     DATE,
     DOUBLE,
     INT,
+    STRING,
+    TIME,
     TIMESTAMP,
     TIMESTAMP_NTZ,
     DataType,
@@ -28,36 +33,6 @@ from sqlrdd.plan.expressions import Call, Expr, Literal
 from sqlrdd.plan.operation import Operation
 
 _SECONDS = Decimal(8, 6)
-
-
-@emitted("now")
-def present(site: Site, micros: Int) -> Int:
-    """Marks a constant as the time, so that a view or a DataFrame can be given a later one."""
-    return micros
-
-
-def at_present(expr: Expr, rules: Rules) -> Expr | None:
-    return current_timestamp(rules) if isinstance(expr, Call) and expr.operation is present else None
-
-
-@function("current_timestamp", "now")
-def current_timestamp(rules: Rules) -> Expr:
-    """When the query began.
-
-    > SELECT current_timestamp() = now()
-    true
-    """
-    return Call(present, (Literal(rules.now, TIMESTAMP),), TIMESTAMP)
-
-
-@function("current_date", "curdate")
-def current_date(rules: Rules) -> Expr:
-    """The day on which the query began, in the session's time zone.
-
-    > SELECT current_date() = CAST(now() AS DATE)
-    true
-    """
-    return cast(current_timestamp(rules), DATE, rules)
 
 
 @scalar(DATE, returns=INT)
@@ -148,6 +123,26 @@ def weekofyear(site: Site, col: Int) -> Any:
     return iso_week_of(col)[1].assuming(1, 53)
 
 
+@function("dayname")
+def dayname(rules: Rules, col: Expr) -> Expr:
+    """The day of the week, in three letters.
+
+    > SELECT dayname('2024-02-29')
+    Thu
+    """
+    return Call(formatted, (implicitly("dayname", col, DATE, rules),), STRING, options=("EEE", rules.time_zone))
+
+
+@function("monthname")
+def monthname(rules: Rules, col: Expr) -> Expr:
+    """The month, in three letters.
+
+    > SELECT monthname('2024-02-29')
+    Feb
+    """
+    return Call(formatted, (implicitly("monthname", col, DATE, rules),), STRING, options=("MMM", rules.time_zone))
+
+
 @emitted("yearofweek")
 def year_of_week(site: Site, date: Int) -> Any:
     return iso_week_of(date)[0]
@@ -168,7 +163,11 @@ def time_field(site: Site, time: Int) -> Any:
 
 
 def _clock_field(name: str, col: Expr, rules: Rules, unit: int, larger: int, type: DataType = INT) -> Expr:
-    time = col if col.type == TIMESTAMP_NTZ else cast(implicitly(name, col, TIMESTAMP, rules), TIMESTAMP_NTZ, rules)
+    time = (
+        col
+        if col.type in (TIMESTAMP_NTZ, TIME)
+        else cast(implicitly(name, col, TIMESTAMP, rules), TIMESTAMP_NTZ, rules)
+    )
     return Call(time_field, (time,), type, options=(unit, larger))
 
 
@@ -248,6 +247,11 @@ def extract(rules: Rules, field: Expr, source: Expr) -> Expr:
         if unit and same_kind and UNIT_SIZES[type.start] >= UNIT_SIZES[name] >= UNIT_SIZES[type.end]:
             result = _SECONDS if name == "second" else BYTE if larger else INT
             return Call(time_field, (source,), result, options=(unit, larger))
+    elif type == CALENDAR_INTERVAL:
+        if unit:
+            part = part_of_period(source, 0 if name in ("year", "month") else 1 if name == "day" else 2)
+            result = _SECONDS if name == "second" else BYTE if larger and name != "hour" else INT
+            return Call(time_field, (part,), result, options=(unit, larger))
     elif name in _DATE_FIELDS:
         return Call(_DATE_FIELDS[name], (implicitly("extract", source, DATE, rules),), INT)
     elif unit:

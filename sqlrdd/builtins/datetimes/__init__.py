@@ -1,0 +1,1 @@
+"""Dates, timestamps and intervals. `declared` imports the modules that declare functions."""

@@ -1,0 +1,3 @@
+"""Hashes, digests and ciphers."""
+
+from sqlrdd.builtins.hashing import ciphers, digests, values  # noqa: F401 (they fill the registry)

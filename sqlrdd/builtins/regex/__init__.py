@@ -1,0 +1,1 @@
+"""Java's regular expressions, translated for RE2 and for Python's `re`."""

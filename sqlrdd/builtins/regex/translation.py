@@ -1,0 +1,272 @@
+"""Reads a pattern in Java's syntax, and spells it for each engine.
+
+RE2 runs on whole batches in linear time, but has no lookaround, backreferences or possessive quantifiers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property, lru_cache
+
+from sqlrdd.builtins.regex import sets
+from sqlrdd.builtins.regex.sets import ESCAPES, LINE_ENDS, Characters
+from sqlrdd.errors import evaluation
+from sqlrdd.errors.general import unsupported
+
+_DEEPEST, _MOST_REPEATS_IN_RE2 = 100, 1000
+_PYTHON_POINT, _RE2_POINT = "\\U{:08x}", "\\x{{{:x}}}"
+_CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
+_CODE = r"0([0-3][0-7]{2}|[0-7]{1,2})|x([0-9a-fA-F]{2}|\{[0-9a-fA-F]{1,6}\})|u([0-9a-fA-F]{4})|c(.)"
+_INSIDE_CRLF = r"(?!(?<=\r)\n)"
+
+
+class Kind(Enum):
+    PLAIN = auto()
+    GROUP = auto()  # The opening of one that captures.
+    ANCHOR = auto()
+    SIMPLE_ANCHOR = auto()  # RE2's means the same only in one line of ASCII.
+
+
+@dataclass(frozen=True)
+class Token:
+    python: str
+    re2: str | None
+    kind: Kind = Kind.PLAIN
+    character: str | None = None
+    """If it matches just that."""
+
+
+class Regex:
+    def __init__(self, pattern: str) -> None:
+        parser = _Parser(pattern)
+        self._tokens, self.group_names = parser.parse(), parser.group_names
+        try:
+            self.compiled = re.compile("".join(token.python for token in self._tokens))
+        except (re.error, OverflowError) as error:
+            if "look-behind" in str(error):
+                raise unsupported(f"The lookbehind of varying length in '{pattern}'") from None
+            raise evaluation.invalid_regex(pattern, getattr(error, "msg", "a count is too large")) from None
+        kinds = {token.kind for token in self._tokens}
+        self.anchored, self.needs_simple_text = bool(kinds - {Kind.PLAIN, Kind.GROUP}), Kind.SIMPLE_ANCHOR in kinds
+        self.suits_re2 = all(token.re2 is not None for token in self._tokens)
+
+    def for_re2(self, only_group: int | None = None) -> str:
+        """With `only_group`, that alone captures, under a name."""
+        numbers = iter(range(1, len(self._tokens) + 1))
+        text = "".join(
+            ("(?P<wanted>" if next(numbers) == only_group else "(?:")
+            if token.kind is Kind.GROUP and only_group is not None
+            else token.re2 or ""
+            for token in self._tokens
+        )
+        return f"(?P<wanted>{text})" if only_group == 0 else text
+
+    @cached_property
+    def literal(self) -> str | None:
+        """The only text that it matches, if it is as plain as that."""
+        characters = [token.character or "" for token in self._tokens]
+        return "".join(characters) if all(characters) else None
+
+    @cached_property
+    def may_match_nothing(self) -> bool:
+        unanchored = (token.python if token.kind in (Kind.PLAIN, Kind.GROUP) else "(?:)" for token in self._tokens)
+        return not self.suits_re2 or bool(re.fullmatch("".join(unanchored), ""))
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        """After an empty match Java moves on, where Python would first try for a longer one."""
+        start = 0
+        while start <= len(text) and (found := self.compiled.search(text, start)):
+            yield found
+            start = found.end() + (found.end() == found.start())
+
+
+regex_of = lru_cache(maxsize=1024)(Regex)
+
+
+def _set_token(characters: Characters) -> Token:
+    single = None if characters.single is None else chr(characters.single)
+    return Token(characters.written(_PYTHON_POINT), characters.written(_RE2_POINT), character=single)
+
+
+def _without_quotes(pattern: str) -> str:
+    def escaped(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else "".join(_RE2_POINT.format(ord(each)) for each in found[1])
+
+    return re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", escaped, pattern, flags=re.DOTALL)
+
+
+class _Parser:
+    def __init__(self, pattern: str) -> None:
+        self._pattern, self._text, self._at = pattern, _without_quotes(pattern), 0
+        self._flags: list[frozenset[str]] = [frozenset()]
+        """For each open group."""
+        self._groups = 0
+        self.group_names: dict[str, int] = {}
+
+    def _take(self, syntax: str) -> re.Match[str] | None:
+        if found := re.compile(syntax, re.DOTALL).match(self._text, self._at):
+            self._at = found.end()
+        return found
+
+    def _error(self, reason: str) -> Exception:
+        return evaluation.invalid_regex(self._pattern, reason)
+
+    def _has(self, flag: str) -> bool:
+        return flag in self._flags[-1]
+
+    def _next(self) -> str | None:
+        if self._has("x"):
+            self._take(r"(?:[ \t-\r]|#[^\n]*)*")
+        return (found := self._take(".")) and found[0]
+
+    def parse(self) -> list[Token]:
+        tokens = []
+        while (character := self._next()) is not None:
+            if token := self._token(character):
+                tokens.append(token)
+        return tokens
+
+    def _token(self, character: str) -> Token | None:
+        if character == "(":
+            return self._group()
+        if character == ")":
+            if len(self._flags) == 1:
+                raise self._error("a `)` closes nothing")
+            self._flags.pop()
+        if character in ")|":
+            return Token(character, character)
+        if character in "*+?{":
+            return self._quantifier(character)
+        if character in "^$":
+            return self._anchor(character)
+        if character == ".":
+            return _set_token(~(Characters() if self._has("s") else self._line_ends))
+        if character == "[":
+            return _set_token(self._class(1))
+        if character == "\\" and (token := self._special_escape()):
+            return token
+        return _set_token(self._folded(self._escape() if character == "\\" else Characters.spelled(character)))
+
+    @property
+    def _line_ends(self) -> Characters:
+        return Characters.spelled("\n") if self._has("d") else LINE_ENDS
+
+    def _folded(self, characters: Characters) -> Characters:
+        """Large sets are negations, which are closed under case already or made from sets that were."""
+        if not self._has("i") or sum(last - first for first, last in characters.ranges) > 0x80000:
+            return characters
+        return characters.in_any_case(self._has("u"))
+
+    def _group(self) -> Token | None:
+        if len(self._flags) > _DEEPEST:
+            raise unsupported(f"A regular expression nested more than {_DEEPEST} deep")
+        flags = self._flags[-1]
+        if changes := self._take(r"\?([idmsuxU]*)(?:-([idmsuxU]*))?([:)])"):
+            if "U" in changes[1]:
+                raise unsupported("The flag U in a regular expression")
+            flags = flags.union(changes[1]).difference(changes[2] or "")
+            if changes[3] == ")":
+                self._flags[-1] = flags
+                return None
+        self._flags.append(flags)
+        if changes:
+            return Token("(?:", "(?:")
+        if special := self._take(r"\?(?:<?[=!]|>)"):
+            return Token(f"({special[0]}", None)
+        self._groups += 1
+        if name := self._take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>"):
+            if self.group_names.setdefault(name[1], self._groups) != self._groups:
+                raise self._error(f"two groups are called `{name[1]}`")
+        elif self._take(r"\?"):
+            raise self._error("`(?` starts no known kind of group")
+        return Token("(", "(", Kind.GROUP)
+
+    def _quantifier(self, text: str) -> Token:
+        counts = [0]
+        if text == "{":
+            if not (found := self._take(r"([0-9]{1,10})(?:,([0-9]{0,10}))?\}")):
+                raise self._error("`{` starts no count")
+            text, counts = text + found[0], [int(count or 0) for count in found.groups()]
+        text += ((found := self._take("[?+]?")) and found[0]) or ""
+        return Token(text, None if text[1:].endswith("+") or max(counts) > _MOST_REPEATS_IN_RE2 else text)
+
+    def _anchor(self, name: str) -> Token:
+        ends = self._line_ends.written(_PYTHON_POINT)
+        if self._has("m") and name in "^$":
+            where = rf"(?:\A|(?<={ends}))(?!\Z)" if name == "^" else rf"(?={ends}|\Z)"
+            return Token(f"(?:{where}{_INSIDE_CRLF})", None, Kind.ANCHOR)
+        if name in "^Az":
+            return Token(r"(?:\Z)", r"(?:\z)", Kind.ANCHOR) if name == "z" else Token(r"(?:\A)", r"(?:\A)", Kind.ANCHOR)
+        if name in "bB":
+            return Token(r"(?:\b)" if name == "b" else r"(?!\b)", rf"(?:\{name})", Kind.SIMPLE_ANCHOR)
+        last_line = r"(?=\n?\Z)" if self._has("d") else rf"(?:(?=(?:\r\n|{ends})?\Z){_INSIDE_CRLF})"
+        return Token(last_line, r"(?:\z)", Kind.SIMPLE_ANCHOR)
+
+    def _special_escape(self) -> Token | None:
+        """One that stands for no set of characters."""
+        if anchor := self._take("[AzZbB]"):
+            return self._anchor(anchor[0])
+        if self._take("R"):
+            ends = _set_token(ESCAPES["v"])
+            return Token(rf"(?:\r\n|{ends.python})", rf"(?:\r\n|{ends.re2})")
+        if lacking := self._take("[GXN]"):
+            raise unsupported(f"`\\{lacking[0]}` in a regular expression")
+        if name := self._take(r"k<(\w+)>"):
+            if not (number := self.group_names.get(name[1], 0)):
+                raise self._error(f"no group is called `{name[1]}`")
+        elif digit := self._take("[1-9]"):
+            number = int(digit[0])
+            while (more := self._text[self._at : self._at + 1]).isdecimal() and number * 10 + int(more) <= self._groups:
+                number, self._at = number * 10 + int(more), self._at + 1
+        else:
+            return None
+        return Token("(?!)" if number > self._groups else f"(?{'i' * self._has('i')}:\\{number})", None)
+
+    def _escape(self) -> Characters:
+        if pair := self._take(r"(?i)u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})"):
+            return Characters.spelled(bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"))
+        if code := self._take(_CODE):
+            octal, short, long, control = code.groups()
+            point = int(octal, 8) if octal else ord(control) ^ 64 if control else int((short or long).strip("{}"), 16)
+            return Characters(((point, point),))
+        if name := self._take(r"([pP])(?:\{([^}]*)\}|(.))"):
+            if not (found := sets.named(name[2] or name[3] or "")):
+                raise unsupported(f"The class `\\{name[0]}` in a regular expression")
+            return ~found if name[1] == "P" else found
+        if not (escaped := self._take(".")):
+            raise self._error("it ends in a backslash")
+        if (letter := escaped[0]).lower() in ESCAPES:
+            return ESCAPES[letter] if letter.islower() else ~ESCAPES[letter.lower()]
+        if letter.isascii() and letter.isalnum() and letter not in _CONTROLS:
+            raise self._error(f"`\\{letter}` means nothing")
+        return Characters.spelled(_CONTROLS.get(letter, letter))
+
+    def _class(self, depth: int) -> Characters:
+        """What follows a `[`: unions, with `&&` between those that are intersected."""
+        if depth > _DEEPEST:
+            raise unsupported(f"A regular expression nested more than {_DEEPEST} deep")
+        negated, start = self._take(r"\^"), self._at
+        unions: list[list[Characters]] = [[]]
+        while (character := self._next()) != "]" or self._at == start + 1:
+            if character is None:
+                raise self._error("a `[` is not closed")
+            if character == "&" and self._take("&"):
+                unions.append([])
+            else:
+                unions[-1].append(self._class(depth + 1) if character == "[" else self._folded(self._range(character)))
+        whole = ~Characters()
+        for members in filter(None, unions):
+            whole &= Characters.of(run for member in members for run in member.ranges)
+        return ~whole if negated else whole
+
+    def _range(self, character: str) -> Characters:
+        first = self._escape() if character == "\\" else Characters.spelled(character)
+        if first.single is None or not (end := self._take(r"-([^\[\]])")):
+            return first
+        last = (self._escape() if end[1] == "\\" else Characters.spelled(end[1])).single
+        if last is None or last < first.single:
+            raise self._error("a range in `[...]` runs backwards")
+        return Characters(((first.single, last),))
