@@ -16,7 +16,7 @@ from sqlrdd.binder.sets import bind_intersect_or_except, bind_union
 from sqlrdd.binder.subqueries import unshared
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
-from sqlrdd.builtins.datetimes import at_present
+from sqlrdd.builtins.datetimes.clock import at_present
 from sqlrdd.builtins.functions import call, rules_of
 from sqlrdd.datatypes import DOUBLE, INT, LONG
 from sqlrdd.errors import analysis, parsing

@@ -15,6 +15,7 @@ from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
     maths,
     miscellany,
     strings,
+    time_windows,
     windows,
 )
 from sqlrdd.builtins.collections import declared as collections  # noqa: F401
