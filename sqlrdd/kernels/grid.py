@@ -70,23 +70,24 @@ def _axes(keys: Sequence[Vector]) -> list[_Axis] | None:
 
 
 @kernel
-def _visit(
-    code: Kernel, axes: list[tuple[Column, Word, Word]], length: Word, cells: Buffer, known: Word
-) -> tuple[Buffer, Buffer, Word]:
-    """A cell holds its number plus one."""
-    numbers, firsts = code.new_buffer(INT32, length), code.new_buffer(INT32, length)
-    fresh = code.variable(code.word(0))
-    with code.loop(length) as row:
-        cell = code.word(0)
-        for column, origin, size in axes:
-            key = column[row]
-            cell = cell * size + key.valid.choose(key.value.word - origin, code.word(0))
-        with code.when(cells.word(cell) == 0):
+def _add_axis(code: Kernel, keys: Column, origin: Word, size: Word, places: Buffer) -> None:
+    with code.loop(places.length) as row:
+        key = keys[row]
+        places[row] = places.word(row) * size + key.valid.choose(key.value.word - origin, code.word(0))
+
+
+@kernel
+def _visit(code: Kernel, places: Buffer, cells: Buffer, known: Word) -> tuple[Buffer, Word]:
+    """Replaces each place by its cell's number. A cell holds that plus one."""
+    firsts, fresh = code.new_buffer(INT32, places.length), code.variable(code.word(0))
+    with code.loop(places.length) as row:
+        place = places.word(row)
+        with code.when(cells.word(place) == 0):
             firsts[fresh.value] = row
             fresh.value += 1
-            cells[cell] = known + fresh.value
-        numbers[row] = cells.word(cell) - 1
-    return numbers, firsts, fresh.value
+            cells[place] = known + fresh.value
+        places[row] = cells.word(place) - 1
+    return firsts, fresh.value
 
 
 class Grid:
@@ -110,11 +111,11 @@ class Grid:
 
     def visit(self, keys: Sequence[Vector], length: int) -> tuple[Array, Array]:
         """Each row's cell number, and the first row of each cell that is new."""
-        axes = [
-            (Vector(keys[positions[0]].rows), 0, size) if low is None else (keys[positions[0]], low - 1, size)
-            for positions, size, low, _ in self._axes
-        ]
-        numbers, firsts, fresh = _visit(axes, length, self.cells, self.count)
+        numbers = np.zeros(length, INT32)
+        for positions, size, low, _ in self._axes:
+            key, origin = (Vector(keys[positions[0]].rows), 0) if low is None else (flat(keys[positions[0]]), low - 1)
+            _add_axis(key, origin, size, numbers)
+        firsts, fresh = _visit(numbers, self.cells, self.count)
         self.count += fresh
         return numbers, firsts[:fresh]
 

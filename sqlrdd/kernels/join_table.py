@@ -8,41 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from sqlrdd.kernels.code import Code
-from sqlrdd.kernels.gather import flat
-from sqlrdd.kernels.hashing import Probe, empty_slots, hashed_rows, same_key
+from sqlrdd.kernels.gather import flat, gather
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.key_filter import Bitmap, KeyFilter
+from sqlrdd.kernels.key_table import ABSENT, KeyTable
 from sqlrdd.kernels.memory import INT32, INT64, Array, Buffer
-from sqlrdd.kernels.values import Bool, Word
+from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
-NO_ROW = -1
-
-
-def _can_match(code: Code, key: list[Nullable[Any]], nulls_match: list[bool]) -> Bool:
-    possible = code.truth(True)
-    for part, null_matches in zip(key, nulls_match, strict=True):
-        possible &= part.valid | code.truth(null_matches)
-    return possible
+NO_ROW = ABSENT
 
 
 @kernel
-def _insert_hashed(code: Kernel, keys: list[Column], nulls_match: list[bool], slots: Buffer, later: Buffer) -> None:
-    with hashed_rows(code, keys, later.length, slots, backwards=True) as (row, hash):  # So that chains run forwards.
-        key = [column[row] for column in keys]
-        with code.when(_can_match(code, key, nulls_match)):
-            probe = Probe(slots, hash, same_key(code, key, keys))
-            later[row] = probe.entry
-            probe.set(row)
-
-
-@kernel
-def _find_hashed(code: Kernel, keys: list[Column], length: Word, stored: list[Column], slots: Buffer) -> Buffer:
-    first = code.new_buffer(INT32, length)
-    with hashed_rows(code, keys, length, slots) as (row, hash):
-        first[row] = Probe(slots, hash, same_key(code, [column[row] for column in keys], stored)).entry
-    return first
+def _chain(code: Kernel, entries: Buffer, first: Buffer, later: Buffer) -> None:
+    """Entry n has `first[n + 1]`, and a row with a negative entry is left out."""
+    with code.loop(later.length) as step:
+        row = later.length - step - 1  # Backwards, so that each chain runs forwards.
+        with code.when(entries[row] >= 0):
+            later[row], first[entries[row] + 1] = first[entries[row] + 1], row
 
 
 def _rank(words: Buffer, low: Word, ranks: Buffer, key: Nullable[Any]) -> Word:
@@ -121,8 +104,7 @@ class JoinTable:
             ranks = _insert_ranked(keys[0], summary.words, summary.low, first, later)
             table = _Ranked(later, length, summary, ranks, first)
         else:
-            _insert_hashed(keys, nulls_match, slots := empty_slots(length), later)
-            table = _Hashed(later, length, keys, slots)
+            table = _Hashed.of(keys, nulls_match, later)
         if later.max(initial=NO_ROW) == NO_ROW:
             table.later = None
         return table
@@ -144,11 +126,25 @@ class JoinTable:
 
 @dataclass
 class _Hashed(JoinTable):
-    keys: list[Vector]
-    slots: Array
+    keys: KeyTable
+    first: Array | None
+    """None if each row's number is its key's."""
+
+    @staticmethod
+    def of(keys: Sequence[Vector], nulls_match: Sequence[bool], later: Array) -> _Hashed:
+        entries = (table := KeyTable()).number(keys, len(later))
+        table.trim()
+        hopeless = [~key.valid for key, may in zip(keys, nulls_match, strict=True) if key.valid is not None and not may]
+        if table.count == len(later) and not any(rows.any() for rows in hopeless):
+            return _Hashed(later, len(later), table, None)
+        for rows in hopeless:
+            entries[rows] = ABSENT
+        _chain(entries, first := np.full(table.count + 1, NO_ROW, INT32), later)
+        return _Hashed(later, len(later), table, first)
 
     def first_matches(self, keys: Sequence[Vector], length: int) -> Array:
-        first: Array = _find_hashed(list(keys), length, self.keys, self.slots)
+        entries = self.keys.find(keys, length)
+        first: Array = entries if self.first is None else gather(self.first, entries + 1)
         return first
 
 
@@ -161,5 +157,5 @@ class _Ranked(JoinTable):
     first: Array
 
     def first_matches(self, keys: Sequence[Vector], length: int) -> Array:
-        first: Array = _find_ranked(keys[0], length, self.bitmap.words, self.bitmap.low, self.ranks, self.first)
+        first: Array = _find_ranked(flat(keys[0]), length, self.bitmap.words, self.bitmap.low, self.ranks, self.first)
         return first

@@ -9,9 +9,9 @@ import numpy as np
 
 from sqlrdd.datatypes import signed_range
 from sqlrdd.kernels.gather import gather, positions, take
-from sqlrdd.kernels.hashing import hash_of
+from sqlrdd.kernels.hashing import fingerprint, plain
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, INT32, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.memory import BOOL, INT32, INT128, WORDS, Array, Buffer, mix
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
@@ -35,7 +35,7 @@ class Bitmap:
         """Whether the key has a bit at all, the index of its word (else 0), and the bit."""
         code, size = self.words.code, self.words.length << 6
         if self.low is None:
-            bit, possible = (hash_of(code, [key]) >> 32) * size >> 32, key.valid
+            bit, possible = (mix(code.word(0), fingerprint(key)) >> 32) * size >> 32, key.valid
         else:
             bit = key.value.word - self.low
             possible = key.valid & (bit < size) & ~key.value.outside(-(2**63), 2**63 - 1)
@@ -102,7 +102,7 @@ class KeyFilter:
         return self._with_bits(keys)
 
     def _with_bits(self, keys: Vector) -> Array | None:
-        rows, count = _passing(keys, len(keys), self.words, self.low)
+        rows, count = _passing(plain(keys), len(keys), self.words, self.low)
         return None if count == len(keys) else rows[:count]
 
     def _within_bounds(self, keys: Vector) -> Array | None:

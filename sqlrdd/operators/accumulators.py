@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,19 @@ from sqlrdd.columns.sorting import Key, sort_order
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.evaluator.fusion import Shapes
 from sqlrdd.kernels.gather import compact, concat, gather, narrowed, positions, take, validity
-from sqlrdd.kernels.grouping import with_room
+from sqlrdd.kernels.hashing import plain
 from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.key_table import with_room
 from sqlrdd.kernels.memory import FLOAT64, INT32, INT64, INT128, WORDS, Array, Buffer
 from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Column, Vector
+from sqlrdd.kernels.vector import Column, Nullable, Vector
 from sqlrdd.operators import folds
 from sqlrdd.plan.expressions import MOMENTS, Fold, Reduce
+
+_State = tuple[Fold, Buffer, Buffer]
+"""With each group's result and tally."""
+_COUNTING_NULLS = Fold.COUNT, Fold.SUM
+"""Their tally is of NULLs, so an input without any costs nothing to keep track of. The others' is 1 once they begin."""
 
 
 @kernel
@@ -32,24 +39,39 @@ def _accumulate(
     length: Word,
     groups: Buffer | None,
     rows: Buffer,
-    states: list[tuple[Fold, Buffer, Buffer]],
+    states: list[_State],
 ) -> None:
-    """NULLs are counted rather than values, so that an input without any costs nothing to keep track of."""
     values_at = shapes.emitter(code, inputs)
     with code.loop(length) as row:
         group = groups.word(row) if groups else code.word(0)
-        earlier_rows = rows[group]
-        rows[group] = earlier_rows + 1
-        for (fold, results, skipped), input in zip(states, values_at(row), strict=True):
-            if fold is Fold.SUM:
-                zero = input.value.converted(0)
-                results[group] = folds.combined(fold, results[group], input.valid.choose(input.value, zero))
-            elif fold is not Fold.COUNT:
-                kept = results[group]
-                new = (skipped[group] == earlier_rows).choose(input.value, folds.combined(fold, kept, input.value))
-                results[group] = input.valid.choose(new, kept)
-            if not input.valid.known:
-                skipped[group] += (~input.valid).word
+        rows[group] += 1
+        for state, input in zip(states, values_at(row), strict=True):
+            _update(state, group, input)
+
+
+@kernel
+def _accumulate_one(code: Kernel, inputs: Column, length: Word, groups: Buffer | None, state: _State) -> None:
+    with code.loop(length) as row:
+        _update(state, groups.word(row) if groups else code.word(0), inputs[row])
+
+
+@kernel
+def _count_rows(code: Kernel, groups: Buffer, rows: Buffer) -> None:
+    with code.loop(groups.length) as row:
+        rows[groups[row]] += 1
+
+
+def _update(state: _State, group: Word, input: Nullable[Any]) -> None:
+    fold, results, tallies = state
+    if fold is Fold.SUM:
+        results[group] = folds.combined(fold, results[group], input.valid.choose(input.value, input.value.converted(0)))
+    if fold not in _COUNTING_NULLS:
+        kept = results[group]
+        new = (tallies[group] == 0).choose(input.value, folds.combined(fold, kept, input.value))
+        results[group] = input.valid.choose(new, kept)
+        tallies[group] |= input.valid.word
+    elif not input.valid.known:
+        tallies[group] += (~input.valid).word
 
 
 @kernel
@@ -79,38 +101,53 @@ def _zero_extended(array: Array, used: int, needed: int) -> Array:
 
 
 class Totals:
-    """The reductions of fixed width. One kernel computes their arguments and updates them all."""
+    """The reductions of fixed width.
+
+    If an argument has to be computed, one kernel does that and updates them all. Otherwise each has a turn in a kernel
+    that other queries share.
+    """
 
     def __init__(self, reductions: Sequence[Reduce], arguments: Evaluator) -> None:
         self._arguments, self._groups = arguments, 0
+        self._computes = any(argument.children for argument in arguments.exprs)
         self._folds = [reduction.fold for reduction in reductions]
         self._rows = np.empty(0, WORDS)
-        self._skipped = [np.empty(0, WORDS) for _ in reductions]
+        self._tallies = [np.empty(0, WORDS) for _ in reductions]
         self._results = [np.empty(0, folds.result_dtype(reduction)) for reduction in reductions]
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (self._rows, *self._skipped, *self._results))
+        return sum(array.nbytes for array in (self._rows, *self._tallies, *self._results))
 
     def grow(self, groups: int) -> None:
         if groups > self._groups:
             extended = partial(_zero_extended, used=self._groups, needed=groups)
             self._rows = extended(self._rows)
-            self._skipped, self._results = list(map(extended, self._skipped)), list(map(extended, self._results))
+            self._tallies, self._results = list(map(extended, self._tallies)), list(map(extended, self._results))
             self._groups = groups
 
     def add(self, batch: Batch, groups: Array | None) -> None:
-        states = list(zip(self._folds, self._results, self._skipped, strict=True))
-        if states:
+        states = list(zip(self._folds, self._results, self._tallies, strict=True))
+        if self._computes:
             self._arguments.feed(
                 batch, lambda shapes, inputs: _accumulate(shapes, inputs, batch.length, groups, self._rows, states)
             )
+        elif states:
+            if groups is None:
+                self._rows[0] += batch.length
+            else:
+                _count_rows(groups, self._rows)
+            for state, values in zip(states, self._arguments(batch), strict=True):
+                if state[0] is not Fold.COUNT:
+                    _accumulate_one(plain(values), batch.length, groups, state)
+                elif (valid := validity(values)) is not None:
+                    _accumulate_one(Vector(valid, valid), batch.length, groups, state)
 
     def results(self) -> list[Vector]:
         vectors = []
-        for fold, results, skipped in zip(self._folds, self._results, self._skipped, strict=True):
-            counts = (self._rows[: self._groups] - skipped[: self._groups]).view(INT64)
-            values = results[: self._groups]
+        for fold, results, tallies in zip(self._folds, self._results, self._tallies, strict=True):
+            counts, values = tallies[: self._groups], results[: self._groups]
+            counts = (self._rows[: self._groups] - counts if fold in _COUNTING_NULLS else counts).view(INT64)
             if fold is Fold.COUNT:
                 vectors.append(Vector(counts))
             else:

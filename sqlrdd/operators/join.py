@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.operators.broadcast import Builder, read_broadcast
@@ -42,6 +43,12 @@ class Side:
         return self.kind not in (None, Kind.RIGHT, Kind.FULL)
 
 
+class _Broadcast(NamedTuple):
+    shuffle: ShuffleDependency
+    rows: int
+    filters: list[JoinFilter]
+
+
 @dataclass
 class HashJoin(Operator):
     """Without keys, every pair of rows is tested."""
@@ -71,19 +78,27 @@ class HashJoin(Operator):
         small, large = self._sides
         reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
         stream = small.operator.lower(run, self._passed_down(filters, small, large))
-        small_rows = hash_exchange(run, stream, small.keys, 1 if self._fits(run, small.operator.bytes) else reducers)
+        filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
+        fits = self._fits(run, small.operator.bytes)
+        if fits and small.can_be_shared and stream.partitions == 1 and stream.work < run.small_rows:
+            return self._broadcast_join(
+                run, stream, small, large, filters, filtered
+            )  # Too little to be worth measuring.
 
-        shared = small.can_be_shared and self._fits(run, small_rows.bytes)
-        filtered = (
-            self._filtered_columns(large) if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
-        )
-        filters = self._passed_down(filters, large, small)
-        if shared or filtered:
-            broadcast = self._broadcast(run, small, small_rows, list(filtered), indexed=shared)
-            filters += [JoinFilter(column, broadcast, key) for key, column in filtered.items()]
+        small_rows = hash_exchange(run, stream, small.keys, 1 if fits else reducers)
+        filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
+        if small.can_be_shared and self._fits(run, small_rows.bytes):
+            return self._broadcast_join(run, small_rows.whole(), small, large, filters, filtered)
+        if filtered:
+            filters += self._broadcast(run, small_rows.whole(), small, filtered, indexed=False).filters
         stream = large.operator.lower(run, filters)
-        if shared:
-            return self._probe_broadcast(run, stream, large, small, broadcast, small_rows.rows)
+        if (
+            stream.partitions == 1
+            and large.can_be_shared
+            and stream.work < run.small_rows
+            and self._fits(run, large.operator.bytes)
+        ):
+            return self._probe_broadcast(run, small_rows.by_map(), small, large, self._broadcast(run, stream, large))
 
         reducers = max(small_rows.shuffle.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
         large_rows = hash_exchange(run, stream, large.keys, reducers)
@@ -92,8 +107,8 @@ class HashJoin(Operator):
             and self._fits(run, large_rows.bytes)
             and large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
         ):
-            broadcast = self._broadcast(run, large, large_rows, [], indexed=True)
-            return self._probe_broadcast(run, small_rows.by_map(), small, large, broadcast, large_rows.rows)
+            broadcast = self._broadcast(run, large_rows.whole(), large)
+            return self._probe_broadcast(run, small_rows.by_map(), small, large, broadcast)
         if small_rows.shuffle.reducers != reducers:
             small_rows = hash_exchange(run, small_rows.by_map(), small.keys, reducers)
         if small.kind and (not large.kind or small_rows.rows <= large_rows.rows):
@@ -133,16 +148,25 @@ class HashJoin(Operator):
         )
 
     def _broadcast(
-        self, run: Run, side: Side, rows: Exchange, filtered_keys: list[int], indexed: bool
-    ) -> ShuffleDependency:
-        return run.map_stage(rows.whole(), 1, self._builder(run, side, filtered_keys, indexed))[0]
+        self, run: Run, stream: Stream, side: Side, filtered: dict[int, int] | None = None, indexed: bool = True
+    ) -> _Broadcast:
+        filtered = filtered or {}
+        shuffle, statistics = run.map_stage(stream, 1, self._builder(run, side, list(filtered), indexed))
+        filters = [JoinFilter(column, shuffle, key) for key, column in filtered.items()]
+        return _Broadcast(shuffle, statistics.rows[0], filters)
 
-    def _probe_broadcast(
-        self, run: Run, stream: Stream, probe: Side, build: Side, broadcast: ShuffleDependency, build_rows: int
+    def _broadcast_join(
+        self, run: Run, stream: Stream, build: Side, probe: Side, filters: list[JoinFilter], filtered: dict[int, int]
     ) -> Stream:
-        step = partial(_probe_shared, self._probe(run, probe, build), broadcast)
-        joined = stream.then(step, also=[broadcast], split_by=stream.split_by)
-        return joined if self.keys else replace(joined, work=stream.work * max(build_rows, 1))
+        broadcast = self._broadcast(run, stream, build, filtered)
+        return self._probe_broadcast(
+            run, probe.operator.lower(run, filters + broadcast.filters), probe, build, broadcast
+        )
+
+    def _probe_broadcast(self, run: Run, stream: Stream, probe: Side, build: Side, broadcast: _Broadcast) -> Stream:
+        step = partial(_probe_shared, self._probe(run, probe, build), broadcast.shuffle)
+        joined = stream.then(step, also=[broadcast.shuffle], split_by=stream.split_by)
+        return joined if self.keys else replace(joined, work=stream.work * max(broadcast.rows, 1))
 
     def _join_partitions(
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange

@@ -27,6 +27,8 @@ class Spread:
     """The size of the table or the aggregate that the column comes from."""
     bounds: tuple[int, int] | None = None
     null_share: float = 0.0
+    kept_rows: float = math.inf
+    """How many rows its table's filter lets through."""
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,14 @@ def _combinations(spreads: Iterable[Spread]) -> float:
     return math.prod(list(by_source.values())[:8])
 
 
+def _domain(few: Spread, many: Spread) -> float:
+    """Sales use a few years of a calendar's centuries, and a query's filter on the calendar picks from those years."""
+    return max(few.distinct, min(many.distinct, many.kept_rows if many.distinct > 4 * few.distinct else math.inf), 1)
+
+
 def key_domain(keys: list[tuple[Spread, Spread]]) -> float:
     """The number of key values that two sides draw on: one pair of rows in that many matches."""
-    sizes = [max(left.distinct, right.distinct, 1) for left, right in keys]
+    sizes = [_domain(*sorted(pair, key=lambda spread: spread.distinct)) for pair in keys]
     sources = [{spread.source_rows for spread in side} for side in zip(*keys, strict=True)]
     if len(keys) > 1 and all(len(side) == 1 for side in sources):
         # A composite key between two tables: its parts are not independent, and the smaller table lists its values.
@@ -195,9 +202,11 @@ class Estimator:
 def _filter(below: Estimate, terms: tuple[Expr, ...]) -> tuple[float, Callable[[Attribute], Spread]]:
     def column(wanted: Attribute) -> Spread:
         spread, own = below.column(wanted), [term for term in terms if term.reads == wanted.reads]
-        return replace(spread, distinct=max(spread.distinct * below.share(own), 1)) if own else spread
+        distinct = max(spread.distinct * below.share(own), 1) if own else spread.distinct
+        return Spread(distinct, spread.source_rows, spread.bounds, spread.null_share, rows)
 
-    return below.rows * below.share(terms), column
+    rows = below.rows * below.share(terms)
+    return rows, column
 
 
 def _scan(scan: n.Scan) -> tuple[float, Callable[[Attribute], Spread]]:

@@ -40,7 +40,9 @@ def only_key(function: str, order: Sequence[SortKey]) -> SortKey:
 
 
 def switch(argument: Expr | None, function: str, parameter: str) -> bool:
-    return bool(argument and constant(argument, function, parameter, bool))
+    if argument and (value := constant(argument, function, parameter, bool)) is None:
+        raise evaluation.wrong_argument_type(function, f"true or false for `{parameter}`", "NULL")
+    return bool(argument and value)
 
 
 def constant_number(argument: Expr, function: str, parameter: str) -> float:

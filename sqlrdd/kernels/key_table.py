@@ -1,0 +1,205 @@
+"""The hash table that joins and grouping share. It numbers distinct keys from 0, in order of first appearance.
+
+Rows are looked up by their 64-bit hashes alone, and their keys are compared afterwards, column by column. A row whose
+hash belongs to another key is looked up again under the next hash of a fixed sequence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlrdd.kernels.gather import flat, stored_as, take
+from sqlrdd.kernels.hashing import hashes_of, plain
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.values import Word
+from sqlrdd.kernels.vector import Column, Strings, Vector
+
+ABSENT = -1
+_PREFETCH_DISTANCE = 16
+_NEXT_HASH = np.uint64(0xD1342543DE82EF95)
+
+
+class _Probe:
+    """Finds the slot of a row's hash: the one that holds it, or else the empty one where it belongs.
+
+    A slot is 0 or has the top half of a hash beside its entry's number plus one, so most mismatches need no other look.
+    """
+
+    def __init__(self, hashes: Buffer, row: Word, slots: Buffer, stored: Buffer | None) -> None:
+        code, hash, soon = slots.code, hashes[row], row + _PREFETCH_DISTANCE
+        ahead = _home(hashes[(soon < hashes.length).choose(soon, row)], slots)
+        code.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
+        address = code.emit(f"getelementptr i64, ptr {slots.name}, {ahead}")
+        code.do(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 3, i32 1)")
+
+        self._slots, self._tag = slots, hash >> 32
+        at, content = code.variable(_home(hash, slots)), code.variable(code.word(0))
+        with code.repeat() as stop_if:
+            content.value = slots[at.value]
+            stop_if(content.value == 0)
+            if stored:
+                with code.when(content.value >> 32 == self._tag):
+                    stop_if(stored[(content.value & 0xFFFFFFFF) - 1] == hash)
+            at.value = at.value + 1 & slots.length - 1
+        self._at, self.found = at.value, content.value != 0
+        self.entry = (content.value & 0xFFFFFFFF) - 1
+
+    def set(self, entry: Word) -> None:
+        self._slots[self._at] = self._tag << 32 | entry + 1
+
+
+def _home(hash: Word, slots: Buffer) -> Word:
+    return (hash >> 32) * slots.length >> 32
+
+
+@kernel
+def _insert(code: Kernel, hashes: Buffer, slots: Buffer, stored: Buffer, known: Word) -> tuple[Buffer, Buffer, Word]:
+    """Each row's entry, and the rows that made new ones."""
+    entries, firsts = code.new_buffer(INT32, hashes.length), code.new_buffer(INT32, hashes.length)
+    count = code.variable(known)
+    with code.loop(hashes.length) as row:
+        probe = _Probe(hashes, row, slots, stored)
+        entries[row] = probe.found.choose(probe.entry, count.value)
+        with code.when(~probe.found):
+            probe.set(count.value)
+            stored[count.value], firsts[count.value - known] = hashes[row], row
+            count.value += 1
+    return entries, firsts, count.value - known
+
+
+@kernel
+def _find(code: Kernel, hashes: Buffer, slots: Buffer, stored: Buffer) -> Buffer:
+    entries = code.new_buffer(INT32, hashes.length)
+    with code.loop(hashes.length) as row:
+        entries[row] = _Probe(hashes, row, slots, stored).entry
+    return entries
+
+
+@kernel
+def _fill(code: Kernel, stored: Buffer, slots: Buffer) -> None:
+    with code.loop(stored.length) as entry:
+        _Probe(stored, entry, slots, None).set(entry)
+
+
+@kernel
+def _mark_mistaken(code: Kernel, keys: Column, stored: Column, entries: Buffer, known: Word, marks: Buffer) -> None:
+    with code.loop(entries.length) as row, code.when(entries.word(row) < known):
+        marks[row] |= ~keys[row].same_as(stored[entries.word(row)])
+
+
+def with_room(array: Array, used: int, needed: int) -> Array:
+    """`array`, or a longer one that starts with the same `used` elements."""
+    if needed <= len(array):
+        return array
+    longer = np.empty(max(needed, 2 * len(array)), array.dtype)
+    longer[:used] = array[:used]
+    return longer
+
+
+def _appended(array: Array, used: int, more: Array) -> Array:
+    array = with_room(array, used, used + len(more))
+    array[used : used + len(more)] = more
+    return array
+
+
+def _hashes_tell_apart(keys: Sequence[Vector]) -> bool:
+    values = keys[0].values
+    return len(keys) == 1 and keys[0].valid is None and type(values) is np.ndarray and values.dtype != INT128
+
+
+class KeyTable:
+    """NULL is a key like any other. It holds no pointers, so another process can map it and search it as it is."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._slots, self._hashes = np.zeros(1, WORDS), np.empty(0, WORDS)
+        self._stored: list[Vector] = []
+        self._needs_comparing = False
+
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + self._hashes.nbytes + sum(key.nbytes for key in self._stored)
+
+    def number(self, keys: Sequence[Vector], length: int) -> Array:
+        keys, known = list(map(plain, keys)), self.count
+        hashes = hashes_of(keys, length)
+        self._needs_comparing |= not _hashes_tell_apart(keys)
+        self._hashes = with_room(self._hashes, known, known + length)
+        if 3 * len(self._slots) < 4 * (known + length + 1):  # Were all these keys new, it would be over 3/4 full.
+            self._refill(1 << ((known + length + 1) * 4 // 3).bit_length())
+        while True:
+            inserted: tuple[Array, Array, int] = _insert(hashes, self._slots, self._hashes, known)
+            entries, firsts, fresh = inserted
+            self._store(keys if fresh == length else [take(key, firsts[:fresh]) for key in keys], fresh)
+            if fresh == length or not self._needs_comparing or not self._moved_on(keys, entries, hashes):
+                return entries
+            self.count = known
+            self._refill(len(self._slots))
+
+    def find(self, keys: Sequence[Vector], length: int) -> Array:
+        """Each row's number, or ABSENT."""
+        keys = list(map(plain, keys))
+        hashes, needs_comparing = hashes_of(keys, length), self._needs_comparing or not _hashes_tell_apart(keys)
+        while True:
+            entries: Array = _find(hashes, self._slots, self._hashes)
+            if not self.count or not needs_comparing or not self._moved_on(keys, entries, hashes):
+                return entries
+
+    def keys(self) -> list[Vector]:
+        keys, count = [], self.count
+        for stored in self._stored:
+            if isinstance(values := stored.values, Strings):
+                values = Strings(values.offsets[: count + 1], values.data[: values.offsets[count]])
+            else:
+                values = values[:count]
+            keys.append(Vector(values, None if stored.valid is None else stored.valid[:count]))
+        return keys
+
+    def trim(self) -> None:
+        """Give up the room for more keys."""
+        self._hashes, self._stored = self._hashes[: self.count], self.keys()
+        if len(self._slots) > 8 * self.count:
+            self._refill(1 << (3 * self.count).bit_length())
+
+    def _refill(self, size: int) -> None:
+        self._slots = np.zeros(size, WORDS)
+        if self.count:
+            _fill(self._hashes[: self.count], self._slots)
+
+    def _moved_on(self, keys: Sequence[Vector], entries: Array, hashes: Array) -> bool:
+        """Gives their next hash to the rows that found another key, and says whether there were any."""
+        mistaken = np.zeros(len(entries), BOOL)
+        for key, stored in zip(keys, self._stored, strict=True):
+            _mark_mistaken(key, stored, entries, self.count, mistaken)
+        if not mistaken.any():
+            return False
+        hashes[mistaken] = hashes[mistaken] * _NEXT_HASH + 1
+        return True
+
+    def _store(self, keys: Sequence[Vector], fresh: int) -> None:
+        """Keys are stored as narrowly as they arrive, and widened if wider ones or NULLs come later."""
+        self._stored = self._stored or [_empty_like(key) for key in keys]
+        for stored, key in zip(self._stored, keys if fresh else (), strict=False):
+            key = flat(key)
+            if isinstance(texts := stored.values, Strings):
+                used, first, last = int(texts.offsets[self.count]), key.values.offsets[0], key.values.offsets[-1]
+                texts.offsets = _appended(texts.offsets, self.count + 1, key.values.offsets[1:] + (used - first))
+                texts.data = _appended(texts.data, used, key.values.data[first:last])
+            else:
+                if key.values.itemsize > stored.values.itemsize:
+                    stored.values = stored_as(stored.values[: self.count], key.values.dtype)
+                values = key.values + 0 if key.values.dtype.kind == "f" else key.values  # So that -0.0 becomes 0.0.
+                stored.values = _appended(stored.values, self.count, stored_as(values, stored.values.dtype))
+            if stored.valid is not None or key.valid is not None:
+                earlier = np.ones(self.count, BOOL) if stored.valid is None else stored.valid
+                stored.valid = _appended(earlier, self.count, np.ones(fresh, BOOL) if key.valid is None else key.valid)
+        self.count += fresh
+
+
+def _empty_like(key: Vector) -> Vector:
+    if isinstance(key.values, Strings):
+        return Vector(Strings(np.zeros(1, INT64), np.empty(0, BYTES)))
+    return Vector(np.empty(0, key.values.dtype))
