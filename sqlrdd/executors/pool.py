@@ -112,13 +112,11 @@ class LocalPool:
         self.wake()
 
     def pid(self, executor: str) -> int:
-        return self._executors[executor].pid
-
-    def pids(self) -> dict[str, int]:
-        return {name: each.pid for name, each in self._executors.items() if each.announced and not each.killed}
+        """0 if it has gone, and the caller has yet to hear that news."""
+        return self._executors[executor].pid if executor in self._executors else 0
 
     def send(self, executor: str, message: bytes) -> None:
-        if channel := self._executors[executor].channel:
+        if executor in self._executors and (channel := self._executors[executor].channel):
             with suppress(ConnectionError):  # Its exit is about to be reported.
                 channel.send(message)
 

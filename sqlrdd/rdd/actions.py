@@ -142,11 +142,17 @@ class Actions:
 
     def lookup(self: RDD[Any], key: Any) -> list[Any]:
         """The values of `key`. With a partitioner, only the key's partition is read."""
-        partitions = None
-        if partitioner := self.partitioner:
-            here = partitioner.agrees_with_executors(key)
-            partitions = [partitioner(key)] if here else self.context.parallelize([key], 1).map(partitioner).collect()
-        return self.context.runJob(self, lambda pairs: (pair[1] for pair in pairs if pair[0] == key), partitions)
+        partitioner = self.partitioner
+
+        def values(pairs: Iterator[Any]) -> list[Any]:
+            return [pair[1] for pair in pairs if pair[0] == key]
+
+        if not partitioner:
+            return self.context.runJob(self, values)
+        # This process may hash the key otherwise than the executors do, so the task says where it really is.
+        guess = partitioner(key)
+        [(home, found)] = self.context.runJob(self, lambda pairs: [(partitioner(key), values(pairs))], [guess])
+        return found if home == guess else self.context.runJob(self, values, [home])
 
 
 def count_of(records: Iterable[Any]) -> int:

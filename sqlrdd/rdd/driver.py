@@ -29,7 +29,7 @@ from sqlrdd.rdd.deployment import Deployment
 from sqlrdd.rdd.jobs import Job, RunningTask, StageRun, plan_of, stages_of
 from sqlrdd.rdd.serialization import Parcel
 from sqlrdd.rdd.shuffle_files import MapOutput, file_name
-from sqlrdd.rdd.storage import Ledger
+from sqlrdd.rdd.storage import Ledger, delete_drafts
 from sqlrdd.rdd.task import Pickled, Report, run_task, unpickled
 from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
 from sqlrdd.rdd.threads import Background, UninterruptedLock
@@ -215,6 +215,7 @@ class Driver:
                 self._briefed.pop(executor, None)
                 if running := self._running.pop(executor, None):
                     self._abandon(running, "EXECUTOR_LOST" if executor in self._slots else "KILLED")
+                    self.janitor.later(partial(delete_drafts, self.application, running.attempt.id))
                 self._slots.pop(executor, None)
                 self.bus.post(status.ExecutorRemoved(executor, reason))
                 self._step(messages.ExecutorLost(executor, reason))
@@ -307,9 +308,9 @@ class Driver:
         try:
             self._start_pool()
             closure, surroundings = work.shipped(folder), Surroundings.here(self.added_modules)
-            is_result = work.reducers is None
+            limit = self._deployment.max_result_size if work.reducers is None else None
             briefing = Briefing(
-                closure, is_result, run.inputs, run.revisions, run.job.properties, self.application, surroundings
+                closure, limit, run.inputs, run.revisions, run.job.properties, self.application, surroundings
             )
             run.briefing = Parcel(pickle.dumps(briefing), folder)
         except Exception as error:

@@ -59,16 +59,6 @@ class Partitioner:
             return [number % count for number in portable_hashes(keys)]
         return [function(key) % count for key in keys]
 
-    def agrees_with_executors(self, key: Any) -> bool:
-        """Whether this process may place `key` itself, although its seed for hashing strings may be another."""
-        if isinstance(self.partitionFunc, KeyRanges) or not sys.flags.hash_randomization:
-            return True
-        return self.partitionFunc is portable_hash and _is_numeric(key)
-
-
-def _is_numeric(key: Any) -> bool:
-    return all(map(_is_numeric, key)) if isinstance(key, tuple) else key is None or isinstance(key, int | float)
-
 
 class KeyRanges:
     """The partition function of a sort. `samples` are what `sample_keys` gave for each partition."""

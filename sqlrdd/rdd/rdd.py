@@ -79,7 +79,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
 
     def __getstate__(self) -> dict[str, Any]:
         self.getNumPartitions()
-        return {name: value for name, value in vars(self).items() if name not in _FOR_THE_DRIVER}
+        return {name: value for name, value in vars(self).copy().items() if name not in _FOR_THE_DRIVER}
 
     # Lineage
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Write = Callable[[Iterator[Any], IO[bytes]], None]
 
+_TEXT = (str, bytes)
 _SUFFIXES = {
     "GzipCodec": ".gz",
     "BZip2Codec": ".bz2",
@@ -118,7 +119,5 @@ def _write_attempt(staging: Path, write: Write, suffix: str, records: Iterator[A
 
 def _write_lines(records: Iterator[Any], file: IO[bytes]) -> None:
     for batch in batches(records):
-        if bytes in set(map(type, batch)):
-            file.write(b"".join([(x if isinstance(x, bytes) else str(x).encode()) + b"\n" for x in batch]))
-        else:
-            file.write("\n".join([*map(str, batch), ""]).encode())
+        texts = (x if isinstance(x, _TEXT) else str(x) for x in batch)
+        file.write(b"\n".join([*(x.encode() if isinstance(x, str) else x for x in texts), b""]))

@@ -50,6 +50,19 @@ def dumps_records(value: object) -> bytes:
         return dumps(value)
 
 
+def loads(data: bytes) -> Any:
+    """For the driver. cloudpickle would refill a class that comes back with the copies of its methods and globals."""
+    return _Unpickler(io.BytesIO(data)).load()
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_class_setstate":
+            return found
+        return lambda cls, state: cls if state[0].keys() <= {*vars(cls), "__slotnames__"} else found(cls, state)
+
+
 class Parcel:
     """Bytes for the executors. Large ones wait in a file, which lasts as long as the driver's Parcel object."""
 

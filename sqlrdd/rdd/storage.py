@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import glob
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -85,7 +86,7 @@ class Store:
     def _write(self, block: str, records: Iterable[Any], task: TaskContext) -> IO[bytes]:
         """Returns the records' file, even if there is no room to keep it."""
         application = task.application
-        draft = _Draft(application, f"{self.name}-{block}-{task.taskAttemptId()}", self.level.useMemory)
+        draft = _Draft(application, f"draft-{task.taskAttemptId()}-{self.name}-{block}", self.level.useMemory)
         try:
             for batch in batches(records):
                 draft.write(dumps_records(batch))
@@ -127,6 +128,13 @@ class _Draft:
 
     def discard(self) -> None:
         os.unlink(self.path)
+
+
+def delete_drafts(application: Application, attempt: int) -> None:
+    """Those of an attempt whose executor died."""
+    for folder in (application.memory, application.disk):
+        for name in glob.glob(f"draft-{attempt}-*", root_dir=folder):
+            os.unlink(f"{folder}/{name}")
 
 
 class Ledger:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.dependencies import Closure
-from sqlrdd.rdd.serialization import dumps, dumps_records
+from sqlrdd.rdd.serialization import dumps, dumps_records, loads
 from sqlrdd.rdd.shuffle_files import OutputFile, file_name, write_map_output
 from sqlrdd.rdd.task_context import StoredBlock, TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
@@ -55,10 +55,10 @@ def unpickled(value: Any) -> Any:
     if not isinstance(value, Pickled):
         return value
     if len(value.data) < _WORTH_A_PAUSE or not gc.isenabled():
-        return pickle.loads(value.data)
+        return loads(value.data)
     gc.disable()  # It would search the growing result for cycles over and over.
     try:
-        return pickle.loads(value.data)
+        return loads(value.data)
     finally:
         gc.enable()
 
@@ -81,7 +81,7 @@ def run_task(
     return Report(task.metrics, value, task.accumulator_updates or None, task.persisted, failure)
 
 
-def pickle_report(report: Report, attempt: Attempt, *, is_result: bool) -> bytes:
+def pickle_report(report: Report, attempt: Attempt, result_limit: int | None) -> bytes:
     metrics, value, updates, persisted, failure, lost = report
     if failure and failure.cause:
         try:
@@ -89,7 +89,11 @@ def pickle_report(report: Report, attempt: Attempt, *, is_result: bool) -> bytes
         except Exception:
             failure = failure._replace(cause=None)
     try:
-        value, updates = Pickled(dumps_records(value)) if is_result else value, updates and Pickled(dumps(updates))
+        if result_limit is not None:
+            value = Pickled(dumps_records(value))
+            if 0 < result_limit < len(value.data):
+                value, failure = None, Failure(errors.results_too_large(result_limit), fatal=True)
+        updates = updates and Pickled(dumps(updates))
         return pickle.dumps(Report(metrics, value, updates, persisted, failure, lost))
     except Exception as error:
         failure = Failure(errors.result_not_picklable(attempt.stage, attempt.partition, error), fatal=True)

@@ -54,7 +54,8 @@ class Briefing(NamedTuple):
     """All that an executor needs for the tasks of one stage attempt."""
 
     closure: Parcel
-    is_result: bool
+    result_limit: int | None
+    """The most bytes that a task may return, or 0 for any number. None for a map stage."""
     inputs: Mapping[int, Sequence[Address]]
     revisions: Mapping[int, int]
     properties: Mapping[str, str]
@@ -84,7 +85,7 @@ class Worker:
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError, AttributeError):
                 stream.flush()
-        return pickle_report(report, attempt, is_result=self._briefing.is_result)
+        return pickle_report(report, attempt, self._briefing.result_limit)
 
     def rest(self) -> None:
         """A mapping keeps a deleted file's memory in use."""

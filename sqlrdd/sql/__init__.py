@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
+from sqlrdd.lazy import on_first_use
 from sqlrdd.sql import lacking
 
 if TYPE_CHECKING:
     from sqlrdd.sql.dataframe import DataFrame
-    from sqlrdd.sql.readwriter import DataFrameReader
+    from sqlrdd.sql.readwriter import DataFrameReader, DataFrameWriter
     from sqlrdd.sql.row import Row
     from sqlrdd.sql.session import SparkSession
 
-__all__ = ["DataFrame", "DataFrameReader", "Row", "SparkSession"]
+__all__ = ["DataFrame", "DataFrameReader", "DataFrameWriter", "Row", "SparkSession"]
 
-_HOMES = {"DataFrame": "dataframe", "DataFrameReader": "readwriter", "Row": "row", "SparkSession": "session"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise lacking.in_module(__name__, name)
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "sqlrdd.sql.dataframe": "DataFrame",
+        "sqlrdd.sql.readwriter": "DataFrameReader DataFrameWriter",
+        "sqlrdd.sql.row": "Row",
+        "sqlrdd.sql.session": "SparkSession",
+    },
+    partial(lacking.in_module, __name__),
+)

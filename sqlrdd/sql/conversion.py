@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,7 +12,7 @@ from sqlrdd import datatypes as types
 from sqlrdd.datatypes import DataType, Field
 from sqlrdd.engine.printing import held_values
 from sqlrdd.errors import api as errors
-from sqlrdd.sql.row import Row, named_row
+from sqlrdd.sql.row import Row, named_row, named_rows
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_DAY = _EPOCH.toordinal()
@@ -23,7 +22,7 @@ def to_rows(fields: Sequence[Field], batch: Any) -> list[Row]:
     """`batch` is an Arrow record batch or table."""
     columns = [_objects(column, field.type) for column, field in zip(batch.columns, fields, strict=True)]
     rows = zip(*columns, strict=True) if columns else [()] * batch.num_rows
-    return list(map(partial(named_row, [field.name for field in fields]), rows))
+    return named_rows([field.name for field in fields], rows)
 
 
 def rows_of_batches(fields: Sequence[Field], batches: Iterator[Any]) -> Iterator[Row]:

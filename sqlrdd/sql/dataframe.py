@@ -21,6 +21,7 @@ from sqlrdd.warehouse.snapshots import consistent_reads
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
+    from sqlrdd.sql.readwriter import DataFrameWriter
     from sqlrdd.sql.session import SparkSession
     from sqlrdd.sql.types import StructType
 
@@ -58,6 +59,12 @@ class DataFrame:
         with own_errors(), consistent_reads():
             batches = self._engine.query(self._plan).to_rdd()
         return batches.mapPartitions(partial(rows_of_batches, self._fields))
+
+    @property
+    def write(self) -> DataFrameWriter:
+        from sqlrdd.sql.readwriter import DataFrameWriter
+
+        return DataFrameWriter(self)
 
     def createTempView(self, name: str) -> None:
         self._engine.names.add_view(parse_name(checked_text("name", name)), self._plan, (), replacing=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlrdd.errors import api as errors
 
 _NAMES = {
-    "sqlrdd.sql": """Catalog Column DataFrameNaFunctions DataFrameStatFunctions DataFrameWriter DataFrameWriterV2
+    "sqlrdd.sql": """Catalog Column DataFrameNaFunctions DataFrameStatFunctions DataFrameWriterV2
         Geography Geometry GroupedData HiveContext MergeIntoWriter Observation PandasCogroupedOps SQLContext
         UDFRegistration UDTFRegistration VariantVal Window WindowSpec functions is_remote window""",
     "sqlrdd.sql.types": """CalendarIntervalType CharType Geography GeographyType Geometry GeometryType TimeType
@@ -15,7 +15,8 @@ _NAMES = {
         copyFromLocalToFs dataSource emptyDataFrame getTags interruptAll interruptOperation
         interruptTag profile readStream registerProgressHandler removeProgressHandler removeTag streams tvf udf
         udtf""",
-    "DataFrameReader": "changes csv jdbc json orc schema text xml",
+    "DataFrameReader": "changes jdbc xml",
+    "DataFrameWriter": "clusterBy jdbc xml",
     "DataFrame": """agg alias approxQuantile asTable cache checkpoint coalesce colRegex corr cov createGlobalTempView
         createOrReplaceGlobalTempView crossJoin crosstab cube describe distinct drop dropDuplicates
         dropDuplicatesWithinWatermark drop_duplicates dropna exceptAll executionInfo exists fillna filter foreach
@@ -25,7 +26,7 @@ _NAMES = {
         repartitionById repartitionByRange replace rollup sameSemantics sample sampleBy scalar select selectExpr
         semanticHash sort sortWithinPartitions stat storageLevel subtract summary tail to toDF toJSON toLocalIterator
         transform transpose union unionAll unionByName unpersist unpivot where withColumn withColumnRenamed
-        withColumns withColumnsRenamed withMetadata withWatermark write writeStream writeTo zip zipWithIndex""",
+        withColumns withColumnsRenamed withMetadata withWatermark writeStream writeTo zip zipWithIndex""",
 }
 
 

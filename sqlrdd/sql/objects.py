@@ -14,6 +14,7 @@ import numpy as np
 from sqlrdd import datatypes as types
 from sqlrdd.datatypes import DataType, Field, Struct
 from sqlrdd.errors import core as errors
+from sqlrdd.plan.expressions import Literal
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _EXACT = Context(prec=4 * types.MAX_PRECISION, rounding=ROUND_HALF_UP)
@@ -91,6 +92,21 @@ def _family(kind: type) -> DataType | type:
 
 
 # Values
+
+
+def literal(value: Any, name: str) -> Literal:
+    """Unlike a column's, its type is no wider than the value needs."""
+    sql_type: DataType
+    if value is None:
+        sql_type = types.NULL
+    elif type(value) is int and -(2**31) <= value < 2**31:
+        sql_type = types.INT
+    elif isinstance(value, Decimal) and isinstance(exponent := value.as_tuple().exponent, int):
+        scale = min(max(-exponent, 0), types.MAX_PRECISION)
+        sql_type = types.Decimal(min(max(value.adjusted() + 1 + scale, scale, 1), types.MAX_PRECISION), scale)
+    else:
+        sql_type = _type_of([value], name)
+    return Literal(_held([value], sql_type, False, name)[0], sql_type)
 
 
 def columns_of(rows: Sequence[Any], struct: Struct, by_name: bool, path: str = "") -> list[Sequence[Any]]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 from sqlrdd.errors import api as errors
@@ -51,7 +53,7 @@ class Row(tuple[Any, ...]):
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "__fields__":
             raise errors.read_only_row()
-        self.__dict__[name] = value
+        object.__setattr__(self, "__dict__", {name: value})  # Other rows may share the old one.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (Row, tuple(self)) if self._names is None else (named_row, (self._names, tuple(self)))
@@ -66,6 +68,13 @@ def named_row(names: Sequence[str], values: Iterable[Any]) -> Row:
     row = tuple.__new__(Row, values)
     row.__dict__["__fields__"] = names
     return row
+
+
+def named_rows(names: Sequence[str], values: Iterable[Iterable[Any]]) -> list[Row]:
+    """With no Python call for each row."""
+    rows: list[Row] = list(map(tuple.__new__, repeat(Row), values))
+    deque(map(object.__setattr__, rows, repeat("__dict__"), repeat({"__fields__": names})), 0)
+    return rows
 
 
 def _plain(value: Any) -> Any:

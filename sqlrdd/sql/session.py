@@ -15,6 +15,7 @@ from sqlrdd.sql import lacking
 from sqlrdd.sql.conf import RuntimeConfig, as_text
 
 if TYPE_CHECKING:
+    from sqlrdd.plan.expressions import Literal
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.readwriter import DataFrameReader
 
@@ -113,12 +114,13 @@ class SparkSession:
         return SparkSession(self.sparkContext, self._options)
 
     def sql(self, sqlQuery: str, args: object = None, **kwargs: object) -> DataFrame:
-        """A command runs now. A query is checked now, and runs at each action."""
+        """A command runs now. A query is checked now, and runs at each action. `args` fill in `?` or `:name`."""
         from sqlrdd.sql.dataframe import DataFrame, checked_text
 
-        if args or kwargs:
-            raise errors.not_implemented("SQL with parameters")
-        return DataFrame(self, self._engine.execute(self._engine.parse(checked_text("sqlQuery", sqlQuery))))
+        if kwargs:
+            raise errors.not_implemented("SQL with {names} to format")
+        statement = self._engine.parse(checked_text("sqlQuery", sqlQuery), () if args is None else _arguments(args))
+        return DataFrame(self, self._engine.execute(statement))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         """One BIGINT column, `id`."""
@@ -131,9 +133,9 @@ class SparkSession:
         self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
     ) -> DataFrame:
         """From rows, an RDD of them, or a pandas or Arrow table. Values are always checked against their types."""
-        from sqlrdd.engine.names import session_zone
         from sqlrdd.sql.creation import plan_of
         from sqlrdd.sql.dataframe import DataFrame
+        from sqlrdd.warehouse.partitions import session_zone
 
         return DataFrame(self, plan_of(self.sparkContext, data, schema, samplingRatio, session_zone(self._engine.conf)))
 
@@ -164,3 +166,13 @@ class SparkSession:
 
         def __getattr__(self, name: str) -> Any:
             raise lacking.in_class("SparkSession", name)
+
+
+def _arguments(args: object) -> list[Literal] | dict[str, Literal]:
+    from sqlrdd.sql.objects import literal
+
+    if isinstance(args, dict):
+        return {name: literal(value, name) for name, value in args.items()}
+    if isinstance(args, list | tuple):
+        return [literal(value, "args") for value in args]
+    raise errors.wrong_type("args", args, "a list or a dict")

@@ -82,3 +82,10 @@ def test_a_late_row_that_does_not_fit_the_inferred_schema_is_an_error(spark):
     for late, message in ({"a": 0.5}, "cannot be BIGINT"), ({"a": 1, "b": 2}, "`b` is not in the rows"):
         with pytest.raises(PySparkException, match=message):
             spark.sparkContext.parallelize([{"a": 1}] * 200 + [late]).toDF().collect()
+
+
+def test_sql_arguments_stay_values(spark):
+    frame = spark.sql("SELECT ?, ?, ?, ?", ["'; DROP TABLE t --", 1, Decimal("0.050"), None])
+    assert frame.first() == ("'; DROP TABLE t --", 1, Decimal("0.050"), None)
+    assert [type for _, type in frame.dtypes] == ["string", "int", "decimal(3,3)", "void"]
+    assert spark.sql("SELECT :day", {"day": date(2020, 1, 2)}).first() == (date(2020, 1, 2),)

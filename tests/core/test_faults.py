@@ -103,21 +103,25 @@ def test_a_dead_executor_is_replaced(sc, first_time):
     def die_once(n):
         return os.kill(os.getpid(), signal.SIGKILL) if first_time() else n
 
-    assert sc.range(6).map(die_once).sum() == 15
+    assert sc.range(6).map(die_once).cache().sum() == 15
+    sc.finish_cleaning()
+    assert not list(sc.cache_directory.parent.glob("draft-*"))
     eventually(lambda: len(sc.statusTracker().getExecutorInfos()) == 2)
     with pytest.raises(PySparkException, match=r"EXECUTOR_LOST.*exited with code 7"):
         sc.range(1).foreach(lambda _: os._exit(7))
     assert sc.range(6).sum() == 15
 
 
-def test_a_dead_launcher_is_replaced(sc, first_time):
+@pytest.mark.parametrize("culprit", [0, 1])
+def test_a_dead_launcher_is_replaced(sc, first_time, culprit):
     def kill_launcher(n):
-        if first_time():
+        if n == culprit and first_time():
+            time.sleep(0.1)  # The other executor is then idle, and seems able to take over.
             os.kill(os.getppid(), signal.SIGKILL)
             time.sleep(60)
         return n
 
-    assert sc.range(6).map(kill_launcher).sum() == 15
+    assert sc.range(2).map(kill_launcher).sum() == 1
 
 
 @pytest.mark.parametrize(
@@ -168,8 +172,10 @@ def test_speculation_overtakes_a_straggler_and_its_output_is_saved_once(new_cont
 
 
 def test_too_large_a_result_is_refused(new_context):
-    with pytest.raises(PySparkException, match=r"spark\.driver\.maxResultSize"):
-        new_context({"spark.driver.maxResultSize": "100k"}).range(100_000).collect()
+    sc = new_context({"spark.driver.maxResultSize": "100k"})
+    for tasks in (1, 20):
+        with pytest.raises(PySparkException, match=r"spark\.driver\.maxResultSize"):
+            sc.range(100_000, numSlices=tasks).collect()
 
 
 def test_cancelling_a_group_spares_other_threads_jobs(sc):

@@ -115,6 +115,18 @@ def test_each_task_has_its_own_copy_of_variables_and_records(sc):
     assert [lists.map(lambda each: each.append(1) or len(each)).sum() for _ in range(2)] == [2, 2]
 
 
+def test_a_class_that_comes_back_still_sees_the_drivers_variables(sc):
+    class Price:
+        def taxed(self):
+            return rate
+
+    rate = 1
+    [price] = sc.range(1).map(lambda _: Price()).collect()
+    rate = 2
+    assert (type(price), price.taxed()) == (Price, 2)
+    assert sc.range(1).map(lambda _: type("Fresh", (), {"__str__": lambda _: "fresh"})()).first().__str__() == "fresh"
+
+
 def test_local_classes_work_as_keys(sc):
     @dataclass(frozen=True)
     class Cell:
