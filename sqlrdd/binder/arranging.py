@@ -44,6 +44,7 @@ class _SelectedFirst(ExpressionBinder):
 
     def __init__(self, source: ExpressionBinder, items: Sequence[Item]) -> None:
         super().__init__(source.context, source.scope, source.clause)
+        self.allows_aggregates = source.allows_aggregates
         self.selected = Scope(item.entry for item in items)
         self._meanings = {item.entry.attribute.id: item.expr for item in items}
 
@@ -68,13 +69,12 @@ class Arrangement:
         hints: Sequence[syntax.Function],
         items: Sequence[Item],
         source: ExpressionBinder,
-        grouped: bool,
     ) -> None:
         self._node, self._order, self._moves = node, list[SortKey](), list[tuple[list[Expr], int | None, str]]()
+        self.aggregates = 0
         if not node and not hints:
             return
         binder = _SelectedFirst(source, items)
-        binder.allows_aggregates = grouped
         for hint in reversed(hints):
             if hint.name in _REPARTITIONING:
                 self._hint(hint, binder)
@@ -82,6 +82,7 @@ class Arrangement:
             self._moves.append((list(map(binder.bind, node.distribution)), None, "repartition"))
         if node:
             self._order = self._sort_keys(node.order, binder, items)
+        self.aggregates = binder.aggregates
         if binder.outer_columns:
             raise analysis.misplaced_correlation("CORRELATED_REFERENCE", binder.outer_columns[0])
 
@@ -143,10 +144,5 @@ class Arrangement:
         def from_selected(expr: Expr) -> Expr:
             return known.get(expr) or expr.map_children(from_selected)
 
-        def checked(key: Expr, place: Span | None) -> Expr:
-            if (key := from_selected(key)).reads & plan.ids - result.ids:
-                raise analysis.sorted_by_unselected(place)
-            return key
-
-        self.change(checked)
+        self.change(lambda key, _: from_selected(key))
         return self.of(result, passed(result.output)) if self._order or self._moves else result

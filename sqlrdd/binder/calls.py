@@ -52,6 +52,8 @@ def bind_call(node: syntax.Function, binder: ExpressionBinder) -> Expr:
         return GroupingBits(tuple(map(binder.bind, node.args)), BYTE if name == "grouping" else LONG, node.span)
     if name in ("current_database", "current_schema") and not node.args:
         return Literal(binder.context.catalog.current_database, STRING)
+    if name == "current_path" and not node.args:
+        return Literal(f"system.builtin,system.session,spark_catalog.{binder.context.catalog.current_database}", STRING)
     if routine := routines.find(node, binder.context):
         refuse_clauses(node)
         return routines.call_scalar(routine, node, binder)
@@ -179,7 +181,12 @@ def _count_aggregate(node: syntax.Function, binder: ExpressionBinder) -> None:
     if binder.inside_aggregate:
         raise analysis.nested_aggregate(node.span)
     if not binder.allows_aggregates:
-        raise analysis.misplaced_aggregate(binder.clause, node.span)
+        sorting = binder.clause == "ORDER BY"
+        raise (
+            analysis.sorted_by_aggregate(node.span)
+            if sorting
+            else analysis.misplaced_aggregate(binder.clause, node.span)
+        )
     binder.aggregates += 1
 
 

@@ -24,7 +24,7 @@ def with_definitions(node: syntax.With, context: Context) -> Context:
             raise analysis.repeated_definition(definition.name, definition.span)
         defined.add(name)
         bind = _recursive if node.recursive else _named
-        context = _defining(context, name, _uses(bind(definition, definition.query, context), name))
+        context = _defining(context, name, _uses(bind(definition, definition.query, context)))
     return context
 
 
@@ -36,10 +36,10 @@ def _named(definition: syntax.Definition, query: Query, context: Context) -> Rel
     return context.relation(syntax.Aliased(query, definition.name, definition.columns, span=definition.span))
 
 
-def _uses(relation: Relation, name: str) -> Callable[[], Relation]:
+def _uses(relation: Relation) -> Callable[[], Relation]:
     """The first use needs no copy, which keeps a long chain of definitions linear."""
     plan, uses = relation.exact(), count()
-    return lambda: relation.like(renewed(plan) if next(uses) else plan, (name,))
+    return lambda: relation.like(renewed(plan) if next(uses) else plan)
 
 
 def _recursive(definition: syntax.Definition, query: Query, context: Context) -> Relation:
@@ -72,7 +72,7 @@ def _recursive(definition: syntax.Definition, query: Query, context: Context) ->
         raise analysis.recursion_widens(definition.name, last.span)
     limit = RECURSION_LEVEL_LIMIT.read(context.conf) if definition.most_rounds is None else definition.most_rounds
     output = tuple(column.renewed() for column in columns)
-    return Relation.of(Recursion(anchor, with_types(step, types, rules), output, name, limit))
+    return Relation.of(Recursion(anchor, with_types(step, types, rules), output, name, limit), (name,))
 
 
 def _check_place(plan: Plan, definition: syntax.Definition) -> bool:

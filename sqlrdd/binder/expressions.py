@@ -25,6 +25,7 @@ from sqlrdd.syntax.base import Expression, QualifiedName
 MAX_DEPTH = 2500
 
 _WITHOUT_PARENTHESES = {name: name for name in ("current_date", "current_timestamp", "current_time", "current_user")}
+_WITHOUT_PARENTHESES |= {"localtime": "current_time", "current_path": "current_path"}
 _WITHOUT_PARENTHESES |= {"user": "current_user", "session_user": "current_user", "grouping__id": "grouping_id"}
 _LARGEST_REPEATED = 40
 """An alias's expression with more nodes is computed once, so that aliases of aliases stay small."""
@@ -40,7 +41,7 @@ class ExpressionBinder:
         self.allows_aggregates = clause in ("SELECT", "HAVING", "QUALIFY", "PIVOT")
         self.allows_windows = clause in ("SELECT", "QUALIFY", "EXTEND", "SET")
         self.inside_aggregate = False
-        self.aggregates = 0
+        self.aggregates = self.alias_uses = 0
         self.outer_columns: list[Span | None] = []
         """Where columns of the query around this one were read."""
         self.spellings: dict[int, str] = {}
@@ -65,7 +66,8 @@ class ExpressionBinder:
     def condition(self, node: Expression, clause: str) -> Expr:
         bound = self.bind(node)
         takes_text = bound.type == STRING and clause in ("AND", "OR") and self.rules.mode is Mode.ANSI
-        if bound.type not in (BOOLEAN, NULL) and not takes_text and clause != "HAVING":
+        takes_null = bound.type == NULL and clause not in ("WHERE", "ON")
+        if bound.type != BOOLEAN and not takes_null and not takes_text and clause != "HAVING":
             raise analysis.not_a_condition(clause, bound.type.sql, node.span)
         return cast(bound, BOOLEAN, self.rules, node.span)
 
@@ -123,10 +125,11 @@ class ExpressionBinder:
         if found := self.own_column(node):
             return found
         if found := self.alias(node):
+            self.alias_uses += 1
             self.spellings[id(node)] = ".".join([f"lateralAliasReference({node.name[0]})", *node.name[1:]])
             return found
         if len(name) == 1 and name[0] in _WITHOUT_PARENTHESES:
-            self.spellings[id(node)] = f"{_WITHOUT_PARENTHESES[name[0]]}()"
+            self.spellings[id(node)] = name[0] if name[0] == "grouping__id" else f"{_WITHOUT_PARENTHESES[name[0]]}()"
             return self.bind(syntax.Function(_WITHOUT_PARENTHESES[name[0]], (), span=node.span))
         return self._outer_column(node) or self._declared(node, name)
 
@@ -163,7 +166,7 @@ class ExpressionBinder:
                 if found := self.column(node):
                     return found
                 if self.inside_aggregate and name[0].lower() in self.aliases:
-                    raise analysis.alias_in_aggregate(name[0], node.span)
+                    raise analysis.misplaced_alias("AGGREGATE_FUNC", node.span)
                 raise self.scope.unresolved(name, node.span)
             case syntax.Constant(value, type):
                 return Literal(value, type)

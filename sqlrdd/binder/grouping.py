@@ -31,6 +31,10 @@ class Grouping:
         if sets and len(self._keys) > MAX_KEYS_IN_SETS:
             raise unsupported(f"A GROUP BY with grouping sets and more than {MAX_KEYS_IN_SETS} keys")
 
+    @property
+    def reductions(self) -> int:
+        return len(self._reductions)
+
     def _column_for(self, key: Expr) -> Attribute:
         if isinstance(key, Attribute) and not self._sets and key.id in self._child.ids:
             return key
@@ -80,6 +84,11 @@ class Grouping:
         reductions = tuple([Alias(reduction, column) for reduction, column in self._reductions.items()])
         if not self._sets:
             return Aggregate(self._child, tuple([Alias(key, column) for key, column in self._keys.items()]), reductions)
+
+        if not self._keys:  # There is a row for each set even if there are no rows.
+            total = Aggregate(self._child, (), tuple([Alias.new(item.child, "total") for item in reductions]))
+            rows = ((*total.output, Literal(0, LONG)),) * len(self._sets)
+            return Expand(total, rows, (*self._reductions.values(), self._left_out))
 
         # A set that is given twice gives its groups twice, so the set's number is a key too.
         keys = (*self._keys.values(), self._left_out, Attribute.new("grouping_set", INT, nullable=False))

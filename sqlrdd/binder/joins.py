@@ -13,6 +13,7 @@ from sqlrdd.errors import analysis
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.expressions import TRUE, Alias, all_of, passed
 from sqlrdd.plan.nodes import Join, Kind, Plan, Project
+from sqlrdd.plan.subqueries import Subquery
 from sqlrdd.syntax import queries as syntax
 
 
@@ -25,6 +26,10 @@ def bind_join(node: syntax.Join, left: Relation, right: Relation, context: Conte
     condition = ExpressionBinder(context, both, "ON").condition(node.condition, "ON") if node.condition else TRUE
     if node.condition and not condition.deterministic:
         raise analysis.random_condition("ON", node.condition.span)
+    for part in condition.walk() if context.subqueries else ():
+        correlated = isinstance(part, Subquery) and part.plan.outer_reads
+        if correlated and part.reads & left.plan.ids and part.reads & right.plan.ids:
+            raise analysis.misplaced_correlation("UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION", node.span)
     plan = Join(left.plan, right.plan, node.kind, condition)
     return Relation(plan, both if node.kind is Kind.INNER else _as_in(plan, both.entries))
 

@@ -28,7 +28,7 @@ from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax import queries as syntax
 from sqlrdd.syntax.base import Expression, Query
-from sqlrdd.syntax.expressions import Named, Star
+from sqlrdd.syntax.expressions import Star
 
 _FILE_FORMATS = ("parquet", "csv", "json", "orc", "text", "avro", "xml", "binaryfile")
 _EVERYTHING = syntax.Select((Star(),))
@@ -112,11 +112,7 @@ def _step(node: syntax.Step, source: Relation, context: Context) -> Relation:
 
 
 def _source(select: syntax.Select, context: Context) -> Relation:
-    if select.source:
-        return _relation(select.source, context)
-    if not context.outer and (star := next((item for item in select.items if item == Star()), None)):
-        raise analysis.misplaced_star(star.span)
-    return Relation.of(nodes.ONE_ROW)
+    return _relation(select.source, context) if select.source else Relation.of(nodes.ONE_ROW)
 
 
 def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
@@ -203,7 +199,7 @@ def _values(node: syntax.Values, context: Context) -> Plan:
         raise analysis.row_lengths_differ(len(first), len(other), other[0].span)
     columns, output = [], []
     for position, items in enumerate(zip(*node.rows, strict=True), 1):
-        name, cells = items[0].name if isinstance(items[0], Named) else f"col{position}", list(map(cell, items))
+        name, cells = f"col{position}", list(map(cell, items))
         types = dict.fromkeys([bound.type for bound in cells])
         if not (type := common_type(types, context.rules, reading_text=False)):
             raise analysis.row_types_differ(name, [type.sql for type in types], items[0].span)

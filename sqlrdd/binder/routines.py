@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from sqlrdd.binder.constants import aggregates, has_subquery
 from sqlrdd.binder.declarations import SESSION_QUALIFIERS, SqlFunction
 from sqlrdd.binder.scope import Context, Scope, folded
-from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.functions import rules_of
 from sqlrdd.builtins.registry import FUNCTIONS
 from sqlrdd.errors import evaluation, usage
 from sqlrdd.plan.expressions import Alias, Expr
 from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.nodes import Plan, Project
+from sqlrdd.plan.subqueries import Subquery
 from sqlrdd.syntax.base import Expression, QualifiedName, Query
 from sqlrdd.syntax.expressions import Function, NamedArgument
 
@@ -59,7 +60,7 @@ def _arguments(function: SqlFunction, node: Function, binder: ExpressionBinder) 
         if not (arg := given or parameter.default):
             raise usage.missing_argument(node.name, parameter.name, node.span)
         bound = (binder if given else type(binder)(binder.context, Scope(), "DEFAULT")).bind(arg)
-        args.append(implicitly(node.name, bound, parameter.type, binder.rules))
+        args.append(cast(bound, parameter.type, binder.rules, arg.span))
     return args
 
 
@@ -97,9 +98,12 @@ def call_scalar(function: SqlFunction, node: Function, binder: ExpressionBinder)
     if not has_subquery(body):
         random = not all(arg.deterministic for arg in args)
         return let(args, lambda *values: scalar_body(function, values, binder)) if random else body
-    if (stages := binder.stages) is None or binder.inside_aggregate or not any(map(aggregates, args)):
+    if (stages := binder.stages) is None or binder.inside_aggregate or binder.lambda_variables:
         return body
-    return scalar_body(function, [stages.column(arg, "argument") for arg in args], binder)
+    # A subquery reads only columns, and beside aggregates it has to wait for them.
+    args = [stages.column(arg, "argument") if aggregates(arg) or not arg.deterministic else arg for arg in args]
+    body = scalar_body(function, args, binder)
+    return body.transform(lambda part: stages.column(part, node.name) if isinstance(part, Subquery) else None)
 
 
 def table_body(function: SqlFunction, args: Sequence[Expr], context: Context) -> Plan:

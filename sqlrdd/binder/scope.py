@@ -45,6 +45,7 @@ class Item(NamedTuple):
     expr: Expr
     entry: Entry
     node: Expression
+    uses_alias: bool = False
 
     @staticmethod
     def new(expr: Expr, name: str, node: Expression) -> Item:
@@ -125,10 +126,13 @@ class Relation(NamedTuple):
             return plan
         return Project(plan, defining(columns, columns, plan.ids))
 
-    def like(self, plan: Plan, qualifier: QualifiedName = ()) -> Relation:
+    def like(
+        self,
+        plan: Plan,
+    ) -> Relation:
         """`plan`, whose columns stand for this relation's."""
         pairs = zip(plan.output, self.scope.visible, strict=True)
-        return Relation(plan, Scope([Entry(column, qualifier, repeats=entry.repeats) for column, entry in pairs]))
+        return Relation(plan, Scope([entry._replace(attribute=column) for column, entry in pairs]))
 
 
 @dataclass(frozen=True)

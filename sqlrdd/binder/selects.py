@@ -57,7 +57,9 @@ def bind_select(
     items = list(selected_items(node.items, binder, stages))
     qualify = node.qualify and _qualify(node.qualify, binder, stages)
     grouped = bool(node.group_by or node.having or binder.aggregates)
-    arrangement = Arrangement(arrange, node.hints, items, ExpressionBinder(context, scope, "ORDER BY"), grouped)
+    ordering = ExpressionBinder(context, Scope() if node.distinct else scope, "ORDER BY")
+    ordering.allows_aggregates = grouped and not node.distinct and not stages.has_windows
+    arrangement = Arrangement(arrange, node.hints, items, ordering)
     exprs = [item.expr for item in items]
 
     if grouped:
@@ -65,8 +67,11 @@ def bind_select(
         if binder.outer_columns:
             raise analysis.misplaced_correlation("CORRELATED_REFERENCE", binder.outer_columns[0])
         grouping = Grouping(plan, keys, sets, context.rules)
-        having = node.having and grouping.lift(_having(node.having, keys, items, binder, stages), node.having.span)
         exprs = [grouping.lift(item.expr, item.node.span, selected=not stages) for item in items]
+        selected = grouping.reductions
+        having = node.having and grouping.lift(_having(node.having, keys, items, binder, stages), node.having.span)
+        if arrange and arrangement.aggregates and grouping.reductions > selected:
+            raise analysis.sorted_by_aggregate(arrange.order[0].span if arrange.order else None)
         qualify = qualify and grouping.lift(qualify, node.span)
         arrangement.change(grouping.lift)
         stages.change(lambda stage: grouping.lift(stage, node.span))
@@ -91,7 +96,7 @@ def selected_items(nodes: Sequence[Expression], binder: ExpressionBinder, stages
 
 
 def _items(node: Expression, binder: ExpressionBinder, stages: Stages) -> list[Item]:
-    named = isinstance(node, syntax.Named | syntax.MultiNamed)
+    alias_uses = binder.alias_uses
     expr = binder.bind(node.child if isinstance(node, syntax.Named | syntax.MultiNamed) else node, generating=True)
     if isinstance(expr, Generated):
         names = (node.name,) if isinstance(node, syntax.Named) else ()
@@ -101,7 +106,9 @@ def _items(node: Expression, binder: ExpressionBinder, stages: Stages) -> list[I
     name = column_name(node, binder)
     if isinstance(node, syntax.Column) and (found := binder.scope.find(node.name, node.span)) and not found[1]:
         return [Item(expr, Entry(found[0].attribute.replace(name=name), found[0].qualifier), node)]
-    return [Item.new(stages.column(expr, name) if named and not expr.deterministic else expr, name, node)]
+    if isinstance(node, syntax.Named) and not expr.deterministic:  # Wherever its alias is used, it is the same draw.
+        expr = stages.column(expr, name)
+    return [Item.new(expr, name, node)._replace(uses_alias=binder.alias_uses > alias_uses)]
 
 
 def _group_keys(
@@ -119,9 +126,12 @@ def _group_keys(
         return expr
 
     if node.sets is None and is_all(node.keys, selecting.scope) and "all" not in selecting.aliases:
-        return [checked(item.expr, item.node) for item in items if not aggregates(stages.inlined(item.expr))], None
+        chosen = [item for item in items if not aggregates(stages.inlined(item.expr))]
+        if lateral := next((item for item in chosen if item.uses_alias), None):
+            raise analysis.misplaced_alias("GROUP_BY", lateral.node.span)
+        return [checked(item.expr, item.node) for item in chosen], None
     if GROUP_BY_ALIASES.read(context.conf):
-        binder.aliases = {name: meanings[:1] for name, meanings in selecting.aliases.items()}
+        binder.aliases = {item.name.lower(): [item.expr] for item in reversed(items) if not item.uses_alias}
     positional = GROUP_BY_ORDINAL.read(context.conf)
     # Bound again, a subquery would have new columns, and no longer equal the selected one.
     bound = {_unnamed(item.node): item.expr for item in items if context.subqueries and has_subquery(item.expr)}
@@ -132,10 +142,7 @@ def _group_keys(
         return checked(bound[key], key)
 
     keys = list(map(bind, node.keys))
-    sets = node.sets and [list(map(bind, chosen)) for chosen in node.sets]
-    if not all(key in keys for chosen in sets or () for key in chosen):
-        raise analysis.unlisted_grouping_key(node.span)
-    return keys, sets or None
+    return keys, [list(map(bind, members)) for members in node.sets] if node.sets else None
 
 
 def _unnamed(node: Expression) -> Expression:

@@ -11,7 +11,7 @@ from sqlrdd.builtins import functions
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.windows import OF_THE_FRAME, WINDOW_FUNCTIONS
 from sqlrdd.datatypes import DATE, DATETIMES, INT, DataType, DayTimeInterval, Interval, Numeric
-from sqlrdd.errors import usage
+from sqlrdd.errors import analysis, usage
 from sqlrdd.plan.expressions import Expr, Literal, Reduce, SortKey
 from sqlrdd.plan.windows import Framed, Nth, Peers, Place, Reaching, Rows, Unbounded
 from sqlrdd.syntax import expressions as syntax
@@ -43,11 +43,14 @@ def bind_over(node: syntax.Over, binder: ExpressionBinder) -> Expr:
     window, stages = window_of(node, binder), binder.stages
     if stages is None or not binder.allows_windows or binder.inside_aggregate:
         raise usage.misplaced_window("an aggregate" if binder.inside_aggregate else binder.clause, node.span)
+    alias_uses = binder.alias_uses
     function = _function(node.function, window, binder)
     partition = tuple(map(binder.bind, window.partition))
     for key, written in zip(partition, window.partition, strict=True):
         calls.check_comparable(key.type, "PARTITION BY", written.span)
     order = tuple([calls.sort_key(key, binder.bind(key.child)) for key in window.order])
+    if binder.alias_uses > alias_uses:
+        raise analysis.misplaced_alias("WINDOW", node.span)
     start, end = _edges(window.frame or usual_frame(node.function.name, window), order, binder)
 
     def staged(part: Expr) -> Expr:

@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sqlrdd.binder.assignments import check_function, store
+from sqlrdd.binder.assignments import check_function
 from sqlrdd.binder.constants import as_literal
 from sqlrdd.binder.declarations import SESSION_QUALIFIERS, SqlFunction, Variable
 from sqlrdd.binder.scope import folded
-from sqlrdd.builtins.registry import FUNCTIONS
+from sqlrdd.builtins.casts import cast
+from sqlrdd.builtins.functions import rules_of
 from sqlrdd.columns.arrow import from_arrow
 from sqlrdd.columns.python import to_python
-from sqlrdd.datatypes import STRING, Field
+from sqlrdd.datatypes import NULL, STRING, DataType
 from sqlrdd.engine.configuration import meaningful
 from sqlrdd.engine.results import NO_ROWS
 from sqlrdd.errors import routines as errors
 from sqlrdd.parser.substitution import Arguments, markers
-from sqlrdd.plan.expressions import Literal
+from sqlrdd.plan.expressions import Literal, Mode
 from sqlrdd.plan.nodes import Limit, Plan
 from sqlrdd.syntax import routines as syntax
 from sqlrdd.syntax.base import Expression, QualifiedName, Query
@@ -37,7 +38,7 @@ def run_routine_command(session: Session, command: syntax.RoutineCommand) -> Pla
         case syntax.SetVariables(names, Query() as query):
             _assign(session, names, _only_row(session, session.names.bind(query)))
         case syntax.SetVariables(names, tuple(given)):
-            defaults = [_variable(session, name).default or Constant(None, STRING) for name in names]
+            defaults = [_variable(session, name).default or Constant(None, NULL) for name in names]
             _assign(session, names, _values(session, [value or defaults[at] for at, value in enumerate(given)]))
         case syntax.DropVariable(name, if_exists):
             if not variables.pop(_session_name(name), None) and not if_exists:
@@ -67,7 +68,7 @@ def _values(session: Session, expressions: Sequence[Expression]) -> list[Literal
     plan = session.names.bind(
         Select(tuple(Named(item, f"${at}", span=item.span) for at, item in enumerate(expressions)))
     )
-    return _only_row(session, plan) if expressions else []
+    return _only_row(session, plan)
 
 
 def _session_name(name: QualifiedName) -> str:
@@ -83,8 +84,8 @@ def _variable(session: Session, name: QualifiedName) -> Variable:
     return found
 
 
-def _fitted(session: Session, value: Literal, field: Field) -> Literal:
-    return Literal(None, field.type) if value.value is None else as_literal(store(value, field, session.conf))
+def _fitted(session: Session, value: Literal, type: DataType) -> Literal:
+    return as_literal(cast(value, type, replace(rules_of(session.conf), mode=Mode.ANSI)))
 
 
 def _declare(session: Session, command: syntax.DeclareVariables) -> None:
@@ -92,8 +93,8 @@ def _declare(session: Session, command: syntax.DeclareVariables) -> None:
     for name in names:
         if names.count(name) > 1 or (name in variables and not command.replacing):
             raise errors.variable_exists(name)
-    value = session.value(command.default) if command.default else Literal(None, STRING)
-    value = _fitted(session, value, Field(names[0], command.type or value.type))
+    value = session.value(command.default) if command.default else Literal(None, NULL)
+    value = _fitted(session, value, command.type or value.type)
     variables.update(dict.fromkeys(names, Variable(value, command.default)))
 
 
@@ -106,14 +107,15 @@ def _assign(session: Session, names: Sequence[QualifiedName], values: Sequence[L
         if (key := name[-1].lower()) in changed:
             raise errors.repeated_assignment(key)
         old = _variable(session, name)
-        changed[key] = old._replace(value=_fitted(session, value, Field(key, old.value.type)))
+        changed[key] = old._replace(value=_fitted(session, value, old.value.type))
     session.names.declarations.variables.update(changed)
 
 
 def _execute(session: Session, command: syntax.ExecuteImmediate) -> Plan:
     if (text := session.value(command.statement)).type != STRING or text.value is None:
         raise errors.statement_not_text()
-    arguments: Arguments = _values(session, command.arguments)
+    values = [session.value(argument) for argument in command.arguments]
+    arguments: Arguments = values
     if any(name for _, name in markers(text.value)):
         names = [
             arg.name if isinstance(arg, Named) else arg.name[-1] if isinstance(arg, Column) else ""
@@ -121,7 +123,7 @@ def _execute(session: Session, command: syntax.ExecuteImmediate) -> Plan:
         ]
         if "" in names or len(set(names)) < len(names):
             raise errors.arguments_need_names()
-        arguments = dict(zip(names, _values(session, command.arguments), strict=True))
+        arguments = dict(zip(names, values, strict=True))
     statement = session.parse(text.value, arguments)
     if isinstance(statement, syntax.ExecuteImmediate) or (command.into and not isinstance(statement, Query)):
         raise errors.not_executable(into=bool(command.into))
@@ -136,13 +138,13 @@ def _create_function(session: Session, command: syntax.CreateFunction) -> None:
     names, metastore = session.names, session.warehouse.metastore
     if command.temporary:
         database, name = names.current_database, _session_name(command.name)
-        exists = name in names.declarations.functions or name in FUNCTIONS
+        exists = name in names.declarations.functions
     else:
         database, name = names.database(command.name[:-1]).name, command.name[-1].lower()
         exists = bool(metastore.find_function(database, name))
     if exists and command.if_not_exists:
         return
-    if exists and (not command.replacing or (command.temporary and name in FUNCTIONS)):
+    if exists and not command.replacing:
         raise errors.function_exists(name)
     function = SqlFunction(command, database, meaningful(session.conf))
     check_function(function, binding := replace(names, used=set()))

@@ -143,15 +143,6 @@ def not_a_grouping_key(span: Span | None) -> AnalysisException:
     return AnalysisException("GROUPING_COLUMN_MISMATCH", message, span)
 
 
-def unlisted_grouping_key(span: Span | None) -> AnalysisException:
-    return AnalysisException("GROUPING_COLUMN_MISMATCH", "GROUPING SETS may use only what GROUP BY lists.", span)
-
-
-def sorted_by_unselected(span: Span | None) -> AnalysisException:
-    message = "After SELECT DISTINCT, ORDER BY can use only what is selected."
-    return AnalysisException("UNRESOLVED_COLUMN.WITH_SUGGESTION", message, span)
-
-
 def not_orderable(clause: str, type: str, span: Span | None) -> AnalysisException:
     conditions = {
         "GROUP BY": "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
@@ -189,9 +180,15 @@ def values_not_constant(span: Span | None) -> AnalysisException:
     return AnalysisException("INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", message, span)
 
 
-def alias_in_aggregate(name: str, span: Span | None) -> AnalysisException:
-    message = f"An aggregate function cannot use the alias `{name}`. Repeat its expression."
-    return AnalysisException("UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC", message, span)
+def misplaced_alias(place: str, span: Span | None) -> AnalysisException:
+    where = {"AGGREGATE_FUNC": "an aggregate function", "WINDOW": "a window function", "GROUP_BY": "a key of GROUP BY"}
+    message = f"An alias of the same SELECT cannot be used in {where[place]}. Repeat its expression."
+    return AnalysisException(f"UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_{place}", message, span)
+
+
+def sorted_by_aggregate(span: Span | None) -> AnalysisException:
+    message = "ORDER BY cannot compute an aggregate here. Select it under an alias, and sort by that."
+    return AnalysisException("UNSUPPORTED_EXPR_FOR_OPERATOR", message, span)
 
 
 def counted_table(span: Span | None) -> AnalysisException:
@@ -275,6 +272,7 @@ _CORRELATION_FAULTS = {
     "CORRELATED_REFERENCE": "A subquery cannot read the outer query where it groups or sorts",
     "HIGHER_ORDER_FUNCTION": "A subquery cannot stand in a lambda",
     "NON_DETERMINISTIC_LATERAL_SUBQUERIES": "A correlated LATERAL subquery cannot use random values",
+    "UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION": "A subquery in ON cannot read both sides of the join",
     "UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY": "A correlated subquery cannot give a value in ON or ORDER BY",
     "UNSUPPORTED_IN_EXISTS_SUBQUERY": "IN and EXISTS cannot have a subquery in ORDER BY",
 }

@@ -29,12 +29,10 @@ def unknown_window(name: str, span: Span | None) -> AnalysisException:
 
 
 def misplaced_window(clause: str, span: Span | None) -> AnalysisException:
+    conditions = dict.fromkeys(("WHERE", "HAVING"), "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE")
+    conditions["an aggregate"] = "WINDOW_FUNCTION_INSIDE_AGGREGATE_FUNCTION"
     message = f"A window function cannot stand in {clause}. Select it in a subquery, or filter with QUALIFY."
-    return AnalysisException(
-        "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE" if clause in ("WHERE", "HAVING") else "UNSUPPORTED_EXPR_FOR_OPERATOR",
-        message,
-        span,
-    )
+    return AnalysisException(conditions.get(clause, "UNSUPPORTED_EXPR_FOR_OPERATOR"), message, span)
 
 
 def window_function_without_over(name: str, span: Span | None) -> AnalysisException:

@@ -18,12 +18,12 @@ Keys = tuple[Expression, ...]
 def read_group_by(reader: Reader) -> GroupBy:
     """What follows GROUP BY."""
     cursor, start = reader.cursor, reader.cursor.position
-    items = cursor.separated(lambda: _shorthand(reader) or (() if cursor.accept("( )") else (reader.expression(),)))
+    items = cursor.separated(lambda: _shorthand(reader) or (reader.expression(),))
     plain: list[Keys] = [item for item in items if isinstance(item, tuple)]
     if len(plain) == len(items):
         word = cursor.accept("WITH ROLLUP", "WITH CUBE")
         sets = _expanded(reader, word.split()[1], plain) if word else _shorthand(reader)
-        return GroupBy(_flat(plain), tuple(sets) if sets else None, span=cursor.span(start))
+        return GroupBy(_flat([*plain, *(sets or ())]), tuple(sets) if sets else None, span=cursor.span(start))
     sets, factors = [()], [item if isinstance(item, list) else [item] for item in items]
     for choices in factors:
         _check_count(reader, len(sets) * len(choices))

@@ -75,9 +75,7 @@ class Marker:
         cursor, reader = self.cursor, self.reader
         with reader:
             while True:
-                while cursor.word() in ("NOT", "!") and not reader.at_lone_name():
-                    self.keyword(cursor.word(), T.NOT)
-                self._predicated()
+                self._negated()
                 if cursor.word() not in ("AND", "OR") or reader.at_lone_name():
                     return
                 self.keyword(cursor.word())
@@ -87,6 +85,14 @@ class Marker:
         self.expression()
         if naming := self.reader.naming():
             self.wrap(first, naming)
+
+    def _negated(self) -> None:
+        if self.cursor.word() in ("NOT", "!") and not self.reader.at_lone_name():
+            self.keyword(self.cursor.word(), T.NOT)
+            with self.reader:
+                self._negated()
+        else:
+            self._predicated()
 
     def _predicated(self) -> None:
         cursor, first = self.cursor, len(self.tokens)
@@ -171,7 +177,8 @@ class Marker:
             self.stand_in(literal)
         elif cursor.word() in ("-", "+", "~"):  # sqlglot would drop a plus.
             span, sign = cursor.span(), cursor.take().text
-            self._signed()
+            with self.reader:
+                self._signed()
             self.wrap(first, lambda child: Function(sign, (child,), span=span))
         else:
             self.operand()
