@@ -62,9 +62,13 @@ def join_correlated(
 
 
 def zero_for_no_rows(aggregate: Aggregate) -> dict[int, Expr]:
-    """Where an outer join finds no group, NULL is right for every reduction but a count."""
-    counts = [c.attribute for c in aggregate.reductions if isinstance(c.child, Reduce) and c.child.fold is Fold.COUNT]
-    return {count.id: Coalesce((count, Literal(0, LONG))) for count in counts}
+    """Where an outer join finds no group, NULL is right for every reduction but a count or a collection."""
+    empty = {Fold.COUNT: 0, Fold.COLLECT: (), Fold.CONCAT: ()}
+    return {
+        column.attribute.id: Coalesce((column.attribute, Literal(empty[column.child.fold], column.type)))
+        for column in aggregate.reductions
+        if isinstance(column.child, Reduce) and column.child.fold in empty
+    }
 
 
 def _lift_predicates(plan: Plan, outer: Ids) -> tuple[Plan, list[Expr]]:

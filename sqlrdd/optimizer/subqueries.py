@@ -15,15 +15,18 @@ from sqlrdd.plan.expressions import (
     FALSE,
     TRUE,
     Alias,
+    And,
     Attribute,
     Call,
     Case,
     Coalesce,
     Expr,
     Fold,
+    Literal,
     Or,
     Reduce,
     all_of,
+    any_of,
     conjuncts,
     passed,
 )
@@ -63,7 +66,7 @@ def _unnest(plan: Plan) -> Plan | None:
         return projected(unnest_subqueries(_lateral(plan)), plan.output)
     if not any(map(_has_subquery, plan.expressions)):
         return None
-    match plan:
+    match plan := plan.map_expressions(lambda expr: expr.transform(_negation_inside)):
         case Filter(child, condition):
             return projected(_filter(child, condition), plan.output)
         case Join(left, right, Kind.INNER, condition):
@@ -205,6 +208,27 @@ def _existence(query: Plan) -> Plan:
 def _matches(membership: InSubquery) -> Plan:
     pairs = zip(membership.values, membership.plan.output, strict=True)
     return Filter(membership.plan, all_of(test(equal, *pair) for pair in pairs))
+
+
+def _negation_inside(expr: Expr) -> Expr | None:
+    """Spark does this before it rewrites IN and NOT IN, which are then no longer each other's opposite."""
+    match expr:
+        case Call(operation, [value, Literal(False)]) if operation is equal and _has_subquery(value):
+            return _negated(value)
+        case Call(operation, [value]) if operation is negation and _has_subquery(value):
+            return _negated(value)
+    return None
+
+
+def _negated(expr: Expr) -> Expr:
+    match expr:
+        case Call(operation, [value]) if operation is negation:
+            return value
+        case And(terms):
+            return any_of(map(_negated, terms))
+        case Or(terms):
+            return all_of(map(_negated, terms))
+    return test(negation, expr)
 
 
 def _not_in_as_exists(expr: Expr) -> Expr | None:
