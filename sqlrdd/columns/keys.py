@@ -8,8 +8,8 @@ import numpy as np
 
 from sqlrdd import datatypes as types
 from sqlrdd.columns.arrow import full_dtype
-from sqlrdd.columns.nested import Lists, Spans, element_type, member, members_of
-from sqlrdd.columns.sorting import Key, sort_order
+from sqlrdd.columns.lists import sorted_order
+from sqlrdd.columns.nested import Lists, Spans, element_type, member, members_of, struct_of
 from sqlrdd.columns.texts import written
 from sqlrdd.datatypes import DataType
 from sqlrdd.kernels.gather import take, validity
@@ -34,21 +34,34 @@ def comparable(vector: Vector, type: DataType) -> Vector:
     return Vector(written(_encode, length, 32 * length, type, _taken_apart(vector, type)), validity(vector))
 
 
+def without_negative_zeros(vector: Vector, type: DataType) -> Vector:
+    """Where one value stands for all that equal it, Spark makes it 0.0."""
+    if not types.holds(type, lambda part: isinstance(part, types.Floating)):
+        return vector
+    if isinstance(type, types.Struct):
+        members = list(map(without_negative_zeros, members_of(vector, type), types.parts_of(type)))
+        return struct_of(members, len(vector), validity(vector), type)
+    if isinstance(type, types.Array | types.Map):
+        lists = Lists.of(vector, type)
+        return lists.holding(without_negative_zeros(lists.elements, element_type(type))).vector(type)
+    with np.errstate(invalid="ignore"):
+        return Vector(vector.values + 0.0, vector.valid, vector.rows)
+
+
 def _taken_apart(vector: Vector, type: DataType) -> Any:
     if isinstance(type, types.Struct):
         return validity(vector), list(map(_taken_apart, members_of(vector, type), types.parts_of(type)))
     if isinstance(type, types.Array | types.Map):
-        spans = _by_key(Lists.of(vector, type), type) if isinstance(type, types.Map) else Spans.of(vector, type)
+        spans = by_key(Lists.of(vector, type), type).spans if isinstance(type, types.Map) else Spans.of(vector, type)
         starts, lengths = spans.starts.astype(np.int32, copy=False), spans.lengths.astype(np.int32, copy=False)
         return spans.valid, starts, lengths, _taken_apart(spans.elements, element_type(type))
     return vector
 
 
-def _by_key(maps: Lists, type: types.Map) -> Spans:
-    """Maps with the same entries are equal, whatever their order."""
+def by_key(maps: Lists, type: types.Map) -> Lists:
+    """With each map's entries in order."""
     keys = comparable(member(maps.elements, element_type(type), 0), type.key)
-    order = sort_order([Key(Vector(maps.owners), False, True), Key(keys, False, True)], len(keys))
-    return maps.holding(take(maps.elements, order)).spans
+    return maps.holding(take(maps.elements, sorted_order(maps.holding(keys), descending=False, nulls_first=True)))
 
 
 @kernel

@@ -18,7 +18,7 @@ from sqlrdd.datatypes import DataType
 from sqlrdd.errors.nested import too_many_elements
 from sqlrdd.kernels.gather import concat, flat, gather, positions, take, validity
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import INT32, INT64, Array, Buffer
+from sqlrdd.kernels.memory import BOOL, INT32, INT64, Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Vector
 
@@ -76,6 +76,20 @@ def picked(vector: Vector, type: DataType, rows: Array, found: Array | None) -> 
     return null_unless(take(vector, np.where(found, rows, 0)), found) if len(vector) else nulls(type, len(rows))
 
 
+def overlaid(vector: Vector, rows: Array, values: Vector) -> Vector:
+    """`vector`, with `values` in those ascending rows."""
+    if len(rows) in (0, len(vector)):
+        return values if len(rows) else vector
+    sources = np.arange(len(vector), dtype=INT32)
+    sources[rows] = np.arange(len(vector), len(vector) + len(rows))
+    return take(concat([vector, values]), sources)
+
+
+def present(vector: Vector) -> Array:
+    """For each row, whether it is not NULL."""
+    return np.ones(len(vector), BOOL) if (valid := validity(vector)) is None else valid
+
+
 def _dense(vector: Vector) -> Vector:
     return flat(vector) if len(vector) * _SPARSE < len(vector.values) else vector
 
@@ -100,6 +114,10 @@ class Spans(NamedTuple):
         if arrays.rows is not None:
             starts, lengths = gather(starts, arrays.rows), gather(lengths, arrays.rows)
         return Spans(starts, lengths if valid is None else lengths * valid, valid, elements)
+
+    def reversed(self) -> Lists:
+        offsets = offsets_of(self.lengths)
+        return Lists(offsets, take(self.elements, counted(self.starts + self.lengths - 1, offsets, -1)), self.valid)
 
     def lists(self) -> Lists:
         offsets = offsets_of(self.lengths)

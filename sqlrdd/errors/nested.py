@@ -122,10 +122,6 @@ def too_many_elements(most: int) -> SparkRuntimeException:
     return SparkRuntimeException("COLLECTION_SIZE_LIMIT_EXCEEDED", message)
 
 
-def too_much_text() -> SparkRuntimeException:
-    return SparkRuntimeException("EXCEED_LIMIT_LENGTH", "The strings of one batch of rows would exceed 4 GiB.")
-
-
 def invalid_option(key: str, value: str, expected: str) -> IllegalArgumentException:
     return IllegalArgumentException(
         "INVALID_OPTIONS", f"'{value}' is not a value for the option {key}: give {expected}."
@@ -173,3 +169,7 @@ def sample_not_constant(function: str, is_null: bool) -> AnalysisException:
 
 def malformed_record(text: str, reason: str) -> SparkRuntimeException:
     return SparkRuntimeException("MALFORMED_RECORD_IN_PARSING", f"The record '{text[:200]}' is malformed: {reason}.")
+
+
+def too_much_json() -> SparkRuntimeException:
+    return SparkRuntimeException("EXCEED_LIMIT_LENGTH", "The JSON text of one batch of rows cannot exceed 1 GiB.")

@@ -17,6 +17,7 @@ from sqlrdd.evaluator.branches import Compute, lazy_operands, pick_branches, row
 from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
 from sqlrdd.evaluator.lambdas import compile_scoped
+from sqlrdd.evaluator.sharing import share
 from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
@@ -59,8 +60,20 @@ class Evaluator:
         return reads_of(self.exprs)
 
     @cached_property
+    def _parts(self) -> tuple[list[tuple[int, Evaluator]], list[Expr]]:
+        shared, exprs = share([expr.transform(_in_small_steps) for expr in self.exprs])
+        return [(column.attribute.id, Evaluator([column.child], self._fuse_from)) for column in shared], exprs
+
+    @property
     def _exprs(self) -> list[Expr]:
-        return [expr.transform(_in_small_steps) for expr in self.exprs]
+        return self._parts[1]
+
+    def _with_shared(self, batch: Batch) -> Batch:
+        if shared := self._parts[0]:
+            batch = Batch(dict(batch.columns), batch.length)
+            for id, evaluator in shared:
+                [batch.columns[id]] = evaluator(batch)
+        return batch
 
     @cached_property
     def _fused(self) -> Callable[[Batch], list[Vector]]:
@@ -83,6 +96,7 @@ class Evaluator:
         return Fusion(self._exprs)
 
     def __call__(self, batch: Batch) -> list[Vector]:
+        batch = self._with_shared(batch)
         if batch.length < self._fuse_from:
             return [step(batch) for step in self._unfused]
         return self._located(self._fused, batch)  # type: ignore[no-any-return]
@@ -97,7 +111,9 @@ class Evaluator:
             slots = tuple(Slot(index, expr.type, False) for index, expr in enumerate(self._exprs))
             consume(shapes(slots), [_canonical(vector, slot) for vector, slot in zip(self(batch), slots, strict=True)])
         else:
-            self._located(lambda batch: consume(self._fusion.shapes, self._fusion.inputs(batch)), batch)
+            self._located(
+                lambda batch: consume(self._fusion.shapes, self._fusion.inputs(batch)), self._with_shared(batch)
+            )
 
     def _located(self, run: Callable[[Batch], Any], batch: Batch) -> Any:
         """A fused kernel does not know which operator failed; running them one by one finds its place in the SQL."""

@@ -1,4 +1,4 @@
-"""Settings for arrays and maps."""
+"""Settings for arrays and maps, and for the text that holds them."""
 
 from __future__ import annotations
 
@@ -19,4 +19,13 @@ LAST_KEY_WINS = Setting(
 )
 SIZE_OF_NULL = Setting(
     "spark.sql.legacy.sizeOfNull", "true", flag, "Whether `size(NULL)` is -1 outside ANSI mode, and not NULL."
+)
+OMITS_NULLS = Setting(
+    "spark.sql.jsonGenerator.ignoreNullFields", "true", flag, "Whether written JSON leaves out fields that are NULL."
+)
+CORRUPT_COLUMN = Setting(
+    "spark.sql.columnNameOfCorruptRecord",
+    "_corrupt_record",
+    str,
+    "The column that gets malformed JSON and CSV records.",
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sqlrdd.builtins.casts import implicitly
-from sqlrdd.builtins.collections.arguments import an_array, element_of, integers, with_item
+from sqlrdd.builtins.collections.arguments import an_array, element_of, exactly, integers, with_item
 from sqlrdd.builtins.collections.parts import each, field_at
 from sqlrdd.builtins.collections.structs import position_of
 from sqlrdd.builtins.operations import on_vectors
@@ -13,7 +13,7 @@ from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.columns.keys import comparable
 from sqlrdd.columns.lists import search
 from sqlrdd.columns.nested import Spans, both, element_type, members_of, picked
-from sqlrdd.datatypes import INT, LONG, STRING, Array, Integral, Map, Struct
+from sqlrdd.datatypes import INT, LONG, NULL, STRING, Array, Integral, Map, Struct
 from sqlrdd.errors import evaluation, nested
 from sqlrdd.kernels import memory
 from sqlrdd.kernels.gather import validity
@@ -100,11 +100,12 @@ def subscript(rules: Rules, col: Expr, key: Expr) -> Expr:
             position = position_of(type, name)
             return each(col, lambda struct: field_at(struct, position))
         case Array(type):
-            if not isinstance(key.type, Integral):
-                raise evaluation.wrong_argument_type("[]", "an integer as the index of an ARRAY", key.type.sql)
-            return Call(element, (col, key), type, rules.mode, (False,))
+            index = key if isinstance(key.type, Integral) else exactly("[]", key, INT, rules)
+            return Call(element, (col, index), type, rules.mode, (False,))
         case Map(key_type, value_type):
             return Call(value_of, (col, implicitly("[]", key, key_type, rules)), value_type)
+    if col.type == NULL:
+        return Literal(None, NULL)
     raise nested.nothing_to_extract(col.type.sql)
 
 
@@ -115,7 +116,6 @@ def get(rules: Rules, col: Expr, index: Expr) -> Expr:
     > SELECT get(array('x', 'y'), 0), get(array('x', 'y'), 2)
     x | NULL
     """
-    col = an_array("get", col, rules)
     return Call(element, (col, implicitly("get", index, INT, rules)), element_of("get", col), Mode.TRY, (False,))
 
 

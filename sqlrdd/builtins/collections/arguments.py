@@ -78,3 +78,10 @@ def integers(vector: Vector) -> memory.Array:
     vector = flat(vector)
     values = stored_as(vector.values, memory.INT64)
     return values if vector.valid is None else np.where(vector.valid, values, 0)
+
+
+def exactly(function: str, argument: Expr, type: DataType, rules: Rules) -> Expr:
+    """An argument that is not cast to `type`, unless it is a bare NULL."""
+    if argument.type not in (type, NULL):
+        raise evaluation.wrong_argument_type(function, type.sql, argument.type.sql)
+    return cast(argument, type, rules)

@@ -5,22 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from sqlrdd.builtins.casts import implicitly, unified
-from sqlrdd.builtins.collections.arguments import an_array, element_of, integers, with_item
+from sqlrdd.builtins.collections.arguments import an_array, element_of, exactly, integers, with_item
 from sqlrdd.builtins.collections.parts import lists_of, make_array
 from sqlrdd.builtins.collections.structs import name_of
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.columns.arrow import nulls
-from sqlrdd.columns.nested import Lists, Spans, both, counted, element_type, offsets_of, picked, struct_of
-from sqlrdd.columns.texts import written
+from sqlrdd.columns.nested import Lists, Spans, both, counted, element_type, null_unless, offsets_of, picked, struct_of
+from sqlrdd.columns.texts import joined_lists
 from sqlrdd.datatypes import INT, LONG, NULL, STRING, Array, Field, Integral, Struct, parts_of
 from sqlrdd.errors import evaluation, nested
 from sqlrdd.kernels.gather import concat, take, validity
-from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import Buffer
-from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Column, Vector
-from sqlrdd.kernels.writer import Writer
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal
 
 
@@ -48,7 +44,7 @@ def array_repeat(rules: Rules, col: Expr, count: Expr) -> Expr:
     > SELECT array_repeat('ho', 3), array_repeat(0, -1)
     [ho, ho, ho] | []
     """
-    return Call(repeated, (col, implicitly("array_repeat", count, INT, rules)), Array(col.type))
+    return Call(repeated, (col, exactly("array_repeat", count, INT, rules)), Array(col.type))
 
 
 @on_vectors("concat")
@@ -146,10 +142,7 @@ def slice_(rules: Rules, x: Expr, start: Expr, length: Expr) -> Expr:
 
 @on_vectors("reverse")
 def backwards(call: Call, length: int, arrays: Vector) -> Vector:
-    spans = Spans.of(arrays, call.type)
-    offsets = offsets_of(spans.lengths)
-    order = counted(spans.starts + spans.lengths - 1, offsets, step=-1)
-    return Lists(offsets, take(spans.elements, order), spans.valid).vector(call.type)
+    return Spans.of(arrays, call.type).reversed().vector(call.type)
 
 
 def reverse_array(col: Expr) -> Expr:
@@ -215,41 +208,10 @@ def arrays_zip(rules: Rules, *cols: Expr) -> Expr:
     return zip_arrays(names, [an_array("arrays_zip", col, rules) for col in cols])
 
 
-@kernel
-def _join(
-    code: Kernel,
-    offsets: Buffer,
-    data: Buffer,
-    length: Word,
-    bounds: Buffer,
-    texts: Column,
-    separators: Column,
-    fillers: Column | None,
-) -> Word:
-    out = Writer(data)
-    with code.loop(length) as row:
-        start, begun = bounds.word(row), code.variable(code.truth(False))
-        with code.loop(bounds.word(row + 1) - start) as position:
-            text = texts[start + position]
-            with code.when(code.truth(True) if fillers else text.valid):
-                with code.when(begun.value):
-                    out.text(separators[row].value)
-                begun.value = code.truth(True)
-                with code.when(text.valid):
-                    out.text(text.value)
-                if fillers:
-                    with code.when(~text.valid):
-                        out.text(fillers[row].value)
-        offsets[row + 1] = out.size.value
-    return out.size.value
-
-
 @on_vectors("array_join")
 def joined_texts(call: Call, length: int, arrays: Vector, separators: Vector, fillers: Vector | None = None) -> Vector:
-    [lists] = lists_of(call, arrays)
-    room = len(lists.elements.values.data) + 4 * len(lists.elements)
-    texts = written(_join, length, room, lists.offsets, lists.elements, separators, fillers)
-    return Vector(texts, both(lists.valid, both(validity(separators), None if fillers is None else validity(fillers))))
+    texts = joined_lists(lists_of(call, arrays)[0], separators, fillers)
+    return null_unless(texts, both(validity(separators), None if fillers is None else validity(fillers)))
 
 
 @function("array_join")
@@ -259,5 +221,5 @@ def array_join(rules: Rules, col: Expr, delimiter: Expr, null_replacement: Expr 
     > SELECT array_join(array('x', NULL, 'z'), '/'), array_join(array(1, NULL), '+', '0')
     x/z | 1+0
     """
-    texts = [implicitly("array_join", text, STRING, rules) for text in (delimiter, null_replacement) if text]
+    texts = [exactly("array_join", text, STRING, rules) for text in (delimiter, null_replacement) if text]
     return Call(joined_texts, (implicitly("array_join", col, Array(STRING), rules), *texts), STRING)

@@ -1,3 +1,14 @@
 """Importing this fills the registry. The package itself cannot: casts and comparisons use parts of it."""
 
-from sqlrdd.builtins.collections import access, arrays, generators, lambdas, maps, sets, structs  # noqa: F401
+from sqlrdd.builtins.collections import (  # noqa: F401
+    access,
+    arrays,
+    generators,
+    json,
+    lambdas,
+    maps,
+    sequences,
+    sets,
+    shuffling,
+    structs,
+)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
-from sqlrdd.builtins.collections.arguments import a_map, an_array, map_type
+from sqlrdd.builtins.collections.arguments import element_of, map_type
 from sqlrdd.builtins.collections.arrays import zip_arrays
 from sqlrdd.builtins.collections.maps import checked_map
 from sqlrdd.builtins.collections.parts import comparable_lists, each, field_at, lists_of, make_entry, map_of
@@ -60,8 +60,8 @@ def transform(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT transform(array('x', 'y'), (letter, at) -> concat(letter, at))
     [x0, y1]
     """
-    col = an_array("transform", col, rules)
-    return Transform(col, _bound("transform", f, [element_type(col.type), INT], optional=1))
+    element = element_of("transform", col)
+    return Transform(col, _bound("transform", f, [element, INT], optional=1))
 
 
 @on_vectors("filter")
@@ -82,8 +82,8 @@ def filter_(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT filter(array(4, NULL, 9), n -> n > 5)
     [9]
     """
-    col = an_array("filter", col, rules)
-    return filtered(col, _condition("filter", _bound("filter", f, [element_type(col.type), INT], optional=1), rules))
+    element = element_of("filter", col)
+    return filtered(col, _condition("filter", _bound("filter", f, [element, INT], optional=1), rules))
 
 
 @function("exists")
@@ -93,8 +93,8 @@ def exists(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT exists(array(4, 9), n -> n > 5), exists(array(4, NULL), n -> n > 5)
     true | NULL
     """
-    col = an_array("exists", col, rules)
-    return AnyElement(col, _condition("exists", _bound("exists", f, [element_type(col.type)]), rules))
+    element = element_of("exists", col)
+    return AnyElement(col, _condition("exists", _bound("exists", f, [element]), rules))
 
 
 @function("forall")
@@ -104,8 +104,8 @@ def forall(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT forall(array(4, 9), n -> n > 5), forall(array(9, NULL), n -> n > 5)
     false | NULL
     """
-    col = an_array("forall", col, rules)
-    condition = _condition("forall", _bound("forall", f, [element_type(col.type)]), rules)
+    element = element_of("forall", col)
+    condition = _condition("forall", _bound("forall", f, [element]), rules)
     return test(negation, AnyElement(col, condition.replace(body=test(negation, condition.body))))
 
 
@@ -116,8 +116,8 @@ def aggregate(rules: Rules, col: Expr, initialValue: Expr, merge: Expr, finish: 
     > SELECT aggregate(array(2, 3, 4), 1, (product, n) -> product * n, product -> -product)
     -24
     """
-    col, type = an_array("aggregate", col, rules), initialValue.type
-    step = _bound("aggregate", merge, [type, element_type(col.type)])
+    element, type = element_of("aggregate", col), initialValue.type
+    step = _bound("aggregate", merge, [type, element])
     if step.type != NULL and nameless(step.type) != nameless(type):
         raise evaluation.wrong_argument_type("aggregate", f"a merge that gives {type.sql}", step.type.sql)
     step = step.replace(body=cast(step.body, type, rules))
@@ -145,10 +145,10 @@ def array_sort(rules: Rules, col: Expr, comparator: Expr | None = None) -> Expr:
     > SELECT array_sort(array(2, NULL, 1)), array_sort(array('ccc', 'a', 'bb'), (l, r) -> length(r) - length(l))
     [1, 2, null] | [ccc, bb, a]
     """
-    col = an_array("array_sort", col, rules)
+    element = element_of("array_sort", col)
     if not comparator:
         return sorted_array("array_sort", col, descending=False, nulls_first=False)
-    order = _bound("array_sort", comparator, [element_type(col.type)] * 2)
+    order = _bound("array_sort", comparator, [element] * 2)
     if order.type != INT:
         raise nested.wrong_comparator_type(order.type.sql)
     return SortWith(col, order.replace(body=test(is_before, order.body)))
@@ -161,7 +161,9 @@ def zip_with(rules: Rules, left: Expr, right: Expr, f: Expr) -> Expr:
     > SELECT zip_with(array(10, 20), array(1), (tens, ones) -> tens + coalesce(ones, 0))
     [11, 20]
     """
-    pairs = zip_arrays(["left", "right"], [an_array("zip_with", side, rules) for side in (left, right)])
+    for side in (left, right):
+        element_of("zip_with", side)
+    pairs = zip_arrays(["left", "right"], [left, right])
     return each(pairs, lambda pair: _of_fields("zip_with", f, pair))
 
 
@@ -172,7 +174,7 @@ def map_filter(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT map_filter(map('tea', 2, 'cake', 3), (item, price) -> price < 3)
     {tea -> 2}
     """
-    col = a_map("map_filter", col, rules)
+    map_type("map_filter", col)
     condition = Lambda.over([element_type(col.type)], lambda entry: _of_fields("map_filter", f, entry))
     return filtered(col, _condition("map_filter", condition, rules))
 
@@ -184,7 +186,7 @@ def transform_keys(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT transform_keys(map('tea', 2), (item, price) -> length(item))
     {3 -> 2}
     """
-    col = a_map("transform_keys", col, rules)
+    map_type("transform_keys", col)
     entries = each(col, lambda entry: make_entry(_of_fields("transform_keys", f, entry), field_at(entry, 1)))
     return checked_map(rules, entries)
 
@@ -196,7 +198,7 @@ def transform_values(rules: Rules, col: Expr, f: Expr) -> Expr:
     > SELECT transform_values(map('tea', 2), (item, price) -> price * 100)
     {tea -> 200}
     """
-    col = a_map("transform_values", col, rules)
+    map_type("transform_values", col)
     return map_of(each(col, lambda entry: make_entry(field_at(entry, 0), _of_fields("transform_values", f, entry))))
 
 
@@ -224,7 +226,7 @@ def map_zip_with(rules: Rules, col1: Expr, col2: Expr, f: Expr) -> Expr:
     {tea -> -1, cake -> null}
     """
     left, right = (map_type("map_zip_with", col) for col in (col1, col2))
-    if not (key := common_type([left.key, right.key], rules)):
+    if not (key := common_type([left.key, right.key], rules, reading_text=rules.legacy)):
         raise evaluation.types_differ("map_zip_with", [left.key.sql, right.key.sql])
     maps = cast(col1, Map(key, left.value), rules), cast(col2, Map(key, right.value), rules)
     triple = Struct((Field("key", key), Field("left", left.value), Field("right", right.value)))

@@ -5,22 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from sqlrdd.builtins.casts import unified
-from sqlrdd.builtins.collections.access import find_keys
-from sqlrdd.builtins.collections.arguments import a_map, element_of, map_type, with_item
+from sqlrdd.builtins.collections.access import find_keys, get
+from sqlrdd.builtins.collections.arguments import a_map, an_array, element_of, exactly, map_type, with_item
 from sqlrdd.builtins.collections.arrays import chained
-from sqlrdd.builtins.collections.parts import entries_of, lists_of, make_array
+from sqlrdd.builtins.collections.parts import each, entries_of, lists_of, make_array, make_entry
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
+from sqlrdd.builtins.signatures import calling
 from sqlrdd.builtins.text.values import write_value
-from sqlrdd.columns.keys import comparable
+from sqlrdd.columns.keys import comparable, without_negative_zeros
 from sqlrdd.columns.lists import first_equal
 from sqlrdd.columns.nested import Lists, both, element_type, member, members_of, struct_of
 from sqlrdd.columns.python import to_python
-from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Array, Floating, Map, Struct, holds, parts_of
+from sqlrdd.datatypes import BOOLEAN, INT, NULL, STRING, Array, Map, Struct, holds, parts_of
 from sqlrdd.errors import evaluation, nested
-from sqlrdd.kernels.gather import flat, take, validity
+from sqlrdd.kernels.gather import take, validity
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.plan.lambdas import let
 from sqlrdd.settings.nested import LAST_KEY_WINS
 
 
@@ -29,8 +31,7 @@ def _build(call: Call, keys: Lists, values: Vector) -> Vector:
     (key_type, _), (last_wins, zone) = parts_of(call.type), call.options
     if (valid := validity(keys.elements)) is not None and not valid.all():
         raise nested.null_key()
-    if isinstance(key_type, Floating):
-        keys = keys.holding(Vector(flat(keys.elements).values + 0.0))  # No key is -0.0.
+    keys = keys.holding(without_negative_zeros(keys.elements, key_type))
     firsts = first_equal(keys.holding(comparable(keys.elements, key_type)))
     if len(repeats := np.flatnonzero(~(is_first := firsts == np.arange(len(firsts))))):
         if not last_wins:
@@ -90,9 +91,7 @@ def map_from_arrays(rules: Rules, col1: Expr, col2: Expr) -> Expr:
     > SELECT map_from_arrays(array('tea', 'cake'), array(2, NULL))
     {tea -> 2, cake -> null}
     """
-    for col in (col1, col2):
-        element_of("map_from_arrays", col)
-    return checked_map(rules, col1, col2)
+    return checked_map(rules, *[an_array("map_from_arrays", col, rules) for col in (col1, col2)])
 
 
 @function("map_from_entries")
@@ -180,3 +179,24 @@ def map_contains_key(rules: Rules, col: Expr, value: Expr) -> Expr:
         raise nested.untyped_null("map_contains_key")
     map_type("map_contains_key", col)
     return Call(has_key, with_item("map_contains_key", col, value, rules, wide=True), BOOLEAN)
+
+
+@function("str_to_map")
+def str_to_map(rules: Rules, text: Expr, pairDelim: Expr | None = None, keyValueDelim: Expr | None = None) -> Expr:
+    """A map of a text's pairs. The delimiters are regular expressions: by default a comma and a colon.
+
+    > SELECT str_to_map('tea=2&cake', '&', '=')
+    {tea -> 2, cake -> null}
+    """
+    given = text, pairDelim or Literal(",", STRING), keyValueDelim or Literal(":", STRING)
+    text, outer, inner = (exactly("str_to_map", argument, STRING, rules) for argument in given)
+
+    def entry(halves: Expr) -> Expr:
+        return make_entry(*[get(rules, halves, Literal(index, INT)) for index in (0, 1)])
+
+    def body(inner: Expr) -> Expr:
+        pairs = calling("split", rules, text, outer)
+        entries = each(pairs, lambda pair: let([calling("split", rules, pair, inner, Literal(2, INT))], entry))
+        return calling("nvl2", rules, inner, checked_map(rules, entries), Literal(None, NULL))
+
+    return let([inner], body)

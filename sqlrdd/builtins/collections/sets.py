@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from sqlrdd.builtins.casts import cast
-from sqlrdd.builtins.collections.arguments import an_array, element_of, orderable, tightest, with_item
+from sqlrdd.builtins.collections.arguments import an_array, element_of, exactly, orderable, tightest, with_item
 from sqlrdd.builtins.collections.arrays import chained
 from sqlrdd.builtins.collections.parts import comparable_lists, comparable_spans, lists_of
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import constant
-from sqlrdd.columns.keys import comparable
+from sqlrdd.columns.keys import comparable, without_negative_zeros
 from sqlrdd.columns.lists import extreme, is_first, matches, search, sorted_order
 from sqlrdd.columns.nested import Lists, Spans, both, element_type, picked
 from sqlrdd.datatypes import BOOLEAN, LONG, NULL, Array, DataType
@@ -66,8 +65,6 @@ def array_position(rules: Rules, col: Expr, value: Expr) -> Expr:
     > SELECT array_position(array('x', 'y', 'y'), 'y'), array_position(array('x'), 'y')
     2 | 0
     """
-    if NULL in (col.type, value.type):
-        raise nested.untyped_null("array_position")
     return Call(placed, _sought("array_position", col, value, rules), LONG)
 
 
@@ -157,9 +154,10 @@ def sort_array(rules: Rules, col: Expr, asc: Expr = TRUE) -> Expr:
     > SELECT sort_array(array(2, NULL, 1)), sort_array(array(2, NULL, 1), false)
     [null, 1, 2] | [2, 1, null]
     """
-    if asc.type != BOOLEAN:
-        raise evaluation.wrong_argument_type("sort_array", "a BOOLEAN for `asc`", asc.type.sql)
-    ascending = constant(asc, "sort_array", "asc", bool)
+    col = an_array("sort_array", col, rules)
+    if not isinstance(asc := exactly("sort_array", asc, BOOLEAN, rules), Literal):
+        raise evaluation.wrong_argument_type("sort_array", "a constant for `asc`", "a column")
+    ascending = asc.value
     result = sorted_array("sort_array", col, descending=not ascending, nulls_first=bool(ascending))
     return Literal(None, col.type) if ascending is None else result
 
@@ -167,6 +165,7 @@ def sort_array(rules: Rules, col: Expr, asc: Expr = TRUE) -> Expr:
 @on_vectors("array_distinct")
 def deduplicated(call: Call, length: int, arrays: Vector) -> Vector:
     [lists] = lists_of(call, arrays)
+    lists = lists.holding(without_negative_zeros(lists.elements, element_type(call.type)))
     return lists.kept(is_first(comparable_lists(lists, call.type))).vector(call.type)
 
 
