@@ -223,6 +223,10 @@ def closure_not_picklable(culprit: str, cause: BaseException) -> PySparkRuntimeE
     )
 
 
+def record_not_picklable(cause: BaseException) -> PySparkRuntimeError:
+    return PySparkRuntimeError("RECORD_NOT_SERIALIZABLE", f"A record cannot be shuffled or stored: {cause}")
+
+
 def result_not_picklable(stage: int, partition: int, cause: BaseException) -> PySparkRuntimeError:
     return PySparkRuntimeError(
         "RESULT_NOT_SERIALIZABLE",

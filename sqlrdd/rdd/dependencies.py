@@ -22,6 +22,7 @@ __all__ = [
     "ShuffleDependency",
     "ShuffleStatistics",
     "StageWork",
+    "check_combinable",
     "narrow_lineage",
     "shuffles_read",
 ]
@@ -130,6 +131,14 @@ class Closure(NamedTuple):
     action: Callable[[Iterator[Any], TaskContext], Any]
     reducers: int | None
     checksummed: bool
+
+
+def check_combinable(first: RDD[Any], *others: Any) -> None:
+    for other in others:
+        if not hasattr(other, "rdd_id"):
+            raise errors.wrong_argument_type("other", other, "an RDD")
+        if other.context is not first.context:
+            raise errors.context_stopped()
 
 
 def narrow_lineage(rdd: RDD[Any]) -> list[RDD[Any]]:

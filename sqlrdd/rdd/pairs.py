@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import shuffle, spilling
-from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency, narrow_lineage
+from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency, check_combinable, narrow_lineage
 from sqlrdd.rdd.partitioner import KeyRanges, Partitioner, portable_hash, sample_keys
 from sqlrdd.rdd.shuffle import Pair
 from sqlrdd.rdd.spilling import Groups, Merge, ResultIterable
@@ -125,7 +125,7 @@ class Pairs:
         return _matched([self, other], numPartitions, partial(_joined, _NO_MATCH, True))
 
     def subtractByKey(self: RDD[Any], other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
-        return _matched([self, other.mapValues(lambda _: None)], numPartitions, _unmatched)
+        return _matched([self, other], numPartitions, _unmatched)
 
     def subtract(self: RDD[T], other: RDD[T], numPartitions: int | None = None) -> RDD[T]:
         """The records that `other` lacks, repeats included."""
@@ -191,6 +191,7 @@ def _sorted(rdd: RDD[Any], keyfunc: Function | None, ascending: bool) -> RDD[Any
 
 
 def _matched(rdds: Sequence[RDD[Any]], count: int | None, pairs_of: Callable[..., Iterable[Pair]]) -> RDD[Any]:
+    check_combinable(*rdds)
     shared = rdds[0].partitioner
     if shared and count in (None, shared.numPartitions) and all(rdd.partitioner == shared for rdd in rdds):
         return _cogrouped(rdds, shared, pairs_of)

@@ -44,10 +44,12 @@ def _pickler_class() -> Any:
 
 def dumps_records(value: object) -> bytes:
     """For executors, where what plain pickle finds by name every other process finds too. It is faster."""
-    try:
+    with suppress(pickle.PicklingError, AttributeError, TypeError):
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    try:
         return dumps(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise errors.record_not_picklable(error) from error
 
 
 def loads(data: bytes) -> Any:

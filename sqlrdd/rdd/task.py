@@ -18,6 +18,7 @@ from sqlrdd.rdd.task_context import StoredBlock, TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
 
 _OUR_FRAMES = os.path.dirname(__file__)
+_MOST_FRAMES = 500
 _WORTH_A_PAUSE = 1 << 16
 
 
@@ -96,7 +97,9 @@ def pickle_report(report: Report, attempt: Attempt, result_limit: int | None) ->
         updates = updates and Pickled(dumps(updates))
         return pickle.dumps(Report(metrics, value, updates, persisted, failure, lost))
     except Exception as error:
-        failure = Failure(errors.result_not_picklable(attempt.stage, attempt.partition, error), fatal=True)
+        failure = Failure(
+            errors.result_not_picklable(attempt.stage, attempt.partition, error.__cause__ or error), fatal=True
+        )
         return pickle.dumps(Report(metrics, failure=failure))
 
 
@@ -116,6 +119,6 @@ def _traceback(error: BaseException) -> str:
     """The traceback without this package's frames, unless it has no others."""
     from traceback import TracebackException
 
-    described = TracebackException.from_exception(error)
+    described = TracebackException.from_exception(error, limit=-_MOST_FRAMES)
     described.stack[:] = [f for f in described.stack if not f.filename.startswith(_OUR_FRAMES)] or described.stack[-1:]
     return "".join(described.format())

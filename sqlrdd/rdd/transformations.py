@@ -20,7 +20,7 @@ from sqlrdd.errors import core as errors
 from sqlrdd.rdd import shuffle
 from sqlrdd.rdd.actions import count_of
 from sqlrdd.rdd.barrier import RDDBarrier
-from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency
+from sqlrdd.rdd.dependencies import NarrowDependency, OneToOneDependency, check_combinable
 from sqlrdd.rdd.records import SpillFile, batches_to_hold, memory_share
 from sqlrdd.rdd.task_context import TaskContext
 
@@ -93,6 +93,7 @@ class Transformations:
         return shuffle.evenly(self, errors.checked_count("numPartitions", numPartitions))
 
     def cartesian(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
+        check_combinable(self, other)
         width = other.getNumPartitions()
 
         def product(partition: int, task: TaskContext) -> Iterator[tuple[T, U]]:
@@ -104,6 +105,7 @@ class Transformations:
 
     def zip(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
         """Both must have as many partitions, and as many records in each."""
+        check_combinable(self, other)
         if self.getNumPartitions() != other.getNumPartitions():
             raise errors.cannot_zip(f"{self.getNumPartitions()} and {other.getNumPartitions()} partitions")
 
@@ -132,7 +134,7 @@ class Transformations:
 
 def union(rdds: Sequence[RDD[T]]) -> RDD[T]:
     """RDDs that share a partitioner keep it, and their partitions are joined pairwise. Others are put end to end."""
-    first = rdds[0]
+    check_combinable(first := rdds[0], *rdds)
     if first.partitioner and all(rdd.partitioner == first.partitioner for rdd in rdds):
 
         def side_by_side(partition: int, task: TaskContext) -> Iterator[T]:

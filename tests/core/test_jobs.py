@@ -297,6 +297,11 @@ def test_pipe(sc):
         (lambda sc: sc.range(3).reduceByKey(add).count(), r"needs \(key, value\) pairs, but got \d"),
         (lambda sc: sc.range(3).zip(sc.range(4)).count(), "different numbers of records"),
         (lambda sc: sc.runJob(sc.range(3), list, [2]), "numbers below 2"),
+        (lambda sc: sc.range(3).join([1]), "`other` must be an RDD, not a list"),
+        (
+            lambda sc: sc.range(3).map(lambda n: (x for x in [n])).repartition(1).count(),
+            "cannot be shuffled.*generator",
+        ),
         (lambda sc: sc.emptyRDD().max(), "RDD is empty"),
         (lambda sc: sc.range(3).histogram([2, 1]), "rising edges"),
         (lambda sc: sc.range(3).saveAsHadoopFile, "has no JVM"),
