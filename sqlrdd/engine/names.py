@@ -26,7 +26,6 @@ from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import ANSI
 from sqlrdd.syntax.base import QualifiedName, Query
 from sqlrdd.warehouse.formats import file_format, source_named
-from sqlrdd.warehouse.partitions import session_zone as session_zone
 from sqlrdd.warehouse.path_tables import PathTable
 from sqlrdd.warehouse.tables import CatalogTable
 from sqlrdd.warehouse.warehouse import settled

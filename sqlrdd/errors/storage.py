@@ -290,6 +290,43 @@ def record_too_long(path: str, line: int, most: int) -> SparkRuntimeException:
     )
 
 
+def title_line(path: str, line: int, title: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_CSV_HEADER",
+        f"Line {line} of {path}, {title[:60]!r}, has one value and the lines below it have more. If it is a title, "
+        "give the number of lines above the header as the option `skipRows`. If it is the header, give `sep`.",
+    )
+
+
+def header_mismatch(path: str, header: Iterable[str], columns: Iterable[str]) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_CSV_HEADER",
+        f"The header of {path} ({', '.join(header)[:300]}) does not fit the columns ({', '.join(columns)[:300]}). "
+        "Correct the names; or pass over titles with the option `skipRows`; or match by position with `enforceSchema`.",
+    )
+
+
+def cannot_split(path: str, line: int) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "MALFORMED_RECORD_IN_PARSING",
+        f"A quote at line {line} of {path} is not closed for a very long way. Set the option `multiLine` to true to "
+        "read the file in one piece, or to false to end every record with its line.",
+    )
+
+
+def value_splits_row(advice: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "VALUE_SPLITS_ROW", f"A value holds a line break or a delimiter, so its row would be read back split. {advice}."
+    )
+
+
+def value_reads_as_null(column: str, text: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "VALUE_READS_AS_NULL",
+        f"A value of `{column}` is {text}, which would be read back as NULL. Create the table with ESCAPED BY.",
+    )
+
+
 def malformed_record(path: str, line: int, column: str | None, reason: str) -> SparkRuntimeException:
     place = f"Line {line} of {path}" + (f", column `{column}`" if column else "")
     advice = "To go on past such records, set the option `mode` to PERMISSIVE or DROPMALFORMED."

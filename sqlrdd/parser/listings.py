@@ -66,6 +66,8 @@ def read_show(cursor: Cursor) -> Command:
 def read_describe(cursor: Cursor) -> Command:
     if cursor.accept("QUERY") or (cursor.word() in QUERY_STARTS and not cursor.at("TABLE")):
         return syntax.DescribeQuery(read_query(cursor))
+    if cursor.at("INSERT INTO") or cursor.at("INSERT OVERWRITE"):
+        raise cursor.error("expected a query or a name")
     kind = cursor.accept("TABLE", "FUNCTION", *DATABASE)
     extended = bool(cursor.accept("EXTENDED", "FORMATTED"))
     if kind == "FUNCTION":

@@ -62,3 +62,8 @@ def list_files(place: str, folder: str, enter: Callable[[str], bool] | None = No
             yield from list_files(joined(place, name), joined(folder, name), enter)
         elif not is_folder and size:
             yield StoredFile(joined(folder, name), size, modified_ns)
+
+
+def has_files(place: str) -> bool:
+    """At any depth. Empty folders, which a write that failed can leave, do not count."""
+    return any(list_files(place, "", lambda name: True))

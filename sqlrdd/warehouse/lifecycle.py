@@ -13,9 +13,9 @@ from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.warehouse import filesystem
 from sqlrdd.warehouse.changes import check_unchanged
-from sqlrdd.warehouse.folders import StoredFile, is_partition, joined, list_files, visible_entries
+from sqlrdd.warehouse.folders import StoredFile, has_files, is_partition, joined, list_files
 from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER, IntentLog
-from sqlrdd.warehouse.warehouse import Stage, Warehouse, settled
+from sqlrdd.warehouse.warehouse import Stage, Warehouse, finishing, settled
 
 
 def create_database(warehouse: Warehouse, database: Database) -> None:
@@ -34,8 +34,9 @@ def drop_database(warehouse: Warehouse, database: Database, cascade: bool) -> No
         for table in metastore.tables(database.name) if cascade else ():
             metastore.set_state(table, State.DROPPING, warehouse.expiry)
         metastore.remove_database(database.name)
-    _recover(warehouse)
-    filesystem.remove_if_empty(database.location)
+    with finishing():
+        _recover(warehouse)
+        filesystem.remove_if_empty(database.location)
 
 
 def create_table(
@@ -55,7 +56,8 @@ def create_table(
             _give_way(warehouse, old)
             warehouse.metastore.add_table(table, State.LIVE)
             warehouse.metastore.change_partitions(table.id, dict.fromkeys(found), ())
-    _recover(warehouse)
+    with finishing():
+        _recover(warehouse)
     warehouse.purge()
 
 
@@ -70,7 +72,7 @@ def _create_with_files(warehouse: Warehouse, table: TableRecord, stage: Stage | 
     def check_vacant() -> None:
         if not old and metastore.find_table(table.database, table.name):
             raise errors.table_exists(table.qualified_name)
-        if visible_entries(table.location):
+        if has_files(table.location):
             raise errors.location_in_use(table.qualified_name, table.location)
 
     check_vacant()
@@ -131,8 +133,10 @@ def drop_table(warehouse: Warehouse, table: TableRecord, purge: bool) -> None:
     with warehouse.locked(table) if table.managed else nullcontext():
         warehouse.metastore.set_state(table, State.DROPPING if table.managed else State.DROPPED, warehouse.expiry)
         if table.managed:
-            _clear_away(warehouse, table)
+            with finishing():
+                _clear_away(warehouse, table)
     if purge:
+        _recover(warehouse)
         warehouse.forget(table)
     warehouse.purge()
 
@@ -147,9 +151,10 @@ def bring_back(warehouse: Warehouse, database: str, name: str) -> bool:
     with metastore.transaction():
         metastore.set_state(table, State.LIVE)
         if table.managed:
-            _vacate(table)
+            _vacate(table, warehouse.trash_of(table))
             table = metastore.alter_table(table, lambda now: replace(now, pending=warehouse.trash_of(now)))
-    settled(metastore, table)
+    with finishing():
+        settled(metastore, table)
     return True
 
 
@@ -165,9 +170,10 @@ def rename_table(warehouse: Warehouse, table: TableRecord, name: str) -> None:
         renamed = metastore.alter_table(
             table, lambda now: replace(now, name=name, location=location, pending=now.location)
         )
-        _vacate(renamed)
+        _vacate(renamed, table.location)
         metastore.note_trash(location, warehouse.expiry)
-    settled(metastore, renamed)
+    with finishing():
+        settled(metastore, renamed)
 
 
 def move_table(warehouse: Warehouse, table: TableRecord, location: str) -> None:
@@ -180,13 +186,17 @@ def move_table(warehouse: Warehouse, table: TableRecord, location: str) -> None:
             metastore.alter_table(table, lambda now: replace(now, location=location, kind=Kind.EXTERNAL))
 
 
-def _vacate(table: TableRecord) -> None:
+def _vacate(table: TableRecord, source: str) -> None:
     """Make room for the table's folder, where a writer that lost a race may have left an empty one."""
-    if any(entry.name != HIDDEN_FOLDER for entry in filesystem.entries(table.location)):
-        raise errors.location_in_use(table.qualified_name, table.location)
-    if IntentLog(table.location).exists:
+    if (
+        any(entry.name != HIDDEN_FOLDER for entry in filesystem.entries(table.location))
+        or IntentLog(table.location).exists
+    ):
         raise errors.location_in_use(table.qualified_name, table.location)
     filesystem.delete(table.location)
+    filesystem.make_folder(parent := os.path.dirname(table.location))
+    if filesystem.exists(source):
+        filesystem.check_movable(source, parent)
 
 
 def _recover(warehouse: Warehouse) -> None:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
 from sqlrdd.errors import storage as errors
 from sqlrdd.warehouse import filesystem
 from sqlrdd.warehouse.changes import check_unchanged
-from sqlrdd.warehouse.folders import is_within, joined, list_files, visible_entries
+from sqlrdd.warehouse.folders import has_files, is_within, joined, list_files
 from sqlrdd.warehouse.intent_log import IntentLog
 from sqlrdd.warehouse.path_tables import log_folder
-from sqlrdd.warehouse.warehouse import Stage, Warehouse
+from sqlrdd.warehouse.warehouse import Stage, Warehouse, finishing
 
 _MARKER = "_SUCCESS"
 
@@ -22,7 +21,7 @@ def write_path(warehouse: Warehouse, path: str, stage: Stage, mode: str) -> None
     inside = path[len(log.root) + 1 :]
 
     def is_taken() -> bool:
-        taken = mode in ("error", "ignore") and (visible_entries(path) or filesystem.exists(joined(path, _MARKER)))
+        taken = mode in ("error", "ignore") and (has_files(path) or filesystem.exists(joined(path, _MARKER)))
         if taken and mode == "error":
             raise errors.path_exists(path)
         return bool(taken)
@@ -31,9 +30,8 @@ def write_path(warehouse: Warehouse, path: str, stage: Stage, mode: str) -> None
         if mode == "ignore":
             return
         raise errors.path_is_a_file(path)
-    if mode == "overwrite" and any(is_within(kept, path) for kept in (warehouse.folder, warehouse.metastore.path)):
-        raise errors.overwriting_the_warehouse(path)
-    if mode == "overwrite" and is_within(os.getcwd(), path):
+    precious = map(os.path.realpath, (warehouse.folder, warehouse.metastore.path, os.getcwd()))
+    if mode == "overwrite" and any(is_within(each, os.path.realpath(path)) for each in precious):
         raise errors.overwriting_the_warehouse(path)
     if is_taken():
         return
@@ -59,7 +57,7 @@ def write_path(warehouse: Warehouse, path: str, stage: Stage, mode: str) -> None
     except BaseException:
         log.remove_if_unused()
         raise
-    with suppress(OSError):  # The write has succeeded.
+    with finishing():
         filesystem.make_folder(path)
         filesystem.write(joined(path, _MARKER), b"")
     warehouse.purge()

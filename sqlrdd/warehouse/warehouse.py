@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +36,11 @@ def checked_name(name: str) -> str:
     return name
 
 
+def finishing() -> AbstractContextManager[None]:
+    """For the steps after a commit. The change has been made, so if they fail, they are left for the next process."""
+    return suppress(OSError, PySparkException)
+
+
 def settled(metastore: Metastore, record: TableRecord | None) -> TableRecord | None:
     """The record once its files agree with it. This waits for a live process's change, and finishes a dead one's."""
     while record and record.pending is not None:
@@ -49,11 +54,7 @@ def settled(metastore: Metastore, record: TableRecord | None) -> TableRecord | N
 
 def _moved(record: TableRecord) -> TableRecord:
     if record.pending and filesystem.exists(record.pending) and not filesystem.exists(record.location):
-        try:
-            filesystem.make_folder(os.path.dirname(record.location))
-            filesystem.move(record.pending, record.location)
-        except OSError:
-            return replace(record, location=record.pending, pending=None)
+        filesystem.move(record.pending, record.location)
         filesystem.sync(os.path.dirname(record.location))
     return replace(record, pending=None) if record.pending else record
 
@@ -100,7 +101,7 @@ class Warehouse:
             self.metastore.alter_table(table, lambda now: replace(now, pending=""))
         if entry.folders or entry.definitions:
             log.commit(entry, staging, self.metastore)
-        with suppress(OSError, PySparkException):  # The write has succeeded, and the next one will try this again.
+        with finishing():
             if table:
                 self.metastore.alter_table(table, lambda now: replace(now, pending=None))
             log.purge(self.metastore)
@@ -118,10 +119,10 @@ class Warehouse:
     def purge(self) -> None:
         """Delete all trash whose time is up. Not while any table is locked."""
         for table in self.metastore.expired_tables():
-            with suppress(OSError):
+            with finishing():
                 self.forget(table)
         for log in map(IntentLog, self.metastore.expired_trash()):
-            with suppress(OSError, PySparkException):
+            with finishing():
                 if not log.exists:
                     self.metastore.note_trash(log.root, None)
                     continue

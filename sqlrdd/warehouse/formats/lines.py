@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sqlrdd.builtins.formats.joining import joined_texts
+from sqlrdd.columns.python import from_python
 from sqlrdd.datatypes import STRING, Field
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
-from sqlrdd.kernels.gather import flat, take
+from sqlrdd.kernels.gather import flat, repeated, take
 from sqlrdd.kernels.memory import BYTES, INT32, INT64, Array
 from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.plan.table import DataFile
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import CORRUPT_RECORD, one_of
 from sqlrdd.warehouse.formats import compression
-from sqlrdd.warehouse.formats.base import FileFormat, FileWriter, Piece, Rows
+from sqlrdd.warehouse.formats.base import FileFormat, FileWriter, Piece, Rows, count
 from sqlrdd.warehouse.snapshots import opened
 
 WINDOW_BYTES = 4 << 20
@@ -29,6 +31,7 @@ PIECE_BYTES = 16 << 20
 HEAD_BYTES = 64 << 10
 LONGEST_RECORD = 512 << 20
 
+_ALL = range(1 << 62)
 _LF, _CR = b"\n\r"
 _USUAL_COMPRESSION = 5
 _NOT_TEXT = {
@@ -85,11 +88,13 @@ class TextFormat(FileFormat):
         self.codec = self.option("compression", None, compression.codec_named)
         self.suffix = self.extension + compression.SUFFIXES.get(self.codec or "", "")
         self.line_end: bytes | None = self.option("lineSep", None, _line_end)
+        self.skipped_lines = self.option("skipRows", self.option("skip.header.line.count", 0, count), count)
+        self.footer_lines = self.option("skip.footer.line.count", 0, count)
         self.mode = self.option("mode", None, one_of("permissive", "dropmalformed", "failfast"))
-        self._corrupt_name = options.get("columnnameofcorruptrecord", CORRUPT_RECORD.read(conf))
+        self.corrupt_name = options.get("columnnameofcorruptrecord", CORRUPT_RECORD.read(conf))
 
     def corrupt_column(self, columns: Sequence[Field]) -> Field | None:
-        column = next((column for column in columns if column.name == self._corrupt_name), None)
+        column = next((column for column in columns if column.name == self.corrupt_name), None)
         if column and column.type != STRING:
             raise errors.corrupt_column_type(column.name)
         return column
@@ -113,7 +118,7 @@ class TextFormat(FileFormat):
 
     def line_at(self, file: DataFile, offset: int) -> int:
         counts, end = [0, 0], self.line_end or b"\n"
-        for part in self._text(file, 0, file.size, WINDOW_BYTES):
+        for part in self.text(file, 0, file.size, WINDOW_BYTES):
             counts = [counts[0] + part.count(end, 0, offset), counts[1] + part.count(b"\r", 0, offset)]
             if (offset := offset - len(part)) <= 0:
                 break
@@ -121,30 +126,51 @@ class TextFormat(FileFormat):
 
     def check_files(self, files: Sequence[DataFile], columns: Sequence[Field]) -> None:
         for file in files:
-            next(self.windows(whole(file), HEAD_BYTES), None)
+            next(self.windows(whole(file), _ALL, size=HEAD_BYTES), None)
 
     def is_splittable(self, file: DataFile) -> bool:
-        return not self.whole_files and self.encoding == "utf-8" and not compression.codec_of(file.path)
+        return not (self.whole_files or self.footer_lines) and self._is_plain(file)
+
+    def _is_plain(self, file: DataFile) -> bool:
+        return self.encoding == "utf-8" and not compression.codec_of(file.path)
 
     def pieces(self, file: DataFile) -> Sequence[Piece]:
         """`start` and `end` are byte offsets, which a task moves forward to the start of a record."""
         rows = file.size * (_USUAL_COMPRESSION if compression.codec_of(file.path) else 1) / _line_length(file)
-        count = max(round(file.size / PIECE_BYTES), 1) if self.is_splittable(file) else 1
-        return [Piece(file, file.size * n // count, file.size * (n + 1) // count, rows / count) for n in range(count)]
+        parts = max(round(file.size / PIECE_BYTES), 1) if self.is_splittable(file) else 1
+        return [Piece(file, file.size * n // parts, file.size * (n + 1) // parts, rows / parts) for n in range(parts)]
 
-    def record_start(self, file: DataFile, offset: int) -> int:
+    def line_start(self, file: DataFile, offset: int) -> int:
         """The first after `offset`."""
         end, before = self.line_end or b"\n", b""
-        for part in self._text(file, offset, file.size, HEAD_BYTES):
+        for part in self.text(file, offset, file.size, HEAD_BYTES):
             if (found := (before + part).find(end)) >= 0:
                 return offset - len(before) + found + len(end)
             offset, before = offset + len(part), part[len(part) - len(end) + 1 :]
         return file.size
 
-    def windows(self, piece: Piece, size: int | None = None) -> Iterator[Window]:
-        file = piece.file
-        start, end = (self.record_start(file, at) if 0 < at < file.size else at for at in (piece.start, piece.end))
-        parts, rest, size = self._text(file, start, end, size or WINDOW_BYTES), b"", size or WINDOW_BYTES
+    def extent(self, file: DataFile) -> range:
+        """The offsets that are left without the lines to be skipped at the start and at the end."""
+        first, last = np.zeros(0, INT64), np.zeros(0, INT64)
+        for lines in self._lines(whole(file), _ALL, HEAD_BYTES) if self.skipped_lines or self.footer_lines else ():
+            first = np.append(first, lines.starts)[: self.skipped_lines + 1]
+            last = np.append(last, lines.starts)[-self.footer_lines :]
+            if len(first) > self.skipped_lines and not self.footer_lines:
+                break
+        start = 0 if not self.skipped_lines else first[-1] if len(first) > self.skipped_lines else _ALL.stop
+        return range(int(start), int(last[0]) if self.footer_lines and len(last) else _ALL.stop)
+
+    def windows(
+        self,
+        piece: Piece,
+        extent: range,
+        record_start: Callable[[DataFile, int], int] | None = None,
+        size: int | None = None,
+    ) -> Iterator[Window]:
+        file, size, rest = piece.file, size or WINDOW_BYTES, b""
+        start, end = ((record_start or self.line_start)(file, at) if 0 < at < file.size else at for at in piece[1:3])
+        parts = _within(self.text(file, start, end, size), start, extent)
+        start = max(start, extent.start)
         ahead, first = next(parts, None), start == 0
         while ahead is not None:
             fresh, wanted = [rest], max(size // 2, len(rest))  # A long record is gone through only a few times.
@@ -163,7 +189,12 @@ class TextFormat(FileFormat):
                 raise errors.record_too_long(file.path, self.line_at(file, start), LONGEST_RECORD)
 
     def lines(self, piece: Piece) -> Iterator[Lines]:
-        for window in self.windows(piece):
+        return self._lines(piece, self.extent(piece.file), WINDOW_BYTES)
+
+    def _lines(self, piece: Piece, extent: range, size: int) -> Iterator[Lines]:
+        for window in self.windows(piece, extent, size=size):
+            if not window.data:
+                continue
             starts, ends = (np.zeros(1, INT64), np.array([len(window.data)])) if self.whole_files else self._cut(window)
             if len(starts):
                 spans = Strings(np.stack([starts, ends], axis=1).ravel(), np.frombuffer(window.data, BYTES))
@@ -207,14 +238,14 @@ class TextFormat(FileFormat):
         except UnicodeDecodeError as fault:
             raise errors.wrong_encoding(file.path, self.line_at(file, window.offset + fault.start), "UTF-8") from None
 
-    def _text(self, file: DataFile, start: int, end: int, size: int) -> Iterator[bytes]:
+    def text(self, file: DataFile, start: int, end: int, size: int) -> Iterator[bytes]:
         try:
             with opened(file) as source:
                 parts: Iterable[bytes] = (source.read_at(min(size, end - at), at) for at in range(start, end, size))
                 if codec := compression.codec_of(file.path):
                     parts = compression.decompressed(source, codec, size)
                 yield from parts if self.encoding == "utf-8" else self._recoded(file, parts)
-                if source.size() < file.size or (not codec and end and not source.read_at(1, end - 1)):
+                if not codec and end and not source.read_at(1, end - 1):  # It was cut short meanwhile.
                     raise errors.vanished_file(file.path)
         except (OSError, pa.ArrowException) as cause:
             raise errors.unreadable_file(file.path, self.name, cause) from None
@@ -232,8 +263,7 @@ class TextFormat(FileFormat):
     def writer(self, sink: Any, columns: Sequence[Field]) -> FileWriter:
         return _Writer(self, sink, columns)
 
-    def first_lines(self, columns: Sequence[Field]) -> Vector | None:
-        """What a file starts with."""
+    def header(self, columns: Sequence[Field]) -> Vector | None:
         return None
 
     def written(self, vectors: Sequence[Vector], length: int, columns: Sequence[Field]) -> Vector:
@@ -249,6 +279,13 @@ def _line_length(file: DataFile) -> float:
         return HEAD_BYTES / (int(source.read(HEAD_BYTES).count(b"\n")) + 1)
 
 
+def _within(parts: Iterable[bytes], offset: int, extent: range) -> Iterator[bytes]:
+    for part in parts:
+        if kept := part[max(extent.start - offset, 0) : max(extent.stop - offset, 0)]:
+            yield kept
+        offset += len(part)
+
+
 def whole(file: DataFile) -> Piece:
     return Piece(file, 0, file.size, 0)
 
@@ -258,20 +295,26 @@ class _Writer:
         self._format, self._columns = format, columns
         self._out = compression.Compressor(sink, format.codec)
         self._encoder = None if format.encoding == "utf-8" else codecs.getincrementalencoder(format.encoding)()
-        if (first := format.first_lines(columns)) is not None:
-            self._put(first)
+        # The lines that reading will skip must not be rows.
+        names = from_python([" ".join(column.name for column in columns).replace("\n", " ")], STRING)
+        self._footer = repeated(names, format.footer_lines)
+        self._put(repeated(names, format.skipped_lines))
+        if (header := format.header(columns)) is not None:
+            self._put(header)
 
     def write(self, columns: Sequence[Vector], length: int) -> None:
         self._put(self._format.written(columns, length, self._columns))
 
     def close(self) -> None:
+        self._put(self._footer)
         self._out.close()
 
     def _put(self, lines: Vector) -> None:
-        from sqlrdd.builtins.formats.joining import joined_texts
-
-        data: Any = joined_texts([lines], b"", self._format.line_end or b"\n").values.data.data
+        if not len(lines):
+            return
+        data = joined_texts([lines], b"", self._format.line_end or b"\n").values.data.tobytes()
         try:
-            self._out.write(self._encoder.encode(str(data, "utf-8")) if self._encoder else data)
+            text = data.decode() if self._encoder or not data.isascii() else ""  # Else it could not be read back.
+            self._out.write(self._encoder.encode(text) if self._encoder else data)
         except UnicodeError as fault:
             raise errors.not_encodable(self._format.encoding, fault) from None

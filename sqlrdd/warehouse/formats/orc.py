@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,13 @@ import pyarrow as pa
 from pyarrow import orc
 
 from sqlrdd import datatypes as types
-from sqlrdd.builtins.zones import instants
+from sqlrdd.builtins.text.intervals import SECOND
+from sqlrdd.builtins.zones import instants, local_times
 from sqlrdd.catalog.schema_json import type_from_json
 from sqlrdd.columns.arrow import arrow_type, from_arrow, sql_type, to_arrow
 from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors import storage as errors
+from sqlrdd.kernels.memory import INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
 from sqlrdd.settings.setting import Conf
@@ -26,6 +30,7 @@ from sqlrdd.warehouse.formats.evolution import StoredColumns, merged_schema, res
 from sqlrdd.warehouse.snapshots import opened
 
 _SQL_TYPE = b"spark.sql.catalyst.type"
+_ORC_EPOCH = 1_420_070_400 * SECOND
 _STRIPE_BYTES = 16 << 20
 
 
@@ -64,16 +69,12 @@ class Orc(FileFormat):
                 fields = [Field(column.name, field.type) for column, field in zip(columns, fields, strict=False)]
             stored = StoredColumns(piece.file.path, fields)
             found = {column: schema[fields.index(own)] for column in wanted if (own := stored.find(column))}
-            stripe = source.read_stripe(piece.start, [field.name for field in found.values()] or schema.names[:1])
-
-            def decode(column: Field) -> Vector | None:
-                if not (field := found.get(column)):
-                    return None
-                array = _with_leaves(stripe[field.name], field, _in_microseconds)
-                return from_arrow(respelled(pa.chunked_array([array]), column.type), column.type)
-
-            vectors = {column: decode(column) for column in wanted}
-        yield Rows(stripe.num_rows, vectors.get)
+            length, arrays = _read_stripe(source, piece, list(found.values()) or [schema[0]])
+            vectors = {
+                column: from_arrow(respelled(pa.chunked_array([array]), column.type), column.type)
+                for column, array in zip(found, arrays, strict=False)
+            }
+        yield Rows(length, vectors.get)
 
     def writer(self, sink: Any, columns: Sequence[Field]) -> FileWriter:
         return _Writer(sink, columns, self._codec)
@@ -86,6 +87,22 @@ def _open(file: DataFile) -> Iterator[Any]:
             yield orc.ORCFile(source)
     except (OSError, pa.ArrowException) as cause:
         raise errors.unreadable_file(file.path, "ORC", cause) from None
+
+
+def _read_stripe(source: Any, piece: Piece, fields: list[Any]) -> tuple[int, list[Any]]:
+    names = [field.name for field in fields]
+    try:
+        stripe = source.read_stripe(piece.start, names)
+        return stripe.num_rows, [_with_times(_from_nanoseconds, stripe[name]) for name in names]
+    except pa.ArrowInvalid as error:
+        if "nanosecond" not in str(error):
+            raise
+    from sqlrdd.warehouse.formats.orc_times import read_halves
+
+    with opened(piece.file) as file:
+        seconds, fractions, zone = read_halves(file, piece.start, names)
+    halves = [(fractions[name].combine_chunks(), seconds[name].combine_chunks()) for name in names]
+    return seconds.num_rows, [_with_times(partial(_from_halves, zone), *pair) for pair in halves]
 
 
 def _field_of(field: Any) -> Field:
@@ -119,36 +136,48 @@ def _stored_field(name: str, type: DataType, nullable: bool = True) -> Any:
     return pa.field(name, stored, nullable)
 
 
-def _with_leaves(array: Any, field: Any, change: Callable[[Any, Any], Any]) -> Any:
-    if not (parts := _parts(field)):
-        return change(array, field)
-    if "timestamp" not in str(field.type):
+def _with_times(change: Callable[..., Any], array: Any, *twins: Any) -> Any:
+    """`array`, with `change` made to each timestamp array in it. That also gets the same parts of the `twins`."""
+    if pa.types.is_timestamp(array.type):
+        return change(array, *twins)
+    if "timestamp[" not in str(array.type):
         return array
-    mask = array.is_null()
-    if pa.types.is_struct(field.type):
-        members = [_with_leaves(array.field(at), part, change) for at, part in enumerate(parts)]
-        return pa.StructArray.from_arrays(members, [part.name for part in parts], mask=mask)
-    if pa.types.is_map(field.type):
-        keys, items = _with_leaves(array.keys, parts[0], change), _with_leaves(array.items, parts[1], change)
-        return pa.MapArray.from_arrays(array.offsets, keys, items, mask=mask)
-    return pa.ListArray.from_arrays(array.offsets, _with_leaves(array.values, parts[0], change), mask=mask)
+
+    def part(pick: Callable[[Any], Any]) -> Any:
+        return _with_times(change, *map(pick, (array, *twins)))
+
+    if pa.types.is_struct(array.type):
+        members = [part(methodcaller("field", at)) for at in range(array.type.num_fields)]
+        return pa.StructArray.from_arrays(members, array.type.names, mask=array.is_null())
+    if pa.types.is_map(array.type):
+        keys, items = part(attrgetter("keys")), part(attrgetter("items"))
+        return pa.MapArray.from_arrays(array.offsets, keys, items, mask=array.is_null())
+    return pa.ListArray.from_arrays(array.offsets, part(attrgetter("values")), mask=array.is_null())
 
 
-def _in_microseconds(array: Any, field: Any) -> Any:
-    """Arrow gives nanoseconds, which wrap around outside the years 1677 to 2262.
+def _placed(micros: Array, like: Any) -> Any:
+    """A timestamp without a zone is, to Spark, a time on the machine's clock."""
+    valid = from_arrow(like.view(pa.int64()), types.LONG).valid
+    return to_arrow(Vector(micros if like.type.tz else instants(micros, local_zone()), valid), types.TIMESTAMP)
 
-    Spark and sqlrdd write whole microseconds, so the last three digits tell how many times they have wrapped.
-    """
-    if not pa.types.is_timestamp(array.type):
-        return array
-    read = from_arrow(array.view(pa.int64()), types.LONG)
-    micros, rest = np.divmod(read.values.astype(np.int64), 1000)
-    if _SQL_TYPE in (field.metadata or {}) and rest.any():
-        turns = np.zeros(1000, np.int64)
-        turns[np.arange(-62, 63) * -(2**64 % 1000) % 1000] = np.arange(-62, 63)
-        micros += turns[rest] * (2**64 // 1000) + (rest + turns[rest] * (2**64 % 1000)) // 1000
-    # A timestamp without a zone is, to Spark, a time on the machine's clock.
-    return to_arrow(Vector(micros if array.type.tz else instants(micros, local_zone()), read.valid), types.TIMESTAMP)
+
+def _numbers(array: Any) -> Array:
+    numbers: Array = from_arrow(array.view(pa.int64()), types.LONG).values.astype(INT64)
+    return numbers
+
+
+def _from_nanoseconds(array: Any) -> Any:
+    return _placed(_numbers(array) // 1000, array)
+
+
+def _from_halves(zone: str, fractions: Any, seconds: Any) -> Any:
+    zone = "UTC" if fractions.type.tz else zone
+    whole, part = (
+        _numbers(seconds) * SECOND + instants(np.array([_ORC_EPOCH]), zone),
+        _numbers(fractions) // 1000 % SECOND,
+    )
+    micros = whole + part - SECOND * ((whole < 0) & (part >= 1000))  # Writers round the seconds towards 1970.
+    return _placed(local_times(micros, zone), fractions)
 
 
 class _Writer:
