@@ -12,10 +12,12 @@ from sqlrdd.builtins.registry import Rules
 from sqlrdd.datatypes import (
     BINARY,
     BOOLEAN,
+    CALENDAR_INTERVAL,
     DATE,
     DATETIMES,
     NULL,
     STRING,
+    TIME,
     TIMESTAMP,
     DataType,
     Decimal,
@@ -44,7 +46,14 @@ def cast(expr: Expr, type: DataType, rules: Rules, span: Span | None = None) -> 
     if not (operation := _operation(source, type, rules)):
         raise evaluation.cannot_cast(source.sql, type.sql)
     zoned = operation in (text_casts.to_text, text_casts.from_text)
-    return Call(operation, (expr,), type, rules.mode, (rules.time_zone,) * zoned, span)
+    return Call(operation, (expr,), type, _mode(source, type, rules), (rules.time_zone,) * zoned, span)
+
+
+def _mode(source: DataType, target: DataType, rules: Rules) -> Mode:
+    """Casts of intervals came with ANSI mode and always fail as it does; those to calendar intervals never did."""
+    if target == CALENDAR_INTERVAL:
+        return Mode.TRY
+    return Mode.ANSI if rules.legacy and (isinstance(source, Interval) or isinstance(target, Interval)) else rules.mode
 
 
 def implicitly(function: str, expr: Expr, type: DataType, rules: Rules) -> Expr:
@@ -81,7 +90,7 @@ def _operation(source: DataType, target: DataType, rules: Rules) -> Operation | 
         return numbers.widen if _always_fits(source, target) else numbers.narrow
     if isinstance(source, Interval) and type(source) is type(target):
         return time_casts.cut_interval
-    if _counts_units(source, target, rules):
+    if _counts_units(source, target, rules) or (source == TIME and isinstance(target, Integral | Decimal)):
         return time_casts.to_units
     if _counts_units(target, source, rules):
         return time_casts.from_units

@@ -10,12 +10,15 @@ from sqlrdd.builtins.text.intervals import UNIT_SIZES
 from sqlrdd.datatypes import (
     BINARY,
     BOOLEAN,
+    CALENDAR_INTERVAL,
     DATETIMES,
     DOUBLE,
     FLOAT,
+    INT,
     LONG,
     MAX_PRECISION,
     NULL,
+    SHORT,
     STRING,
     DataType,
     Decimal,
@@ -44,7 +47,7 @@ def exact_type(type: DataType) -> Decimal:
 
 def decimal_operand(operand: Expr) -> Decimal:
     """Beside a decimal, an integer literal counts with only the digits that it has."""
-    if isinstance(operand, Literal) and isinstance(operand.type, Integral) and operand.value is not None:
+    if isinstance(operand, Literal) and operand.type in (SHORT, INT, LONG) and operand.value is not None:
         return Decimal(len(str(abs(operand.value))), 0)
     return as_decimal(operand.type)
 
@@ -92,7 +95,7 @@ def same_shape(a: DataType, b: DataType) -> bool:
 
 
 def _beside_text(other: DataType, rules: Rules) -> DataType | None:
-    if isinstance(other, Nested):
+    if isinstance(other, Nested) or other == CALENDAR_INTERVAL:
         return None
     if rules.legacy:
         return None if other in (BINARY, BOOLEAN) else STRING

@@ -38,6 +38,8 @@ def if_(rules: Rules, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     > SELECT if(1 < 2, 'a', 'b'), if(NULL, 1, 2)
     a | 2
     """
+    if condition.type not in (BOOLEAN, NULL):
+        raise evaluation.wrong_argument_type("if", BOOLEAN.sql, condition.type.sql)
     return case_when(rules, [(implicitly("if", condition, BOOLEAN, rules), then)], otherwise)
 
 

@@ -20,6 +20,7 @@ from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
 )
 from sqlrdd.builtins.collections import declared as collections  # noqa: F401
 from sqlrdd.builtins.datetimes import declared as datetimes  # noqa: F401
+from sqlrdd.builtins.lacking import lacking_for
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
 from sqlrdd.builtins.signatures import calling
 from sqlrdd.errors import PySparkException, evaluation
@@ -36,6 +37,8 @@ def rules_of(conf: Conf) -> Rules:
 def lookup(name: str) -> Function:
     if declared := FUNCTIONS.get(name.lower()):
         return declared
+    if family := lacking_for(name.lower()):
+        raise evaluation.lacking_function(name, family)
     raise evaluation.unknown_function(name, FUNCTIONS)
 
 

@@ -31,6 +31,7 @@ from sqlrdd.datatypes import (
     Decimal,
     Floating,
     Integral,
+    Interval,
     Numeric,
 )
 from sqlrdd.errors import evaluation
@@ -68,6 +69,8 @@ def from_text(call: Call, length: int, texts: Vector) -> Vector:
 
     def error(row: int) -> Exception:
         text = value_at(texts, row)
+        if isinstance(type, Interval):
+            return evaluation.malformed_interval(text, type.sql)
         overflows = isinstance(type, Decimal) and read_value(text, type, zone) is not None
         return evaluation.decimal_overflow(type.sql) if overflows else evaluation.malformed(text, type)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from sqlrdd.builtins.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.casts import cast, implicitly
@@ -124,7 +123,7 @@ def add(left: Expr, right: Expr, sign: int, rules: Rules) -> Expr | None:
     """`left + right` or `left - right`; None if the types have no such operation."""
     if sign > 0 and not (left.type in DATETIMES or right.type == NULL) and _moves(left.type, right.type):
         left, right = right, left
-    if NULL in (left.type, right.type) and not (sign > 0 and DATE in (left.type, right.type)):
+    if NULL in (left.type, right.type):
         other = left.type if right.type == NULL else right.type
         stand_in = DAYS_TO_SECONDS if other in DATETIMES and sign > 0 else other
         left, right = (cast(side, stand_in, rules) if side.type == NULL else side for side in (left, right))
@@ -136,14 +135,15 @@ def add(left: Expr, right: Expr, sign: int, rules: Rules) -> Expr | None:
     if isinstance(right.type, Interval):
         return _add_interval(left, right, sign, rules)
     if sign < 0 and all(side.type in (*DATETIMES, STRING) for side in (left, right)):
-        return _subtract(left, right, rules)
+        reads_text = not rules.legacy or STRING not in (left.type, right.type) or right.type == DATE
+        return _subtract(left, right, rules) if reads_text else None
     return add_days(left, right, sign, rules) if left.type == DATE else None
 
 
 def add_days(date: Expr, days: Expr, sign: int, rules: Rules) -> Expr | None:
-    if days.type not in (BYTE, SHORT, INT, NULL, STRING):
+    if days.type not in (BYTE, SHORT, INT, NULL):
         return None
-    return Call(days_later, (date, cast(days, INT, replace(rules, mode=_mode(rules)))), DATE, options=(sign,))
+    return Call(days_later, (date, cast(days, INT, rules)), DATE, options=(sign,))
 
 
 @emitted("date_add")

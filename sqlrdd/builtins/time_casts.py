@@ -99,6 +99,6 @@ def from_units(site: Site, number: Int | Float | Bool) -> Int:
     if target == TIMESTAMP:
         exact = (number * unit).divide(divisor)[0]
         return exact.wrapped(64) if isinstance(source, Decimal) else exact.clamped(*target.bounds)
-    exact = (number * unit).divide_half_up(divisor) if unit == SECOND else number.divide_half_up(divisor) * unit
+    exact = (number * unit).divide_half_up(divisor)
     site.fail_if(exact.outside(*target.bounds), _overflow(site))
     return exact.assuming(*target.bounds)

@@ -14,6 +14,7 @@ from sqlrdd.errors.classes import (
     NumberFormatException,
     PySparkException,
     SparkRuntimeException,
+    UnsupportedOperationException,
 )
 
 _QUOTED_LENGTH = 200
@@ -211,3 +212,12 @@ def invalid_picture(picture: str) -> AnalysisException:
 def picture_mismatch(text: str, picture: str) -> IllegalArgumentException:
     message = f"'{text[:_QUOTED_LENGTH]}' does not fit the format '{picture}'. To get NULL instead, use try_to_number."
     return IllegalArgumentException("INVALID_FORMAT.MISMATCH_INPUT", message)
+
+
+def lacking_function(name: str, family: str) -> UnsupportedOperationException:
+    return UnsupportedOperationException("UNSUPPORTED_FEATURE", f"`{name}` is not supported: sqlrdd has no {family}.")
+
+
+def malformed_interval(text: str, type: str) -> IllegalArgumentException:
+    message = f"'{text[:_QUOTED_LENGTH]}' cannot be read as {type}. To get NULL instead, use try_cast."
+    return IllegalArgumentException("INVALID_INTERVAL_FORMAT", message)

@@ -9,7 +9,7 @@ from sqlrdd.builtins.datetimes.pieces import flattened, needs_a_date, pieces_of
 from sqlrdd.builtins.numbers import scale_of, widen
 from sqlrdd.builtins.operations import Site, checked_result, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import numeric, setting, trying_call
+from sqlrdd.builtins.signatures import setting, trying_call
 from sqlrdd.builtins.text.intervals import SECOND
 from sqlrdd.builtins.texts import value_at
 from sqlrdd.builtins.time_arithmetic import checked
@@ -73,12 +73,12 @@ def _time_from(name: str, rules: Rules, col: Expr, format: Expr | None, type: Da
     if not format:
         return cast(col, type, rules)
     pattern = setting(format)
-    if col.type != STRING:
-        return cast(col, type, rules)
+    read_as = TIMESTAMP if type == DATE else type
+    if col.type != STRING:  # Spark keeps the count of microseconds, whatever the types.
+        return cast(Call(widen, (cast(col, TIMESTAMP, rules) if col.type == DATE else col,), read_as), type, rules)
     if pattern is None:
         return Literal(None, type)
     pieces_of(pattern, reading=True)
-    read_as = TIMESTAMP if type == DATE else type
     return cast(Call(parsed, (col,), read_as, rules.mode, (pattern, rules.time_zone)), type, rules)
 
 
@@ -134,7 +134,9 @@ def try_to_timestamp(rules: Rules, col: Expr, format: Expr | None = None) -> Exp
 
 @emitted("since_1970")
 def counted(site: Site, micros: Int) -> Int:
-    return micros // int(site.call.options[0])
+    """The options are the unit, and whether to round towards zero and not down."""
+    unit, towards_zero = site.call.options
+    return micros.divide(unit)[0] if towards_zero else micros // int(unit)
 
 
 @function("to_unix_timestamp", settings=[1])
@@ -144,9 +146,8 @@ def to_unix_timestamp(rules: Rules, timestamp: Expr, format: Expr | None = None)
     > SELECT to_unix_timestamp('1970-01-02 00:00:05'), to_unix_timestamp('02.01.1970', 'dd.MM.yyyy')
     86405 | 86400
     """
-    if timestamp.type != TIMESTAMP_NTZ:
-        timestamp = _time_from("unix_timestamp", rules, timestamp, format or _DEFAULT_PATTERN, TIMESTAMP)
-    return Call(counted, (timestamp,), LONG, options=(SECOND,))
+    instant = _time_from("unix_timestamp", rules, timestamp, format or _DEFAULT_PATTERN, TIMESTAMP)
+    return Call(counted, (instant,), LONG, options=(SECOND, True))
 
 
 @function("unix_timestamp", settings=[1])
@@ -192,11 +193,12 @@ def _exactly(name: str, col: Expr, type: DataType, rules: Rules) -> Expr:
 
 def _declare_counts(unit: str, size: int) -> None:
     def to_count(rules: Rules, col: Expr) -> Expr:
-        return Call(counted, (_exactly(f"unix_{unit}", col, TIMESTAMP, rules),), LONG, options=(size,))
+        time = col if col.type == TIMESTAMP_NTZ else _exactly(f"unix_{unit}", col, TIMESTAMP, rules)
+        return Call(counted, (time,), LONG, options=(size, False))
 
     def from_count(rules: Rules, col: Expr) -> Expr:
         name = f"timestamp_{unit}"
-        count = numeric(name, col, rules) if size == SECOND else _exactly(name, col, LONG, rules)
+        count = col if size == SECOND and isinstance(col.type, Numeric) else _exactly(name, col, LONG, rules)
         return Call(after_1970, (count,), TIMESTAMP, options=(size,))
 
     units, time, count = unit if size == SECOND else f"{unit}econds", "1970-01-01 00:01:00", 60 * SECOND // size

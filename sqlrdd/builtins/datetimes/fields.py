@@ -11,7 +11,7 @@ from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, UNIT_SIZES
-from sqlrdd.builtins.time_arithmetic import part_of_period
+from sqlrdd.builtins.time_arithmetic import moved, part_of_period
 from sqlrdd.datatypes import (
     BYTE,
     CALENDAR_INTERVAL,
@@ -249,8 +249,11 @@ def extract(rules: Rules, field: Expr, source: Expr) -> Expr:
             return Call(time_field, (source,), result, options=(unit, larger))
     elif type == CALENDAR_INTERVAL:
         if unit:
-            part = part_of_period(source, 0 if name in ("year", "month") else 1 if name == "day" else 2)
-            result = _SECONDS if name == "second" else BYTE if larger and name != "hour" else INT
+            months, days, time = (part_of_period(source, index) for index in range(3))
+            part = months if name in ("year", "month") else time
+            if name == "day":
+                part = Call(moved, (days, time), days.type, options=(DAY, "days"))
+            result = _SECONDS if name == "second" else BYTE if larger else INT
             return Call(time_field, (part,), result, options=(unit, larger))
     elif name in _DATE_FIELDS:
         return Call(_DATE_FIELDS[name], (implicitly("extract", source, DATE, rules),), INT)

@@ -60,7 +60,7 @@ def wall_time(site: Site, year: Int, month: Int, day: Int, hour: Int, minute: In
 def _timestamp(name: str, type: DataType, rules: Rules, fields: Sequence[Expr]) -> Expr:
     count = 2 if len(fields) <= 3 else 6
     fields, zone = fields[:count], fields[count:]
-    if 2 < len(fields) < count or len(zone) > (type == TIMESTAMP):
+    if 2 < len(fields) < count or (len(fields) == 1 and type != TIMESTAMP) or len(zone) > (type == TIMESTAMP):
         raise evaluation.wrong_argument_count(name, 6, 6 + (type == TIMESTAMP), len(fields) + len(zone))
     if count == 6:
         typed = tuple(implicitly(name, field, _SECONDS if at == 5 else INT, rules) for at, field in enumerate(fields))

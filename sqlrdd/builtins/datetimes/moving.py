@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from sqlrdd.builtins.calendar import days_of, fields_of, month_length, weekday_of
@@ -16,7 +17,7 @@ from sqlrdd.datatypes import BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Bool, Float
-from sqlrdd.plan.expressions import TRUE, Call, Expr, Literal
+from sqlrdd.plan.expressions import TRUE, Call, Expr, Literal, Mode
 
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 _MICROS_IN = {"week": 7 * DAY, "day": DAY, "dayofyear": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
@@ -25,12 +26,14 @@ _WEEKDAY_NUMBERS = {name[:size].upper(): number for number, name in enumerate(WE
 
 
 def _days_later(name: str, rules: Rules, start: Expr, days: Expr, sign: int) -> Expr:
+    if days.type == STRING and (not rules.legacy or isinstance(days, Literal)):
+        days = cast(days, INT, replace(rules, mode=Mode.ANSI))
     if not (later := add_days(implicitly(name, start, DATE, rules), days, sign, rules)):
         raise evaluation.wrong_argument_type(name, "an INT for `days`", days.type.sql)
     return later
 
 
-@function("date_add", "dateadd")
+@function("date_add", "dateadd", constants=[1])
 def date_add(rules: Rules, start: Expr, days: Expr) -> Expr:
     """The date `days` later. With a unit first, it is `timestampadd`.
 
@@ -40,7 +43,7 @@ def date_add(rules: Rules, start: Expr, days: Expr) -> Expr:
     return _days_later("date_add", rules, start, days, 1)
 
 
-@function("date_sub")
+@function("date_sub", constants=[1])
 def date_sub(rules: Rules, start: Expr, days: Expr) -> Expr:
     """The date `days` earlier.
 

@@ -22,6 +22,7 @@ from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Buffer, Text
 from sqlrdd.kernels.values import Float, Word
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr
+from sqlrdd.settings.functions import HASH_MAPS
 
 _SEED = 42
 _DIGITS_IN_A_LONG = 18
@@ -96,12 +97,10 @@ def _shortest_bytes(number: Int) -> Text:
     return Text(room, start.value, room.length - start.value)
 
 
-def _holds_map(type: DataType) -> bool:
-    return isinstance(type, types.Map) or any(map(_holds_map, types.parts_of(type)))
-
-
-def _bind(name: str, algorithm: Algorithm, type: DataType, cols: Sequence[Expr]) -> Expr:
-    if any(_holds_map(col.type) for col in cols):
+def _bind(name: str, algorithm: Algorithm, type: DataType, rules: Rules, cols: Sequence[Expr]) -> Expr:
+    if any(types.holds(col.type, lambda part: isinstance(part, types.Map)) for col in cols) and not HASH_MAPS.read(
+        rules.conf
+    ):
         raise evaluation.hashed_map(name)
     return Call(hashed, tuple(cols), type, options=(algorithm,))
 
@@ -113,7 +112,7 @@ def hash_(rules: Rules, col: Expr, *cols: Expr) -> Expr:
     > SELECT hash(1), hash('a'), hash(NULL)
     -559580957 | 1485273170 | 42
     """
-    return _bind("hash", Murmur3, types.INT, [col, *cols])
+    return _bind("hash", Murmur3, types.INT, rules, [col, *cols])
 
 
 @function("xxhash64")
@@ -123,4 +122,4 @@ def xxhash64(rules: Rules, col: Expr, *cols: Expr) -> Expr:
     > SELECT xxhash64(1), xxhash64('a')
     -6698625589789238999 | -8582455328737087284
     """
-    return _bind("xxhash64", XxHash64, types.LONG, [col, *cols])
+    return _bind("xxhash64", XxHash64, types.LONG, rules, [col, *cols])

@@ -144,13 +144,12 @@ def shiftrightunsigned(rules: Rules, col: Expr, numBits: Expr) -> Expr:
 
 @emitted("bit_count")
 def ones(site: Site, number: Int | Bool) -> Int:
-    type = site.call.args[0].type
-    return Int.from_word((number.word & 2 ** getattr(type, "bits", 1) - 1).count_ones()).assuming(0, 64)
+    return Int.from_word(number.word.count_ones()).assuming(0, 64)
 
 
 @function("bit_count")
 def bit_count(rules: Rules, col: Expr) -> Expr:
-    """How many bits are set.
+    """How many bits are set once `col` is widened to 64.
 
     > SELECT bit_count(7), bit_count(-1L)
     3 | 64

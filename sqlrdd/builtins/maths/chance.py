@@ -169,6 +169,8 @@ def uniform(rules: Rules, min: Expr, max: Expr, seed: Expr | None = None) -> Exp
     """
     bounds = [numeric("uniform", bound, rules) for bound in (min, max)]
     for name, bound in (("min", min), ("max", max)):
+        if bound.type == STRING:
+            raise evaluation.wrong_argument_type("uniform", "a number", STRING.sql)
         constant(bound, "uniform", name, object)
     types = [bound.type for bound in bounds]
     inexact: list[DataType] = [type for type in types if isinstance(type, Floating)] or [

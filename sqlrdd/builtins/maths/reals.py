@@ -20,8 +20,6 @@ from sqlrdd.kernels.memory import INT64, Buffer
 from sqlrdd.kernels.values import Float
 from sqlrdd.plan.expressions import Call, Expr, Literal
 
-_HUGE = 2.0**28  # Past it, the square of a number swallows a 1 that is added to it.
-
 
 def _inverse(x: Float) -> Float:
     return x.converted(1.0) / x
@@ -29,11 +27,6 @@ def _inverse(x: Float) -> Float:
 
 def _log(x: Float) -> Float:
     return x.library("log")
-
-
-def _hyperbolic(x: Float, one: float) -> Float:
-    """The inverse sine or cosine, by Spark's formula, whose last digit may differ from the C library's."""
-    return (x > _HUGE).choose(_log(x) + math.log(2), _log(x + (x * x + one).intrinsic("sqrt")))
 
 
 def _cube_root(x: Float) -> Float:
@@ -44,9 +37,6 @@ def _cube_root(x: Float) -> Float:
 
 
 _FORMULAS: dict[str, Callable[[Float], Float]] = {
-    "acosh": lambda x: _hyperbolic(x, -1.0),
-    "asinh": lambda x: _hyperbolic(abs(x), 1.0).intrinsic("copysign", x),
-    "atanh": lambda x: (x.library("log1p") - (-x).library("log1p")) * 0.5,
     "cbrt": _cube_root,
     "cot": lambda x: _inverse(x.library("tan")),
     "csc": lambda x: _inverse(x.library("sin")),
@@ -84,7 +74,7 @@ def _declare(names: str, meaning: str, argument: str, answer: str) -> None:
 _declare("acos", "The angle in radians that has this cosine", "-1", "3.141592653589793")
 _declare("acosh", "The inverse hyperbolic cosine", "1", "0.0")
 _declare("asin", "The angle in radians that has this sine", "1", "1.5707963267948966")
-_declare("asinh", "The inverse hyperbolic sine", "-1", "-0.8813735870195429")
+_declare("asinh", "The inverse hyperbolic sine", "-1", "-0.881373587019543")
 _declare("atan", "The angle in radians that has this tangent", "1", "0.7853981633974483")
 _declare("atanh", "The inverse hyperbolic tangent", "1", "Infinity")
 _declare("cbrt", "The cube root", "-3375", "-15.0")

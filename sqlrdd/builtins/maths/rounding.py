@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import decimal
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.memory import FLOAT64
 from sqlrdd.kernels.values import Float
 from sqlrdd.kernels.vector import Vector
-from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 
 _EXACT_POWERS = 22  # Of ten, in a double.
 _TIES_ARE_DISTINCT = 1e14  # Below it, a tie has at most 15 digits, so it is how its nearest double prints.
@@ -69,8 +70,11 @@ def _rounded_exactly(value: float, places: int, way: str) -> float:
     return float(decimal.Decimal(repr(value)).quantize(decimal.Decimal(1).scaleb(-places), way, EXACT)) + 0.0
 
 
-@emitted("round")
+@emitted("round", fallible=True)
 def whole(site: Site, number: Float) -> Any:
+    if site.checks:
+        too_large = (number >= 2.0**63) | (number < -(2.0**63))
+        site.fail_if(too_large & ~number.is_nan, partial(evaluation.arithmetic_overflow, LONG.sql))
     return Int.from_float(number.intrinsic(site.call.options[0]), 64)
 
 
@@ -96,7 +100,7 @@ def _to_places(col: Expr, places: int | None, way: str, rules: Rules) -> Expr:
         return Call(rounded_float, (col,), type, options=(places, way))
     if places >= scale_of(col.type):
         return cast(col, type, rules)
-    return Call(rounded, (col,), type, rules.mode, (places, way))
+    return Call(rounded, (col,), type, Mode.ANSI if isinstance(type, Decimal) else rules.mode, (places, way))
 
 
 @function("round", constants=[1])
@@ -128,7 +132,7 @@ def _directed(name: str, way: str, rules: Rules, col: Expr, scale: Expr | None) 
         return _to_places(col, 0, way, rules) if col.type.scale else col
     if isinstance(col.type, Integral):
         return cast(col, LONG, rules)
-    return Call(whole, (implicitly(name, col, DOUBLE, rules),), LONG, options=(name,))
+    return Call(whole, (implicitly(name, col, DOUBLE, rules),), LONG, rules.mode, (name,))
 
 
 @function("ceil", "ceiling", constants=[1])

@@ -103,6 +103,8 @@ class _Parser:
         self._pattern, self._text, self._at = pattern, _without_quotes(pattern), 0
         self._flags: list[frozenset[str]] = [frozenset()]
         """For each open group."""
+        self._alternations: list[str | None] = [None]
+        """What `|` becomes there. Python's lookbehind has one length, so each alternative gets its own."""
         self._groups = 0
         self.group_names: dict[str, int] = {}
 
@@ -136,8 +138,9 @@ class _Parser:
             if len(self._flags) == 1:
                 raise self._error("a `)` closes nothing")
             self._flags.pop()
-        if character in ")|":
-            return Token(character, character)
+            return Token("))", None) if self._alternations.pop() else Token(")", ")")
+        if character == "|":
+            return Token(self._alternations[-1] or "|", "|")
         if character in "*+?{":
             return self._quantifier(character)
         if character in "^$":
@@ -172,9 +175,13 @@ class _Parser:
                 self._flags[-1] = flags
                 return None
         self._flags.append(flags)
+        behind = None if changes else self._take(r"\?<[=!]")
+        self._alternations.append(behind and (")|(?<=" if behind[0] == "?<=" else ")(?<!"))
+        if behind:
+            return Token(f"(?:({behind[0]}", None)
         if changes:
             return Token("(?:", "(?:")
-        if special := self._take(r"\?(?:<?[=!]|>)"):
+        if special := self._take(r"\?[=!>]"):
             return Token(f"({special[0]}", None)
         self._groups += 1
         if name := self._take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>"):

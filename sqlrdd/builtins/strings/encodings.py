@@ -21,6 +21,7 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Case, Expr, Literal, Mode
 from sqlrdd.plan.lambdas import let
+from sqlrdd.settings.functions import ANY_CHARSET, BASE64_IN_LINES, REPLACE_MALFORMED
 
 _BASE64 = (string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode()
 _BYTES_PER_LINE = 57  # Of base 64, as in MIME.
@@ -126,23 +127,31 @@ def conv(site: Site, out: Writer, col: Text, fromBase: Int, toBase: Int) -> None
     _write_unsigned(out, signed.choose(large.choose(opposite, number.value), unsigned), abs(toBase).clamped(2, 36).word)
 
 
-@scalar(BINARY, returns=STRING)
-@written()
-def base64(site: Site, out: Writer, col: Text) -> None:
-    """Bytes in base 64, in lines of 76 characters.
-
-    > SELECT base64('sqlrdd!')
-    c3FscmRkIQ==
-    """
+@written("base64")
+def in_base64(site: Site, out: Writer, col: Text) -> None:
     code, digits = site.code, Buffer.constant(site.code, _BASE64)
     with code.loop((col.length + 2).divide(code.word(3))[0]) as group:
         start = group * 3
-        with code.when((start > 0) & (start.divide(code.word(_BYTES_PER_LINE))[1] == 0)):
+        with code.when(
+            code.truth(*site.call.options) & (start > 0) & (start.divide(code.word(_BYTES_PER_LINE))[1] == 0)
+        ):
             out.literal("\r\n")
         bits = col[start] << 16 | col.byte_or_zero(start + 1) << 8 | col.byte_or_zero(start + 2)
         for place in range(4):
             digit = digits.word(bits >> 18 - 6 * place & 63)
             out.byte((start + place <= col.length).choose(digit, code.word(ord("="))))
+
+
+@function("base64")
+def base64(rules: Rules, col: Expr) -> Expr:
+    """Bytes in base 64, in lines of 76 characters.
+
+    > SELECT base64('sqlrdd!')
+    c3FscmRkIQ==
+    """
+    return Call(
+        in_base64, (implicitly("base64", col, BINARY, rules),), STRING, options=(BASE64_IN_LINES.read(rules.conf),)
+    )
 
 
 @written("unbase64", fallible=True)
@@ -154,6 +163,9 @@ def from_base64(site: Site, out: Writer, text: Text) -> None:
     fine = code.variable(code.truth(True))
     with code.loop(text.length) as offset:
         value, pads = values.word(byte := text[offset]), byte == ord("=")
+        fine.value &= (
+            ~pads | (padding.value != 1) | (count.value & 3 != 2) | (text.byte_or_zero(offset - 1) == ord("="))
+        )
         padding.value += pads.word
         with code.when(value != _NO_DIGIT):
             fine.value &= padding.value == 0
@@ -245,16 +257,23 @@ def try_to_binary(rules: Rules, col: Expr, format: Expr | None = None) -> Expr:
 
 @by_value("encode", fallible=True)
 def recoded(call: Call, value: str | bytes, charset: str) -> str | bytes:
-    if charset.lower() not in _CHARSETS:
+    any_charset, errors = call.options
+    if not (codec := _CHARSETS.get(charset.lower(), charset if any_charset else None)):
         raise evaluation.unknown_charset(charset, _CHARSETS)
-    codec = _CHARSETS[charset.lower()]
     try:
         if isinstance(value, bytes):
             unmarked = codec == "utf-16" and value[:2] not in (b"\xfe\xff", b"\xff\xfe")
-            return value.decode("utf-16be" if unmarked else codec)
-        return ("\ufeff" * bool(value) + value).encode("utf-16be") if codec == "utf-16" else value.encode(codec)
+            return value.decode("utf-16be" if unmarked else codec, errors)
+        return ("\ufeff" * bool(value) + value).encode("utf-16be") if codec == "utf-16" else value.encode(codec, errors)
     except UnicodeError:
         raise evaluation.malformed_characters(charset) from None
+    except LookupError:
+        raise evaluation.unknown_charset(charset, _CHARSETS) from None
+
+
+def _recoding(value: Expr, charset: Expr, rules: Rules) -> Expr:
+    options = ANY_CHARSET.read(rules.conf), "replace" if REPLACE_MALFORMED.read(rules.conf) else "strict"
+    return Call(recoded, (value, charset), STRING if value.type == BINARY else BINARY, options=options)
 
 
 @function("encode", constants=[1])
@@ -266,7 +285,7 @@ def encode(rules: Rules, col: Expr, charset: Expr) -> Expr:
     """
     text, charset = (implicitly("encode", arg, STRING, rules) for arg in (col, charset))
     text = make_valid_utf8(rules, text)
-    return cast(text, BINARY, rules) if _is_utf8(charset) else Call(recoded, (text, charset), BINARY)
+    return cast(text, BINARY, rules) if _is_utf8(charset) else _recoding(text, charset, rules)
 
 
 def _is_utf8(charset: Expr) -> bool:
@@ -288,9 +307,9 @@ def decode(rules: Rules, col: Expr, charset: Expr, *more: Expr) -> Expr:
     operands = implicitly("decode", col, BINARY, rules), implicitly("decode", charset, STRING, rules)
     if _is_utf8(charset):
         return _unless_valid(
-            cast(operands[0], STRING, rules), lambda text: Call(recoded, (cast(text, BINARY, rules), charset), STRING)
+            cast(operands[0], STRING, rules), lambda text: _recoding(cast(text, BINARY, rules), charset, rules)
         )
-    return Call(recoded, operands, STRING)
+    return _recoding(*operands, rules)
 
 
 @scalar(STRING, returns=BOOLEAN)

@@ -21,8 +21,8 @@ from sqlrdd.datatypes import (
     STRING,
     Counted,
     DataType,
-    Decimal,
     Floating,
+    Integral,
     Interval,
     Nested,
     Numeric,
@@ -67,7 +67,7 @@ def _converted(value: Any, type: DataType, kind: str, flags: str, width: int, pr
         return str(value is not None and (type != BOOLEAN or value)).lower()[:precision]
     if value is None or kind == "s":
         return ("null" if value is None else str(value) if whole else write_value(value, type, "UTC", True))[:precision]
-    if not (whole and precision is None if kind in "cdox" else isinstance(type, Floating | Decimal)):
+    if not (whole and precision is None if kind in "cdox" else isinstance(type, Floating)):
         return None
     if kind == "c":
         return chr(value) if 0 <= value <= 0x10FFFF else None
@@ -158,5 +158,7 @@ def format_number(rules: Rules, col: Expr, d: Expr) -> Expr:
     """
     if not isinstance(col.type, Numeric) and col.type != NULL:
         raise evaluation.wrong_argument_type("format_number", "a number", col.type.sql)
+    if d.type not in (STRING, NULL) and not isinstance(d.type, Integral):
+        raise evaluation.wrong_argument_type("format_number", "an INT or a pattern", d.type.sql)
     pattern = d if d.type == STRING else implicitly("format_number", d, INT, rules)
     return Call(grouped, (numeric("format_number", col, rules), pattern), STRING)

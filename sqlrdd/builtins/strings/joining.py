@@ -16,6 +16,7 @@ from sqlrdd.kernels.utf8 import character_before
 from sqlrdd.kernels.vector import Nullable
 from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Case, Expr, Literal
+from sqlrdd.settings.functions import CONCAT_AS_STRING, ELT_AS_STRING
 
 _MOST_JOINED = 16  # More are joined in parts, so that no kernel takes long to compile.
 
@@ -35,7 +36,7 @@ def concat(rules: Rules, *cols: Expr) -> Expr:
     """
     if any(isinstance(col.type, Array) for col in cols):
         return concat_arrays(rules, *cols)
-    type = BINARY if cols and all(col.type == BINARY for col in cols) else STRING
+    type = BINARY if {col.type for col in cols} == {BINARY} and not CONCAT_AS_STRING.read(rules.conf) else STRING
     parts: list[Expr] = []
     for col in cols:
         inner = isinstance(col, Call) and col.operation is joined and len(parts) + len(col.args) < _MOST_JOINED
@@ -99,7 +100,7 @@ def elt(rules: Rules, n: Expr, first: Expr, *inputs: Expr) -> Expr:
     high
     """
     choices = first, *inputs
-    type = BINARY if all(choice.type == BINARY for choice in choices) else STRING
+    type = BINARY if {each.type for each in choices} == {BINARY} and not ELT_AS_STRING.read(rules.conf) else STRING
     number = Call(within_choices, (implicitly("elt", n, INT, rules),), INT, rules.mode, (len(choices),))
     branches = [
         (calling("=", rules, number, Literal(at, INT)), implicitly("elt", choice, type, rules))
@@ -151,7 +152,7 @@ def padded(site: Site, out: Writer, text: Text, size: Int, pad: Text) -> None:
 
 
 def _pad(name: str, rules: Rules, col: Expr, size: Expr, pad: Expr | None) -> Expr:
-    type = text_type([col, pad]) if pad else text_type([col])
+    type = BINARY if col.type == BINARY == (pad or col).type else STRING
     typed = zip((col, size, pad or Literal(b"\0" if type == BINARY else " ", type)), (type, INT, type), strict=True)
     operands = tuple(implicitly(name, arg, wanted, rules) for arg, wanted in typed)
     return Call(padded, operands, type, options=(name == "lpad",))

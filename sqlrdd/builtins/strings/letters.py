@@ -15,7 +15,7 @@ from sqlrdd.builtins.operations import Site, emitted, on_vectors, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar, setting
 from sqlrdd.builtins.texts import changed_together, is_ascii, packed
-from sqlrdd.datatypes import BOOLEAN, INT, STRING
+from sqlrdd.datatypes import BOOLEAN, INT, NULL, STRING
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.memory import BYTES, Array, Text
@@ -111,8 +111,6 @@ class _Masks(dict[int, str]):
 
     def __missing__(self, point: int) -> str:
         mark = self._marks.get(unicodedata.category(chr(point)), self._other)
-        if point > 0xFFFF:  # Spark sees two halves, and neither is a letter.
-            mark = self._other and self._other * 2
         return self.setdefault(point, mark or chr(point))
 
 
@@ -139,6 +137,8 @@ def mask(
     > SELECT mask('Ab-12'), mask('Ab-12', NULL, '*', '0', '_')
     Xx-nn | A*_00
     """
+    if col.type not in (STRING, NULL):
+        raise evaluation.wrong_argument_type("mask", STRING.sql, col.type.sql)
     given = {"upperChar": upperChar, "lowerChar": lowerChar, "digitChar": digitChar, "otherChar": otherChar}
     marks = tuple(
         constant(mark, "mask", name, builtins.str) if mark else default

@@ -22,7 +22,7 @@ from sqlrdd.plan.expressions import Call, Case, Expr, Literal
 from sqlrdd.plan.lambdas import let
 
 _SENTENCE_END = r"""[!?。]+["')\]]*\s*|\.+["')\]]*\s+(?![a-z0-9\s])|\u2029"""
-_WORD = r"(?:[^\W\d_]+(?:[-_'\".][^\W\d_]+)*|\d+(?:[,.'\"]\d+)*)+(?:(?<=\d)[%&])?"
+_WORD = r"(?:[$#£€¥.](?=\d))?(?:[^\W\d_]+(?:[-_'\".][^\W\d_]+)*|\d+(?:[,.'\"]\d+)*)+(?:(?<=\d)[%&])?"
 
 
 @kernel
@@ -90,13 +90,14 @@ def jaro_winkler_similarity(call: Call, left: str, right: str) -> float:
     swapped = sum(right[at] != character for at, character in zip(sorted(taken), taken.values(), strict=True))
     jaro = (count / len(left) + count / len(right) + (count - swapped / 2) / count) / 3
     prefix = next(size for size in range(4, -1, -1) if left[:size] == right[:size])
-    return jaro + prefix * 0.1 * (1 - jaro) if jaro > 0.7 else jaro
+    return jaro + prefix * 0.1 * (1 - jaro)
 
 
 @by_value("sentences")
 def words_by_sentence(call: Call, text: str) -> tuple[tuple[str, ...], ...]:
     ends = [0, *[found.end() for found in re.finditer(_SENTENCE_END, text)], len(text)]
-    return tuple(tuple(re.findall(_WORD, text[start:end])) for start, end in pairwise(ends) if start < end)
+    found = (re.findall(_WORD, text[start:end]) for start, end in pairwise(ends) if start < end)
+    return tuple(tuple(word for word in words if word[0].isalnum()) for words in found)
 
 
 @function("sentences", constants=[1])

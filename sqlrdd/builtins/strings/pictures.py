@@ -110,6 +110,7 @@ def write_number(call: Call, unscaled: int) -> str:
         part, whole = whole[: len(group)], whole[len(group) :]
         text += ("," if text[-1].isdigit() else " ") if at else ""
         text += part.replace(" ", "0") if group[0] == "0" else part
+    text = re.sub("([<+-])( +)", r"\2\1", text)
     if picture.point:
         text = re.sub(" $", "0", text) + "." + fraction.ljust(picture.places, "0")
     for mark in picture.trailing:

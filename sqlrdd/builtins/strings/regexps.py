@@ -184,14 +184,14 @@ def regexp_count(rules: Rules, str: Expr, regexp: Expr) -> Expr:
 def located(call: Call, length: int, *vectors: Vector) -> Vector:
     def one_row(text: str, regex: Regex, unused: int) -> int:
         match = regex.compiled.search(text)
-        return len(text[: match.start()].encode("utf-16-le", "replace")) // 2 + 1 if match else 0
+        return match.start() + 1 if match else 0
 
     return _run(call, vectors, one_row, None)
 
 
 @function("regexp_instr")
 def regexp_instr(rules: Rules, str: Expr, regexp: Expr, idx: Expr = _ZERO) -> Expr:
-    r"""Where the first match starts, in UTF-16 units; 0 if there is none. As in Spark, `idx` makes no difference.
+    r"""Where the first match starts; 0 if there is none. As in Spark, `idx` makes no difference.
 
     > SELECT regexp_instr('size=12kb', r'\d')
     6

@@ -34,6 +34,8 @@ def read_date(text: str) -> int | None:
 def read_timestamp(text: str, zone: str | None) -> int | None:
     """With no `zone`, the time as written, whatever zone the text names."""
     text, day = text.strip(BLANKS), None
+    if re.match(r"[+-]?\d{7}", text):  # Only a date has so long a year.
+        return None
     if found := _read_day(text):
         day, text = found[0], found[1][1:] if found[1] else "0"
     elif zone is None or not (text.startswith("T") or ":" in text[:3]):
