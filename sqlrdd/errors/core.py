@@ -280,6 +280,14 @@ def indeterminate_stage(stage: int) -> SparkRuntimeException:
     )
 
 
+def count_changed(partition: int) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "INDETERMINATE_STAGE",
+        f"Partition {partition} no longer has as many records as zipWithIndex counted, so indexes would repeat or be "
+        "skipped. Checkpoint the RDD first, or make its functions deterministic.",
+    )
+
+
 def task_excluded_everywhere(stage: int, partition: int) -> SparkRuntimeException:
     return SparkRuntimeException(
         "TASK_UNSCHEDULABLE",

@@ -9,14 +9,15 @@ import heapq
 import math
 import warnings
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import spilling
 from sqlrdd.rdd.properties import inheritable_thread_target
 from sqlrdd.rdd.spilling import Merge
+from sqlrdd.rdd.task_context import TaskContext
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
@@ -44,7 +45,8 @@ class Actions:
 
     def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
         """A job for each partition, run when it is reached or, with `prefetchPartitions`, one ahead."""
-        parts = (self.context.collect(self, [partition]) for partition in range(self.seal().getNumPartitions()))
+        read = _Instalments(self).read
+        parts = (read([partition]) for partition in range(self.getNumPartitions()))
         return (record for part in (_one_ahead(parts) if prefetchPartitions else parts) for record in part)
 
     def count(self: RDD[Any]) -> int:
@@ -68,11 +70,11 @@ class Actions:
     def take(self: RDD[T], num: int) -> list[T]:
         """Reads one partition, and then as many more as that suggests, each only as far as needed."""
         taken: list[T] = []
-        scanned, partitions = 0, self.getNumPartitions()
+        scanned, partitions, instalments = 0, self.getNumPartitions(), _Instalments(self, max(num, 0))
         while len(taken) < num and scanned < partitions:
             likely = int(_SCAN_MARGIN * num * scanned / len(taken)) - scanned if taken else partitions
             end = min(scanned + max(1, min(likely, _SCAN_GROWTH * scanned)), partitions)
-            taken += self.context.runJob(self, functools.partial(_first, num - len(taken)), range(scanned, end))
+            taken += instalments.read(range(scanned, end))
             scanned = end
         return taken[:num]
 
@@ -161,8 +163,23 @@ def count_of(records: Iterable[Any]) -> int:
     return next(counter)
 
 
-def _first(num: int, records: Iterator[T]) -> Iterator[T]:
-    return islice(records, num)
+class _Instalments(Generic[T]):
+    """Reads an RDD in several jobs. The scheduler cannot take back an earlier one's records, so this watches for it."""
+
+    def __init__(self, rdd: RDD[T], most: int | None = None) -> None:
+        def read(records: Iterator[T]) -> list[tuple[Mapping[int, int], list[T]]]:
+            return [(TaskContext.running().revisions, list(islice(records, most)))]
+
+        self._parts = rdd.mapPartitions(read).seal()
+        self._revisions: Mapping[int, int] | None = None
+
+    def read(self, partitions: Sequence[int]) -> list[T]:
+        parts = self._parts.context.collect(self._parts, partitions)
+        earlier, self._revisions = self._revisions, parts[0][0]
+        for stage, revision in self._revisions.items():
+            if earlier is not None and earlier.get(stage) != revision:
+                raise errors.indeterminate_stage(stage)
+        return [record for _, records in parts for record in records]
 
 
 def _unless_empty(reduce: Callable[[Iterable[T]], T], records: Iterator[T]) -> list[T]:

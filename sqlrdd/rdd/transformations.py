@@ -124,7 +124,14 @@ class Transformations:
         before_last = range(self.getNumPartitions() - 1)
         counts = self.context.runJob(self, lambda records: [count_of(records)], before_last) if before_last else []
         starts = [0, *accumulate(counts)]
-        return self.mapPartitionsWithIndex(lambda partition, records: zip(records, count(starts[partition])))
+
+        def indexed(partition: int, records: Iterator[T]) -> Iterator[tuple[T, int]]:
+            indexes = count(starts[partition])
+            yield from zip(records, indexes, strict=False)
+            if partition < len(counts) and next(indexes) != starts[partition + 1]:
+                raise errors.count_changed(partition)
+
+        return self.mapPartitionsWithIndex(indexed)
 
     def zipWithUniqueId(self: RDD[T]) -> RDD[tuple[T, int]]:
         """Partition k of n counts k, k + n, k + 2n and so on, which needs no job."""

@@ -99,6 +99,7 @@ def chaos(kills, folder, seed=0):
         "spark.sql.warehouse.dir": f"{folder}/warehouse",
         "spark.sql.autoBroadcastJoinThreshold": -1,
         "sqlrdd.driver.maxRows": 0,
+        # At this rate of faults, the default of 4 in a row would now and then be reached, and rightly end a job.
         "spark.task.maxFailures": 20,
         "spark.stage.maxConsecutiveAttempts": 20,
     }

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from core.chaos import chaos
 
-from sqlrdd import BarrierTaskContext, InheritableThread, TaskContext
+from sqlrdd import AccumulatorParam, BarrierTaskContext, InheritableThread, TaskContext
 from sqlrdd.errors import PySparkException, PythonException
 
 
@@ -151,6 +151,16 @@ def test_a_cache_does_not_mix_two_runs_of_an_indeterminate_stage(sc):
     assert sorted(dealt.collect()) == list(range(1000))
 
 
+def test_an_action_of_several_jobs_does_not_mix_two_runs_either(sc, first_time):
+    dealt = sc.range(1000, numSlices=2).keyBy(lambda _: random.random()).partitionBy(2)
+    records = dealt.toLocalIterator()
+    new_shuffle_files(sc, lambda: next(records))[0].unlink()
+    with pytest.raises(PySparkException, match="INDETERMINATE_STAGE"):
+        list(records)
+    with pytest.raises(PySparkException, match="zipWithIndex counted"):
+        sc.range(4).filter(lambda _: not first_time()).zipWithIndex().collect()
+
+
 def test_a_hung_executor_is_replaced_but_a_slow_one_is_not(new_context, first_time):
     def hang_once(n):
         if n and first_time():
@@ -169,6 +179,42 @@ def test_speculation_overtakes_a_straggler_and_its_output_is_saved_once(new_cont
     sc = new_context({"spark.speculation": "true", "spark.speculation.quantile": "0.5"})
     sc.range(8, numSlices=4).map(straggle).saveAsTextFile(tmp_path / "out")
     assert sc.textFile(tmp_path / "out").collect() == list("01234567")
+
+
+def test_executors_that_cannot_start_fail_the_job(new_context):
+    with pytest.raises(PySparkException, match="EXECUTORS_UNAVAILABLE"):
+        new_context({"spark.executorEnv.PYTHONHASHSEED": "no number"}).range(1).count()
+
+
+def test_what_fails_in_the_driver_harms_no_other_job(sc, capsys):
+    class Poison:
+        def __reduce__(self):
+            return int, ("poison",)
+
+    class Picky(AccumulatorParam):
+        def zero(self, value):
+            return 0
+
+        def addInPlace(self, value1, value2):
+            assert TaskContext.get()
+            return value2
+
+    with pytest.raises(ValueError, match="poison"):
+        sc.range(1).map(lambda _: Poison()).collect()
+    picky = sc.accumulator(0, Picky())
+    assert sc.range(4).map(picky.add).repartition(1).count() == 4
+    assert "could not be updated" in capsys.readouterr().err
+
+
+def test_stopping_the_context_ends_its_jobs(new_context):
+    sc = new_context()
+    with ThreadPoolExecutor(1) as thread:
+        job = thread.submit(sc.range(2).foreach, lambda _: time.sleep(600))
+        eventually(sc.statusTracker().getActiveStageIds)
+        sc.stop()
+        assert "was stopped" in str(job.exception())
+    with pytest.raises(PySparkException, match="CONTEXT_STOPPED"):
+        sc.range(1).count()
 
 
 def test_too_large_a_result_is_refused(new_context):
