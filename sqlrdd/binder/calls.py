@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 from sqlrdd.binder import routines, stars
 from sqlrdd.binder.constants import GroupingBits, aggregates, as_literal, is_constant
 from sqlrdd.binder.scope import folded
+from sqlrdd.binder.titles import time_template
 from sqlrdd.builtins import functions
+from sqlrdd.builtins.collections import lambdas
 from sqlrdd.builtins.collections.parts import make_struct
 from sqlrdd.builtins.forms import OpenLambda, Schema
 from sqlrdd.builtins.registry import Function
 from sqlrdd.builtins.windows import WINDOW_FUNCTIONS
 from sqlrdd.catalog.schema_json import type_from_json
 from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, STRING, DataType, Field, Struct, is_orderable
-from sqlrdd.errors import ParseException, analysis, usage
+from sqlrdd.errors import ParseException, UnsupportedOperationException, analysis, usage
 from sqlrdd.errors.span import Span
 from sqlrdd.parser.statements import parse_schema, parse_type
 from sqlrdd.plan.expressions import Case, Expr, Literal, Reduce, SortKey
@@ -64,7 +66,10 @@ def bind_call(node: syntax.Function, binder: ExpressionBinder) -> Expr:
     refuse_clauses(node)
     if name == "struct":
         return bind_struct(node.args, binder)
-    return functions.call(name, arguments(node, declared, binder), binder.rules, node.span)
+    args = arguments(node, declared, binder)
+    if name in ("+", "-") and len(args) == 2 and (template := time_template(name, args[0].type, args[1].type)):
+        binder.spellings[id(node)] = template
+    return functions.call(name, args, binder.rules, node.span)
 
 
 def built_in(node: syntax.Function) -> Function:
@@ -107,7 +112,7 @@ def _default(node: syntax.Function, parameter: inspect.Parameter) -> Expression:
 def arguments(node: syntax.Function, declared: Function, binder: ExpressionBinder) -> list[Expr]:
     args: list[Expr] = []
     for arg in stars.with_patterns(in_order(node, declared), binder):
-        if isinstance(arg, syntax.Lambda):
+        if isinstance(arg, syntax.Lambda) and declared.bind.__module__ == lambdas.__name__:
             args.append(_open_lambda(arg, binder))
         elif not isinstance(arg, syntax.Star):
             args.append(binder.bind(arg))
@@ -139,7 +144,7 @@ def _schema(text: str) -> DataType:
             raise usage.invalid_schema(text) from None
     try:
         return parse_type(text)
-    except ParseException:
+    except (ParseException, UnsupportedOperationException):  # `time INT` starts as a type does.
         return Struct(tuple(Field(column.name, column.type, column.nullable) for column in parse_schema(text)))
 
 
@@ -231,7 +236,9 @@ def reduction(node: syntax.Function, declared: Function, binder: ExpressionBinde
         return bound
     if not (wanted := binder.condition(node.filter, "FILTER")).deterministic:
         raise analysis.random_condition("FILTER", node.filter.span)
-    return only_where(over_groups(wanted, binder), bound)
+    if aggregates(wanted):
+        raise usage.aggregate_in_filter(node.filter.span)
+    return only_where(wanted, bound)
 
 
 def over_groups(argument: Expr, binder: ExpressionBinder) -> Expr:

@@ -8,8 +8,10 @@ from itertools import count
 
 from sqlrdd.binder.scope import Context, Relation
 from sqlrdd.binder.sets import common_types, with_types
+from sqlrdd.builtins.comparison import same
 from sqlrdd.errors import analysis
 from sqlrdd.plan import nodes
+from sqlrdd.plan.expressions import And, Call
 from sqlrdd.plan.nodes import Kind, Plan, PreviousRound, Recursion
 from sqlrdd.plan.subqueries import Subquery, renewed
 from sqlrdd.settings.sql import RECURSION_LEVEL_LIMIT
@@ -82,10 +84,14 @@ def _check_place(plan: Plan, definition: syntax.Definition) -> bool:
     match plan:
         case PreviousRound(name):
             return name == definition.name.lower()
+        case nodes.Join(kind=Kind.SEMI, condition=Call(operation) | And([Call(operation), *_])) if operation is same:
+            barred = False  # INTERSECT.
+        case nodes.Aggregate(reductions=()):
+            barred = False
         case nodes.Join(kind=kind) if kind is not Kind.INNER:
             barred = (reading[0] and kind in (Kind.RIGHT, Kind.FULL)) or (reading[1] and kind is not Kind.RIGHT)
         case _:
-            barred = isinstance(plan, nodes.Aggregate) and bool(plan.reductions) and reading[0]
+            barred = isinstance(plan, nodes.Aggregate | nodes.Window | nodes.Sort) and reading[0]
     if barred:
         raise analysis.misplaced_recursion(definition.name, definition.span)
     return any(reading + [_check_place(subquery, definition) for subquery in inner])

@@ -18,7 +18,7 @@ from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing, usage
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Attribute, Expr, InSet, Literal, Mode, all_of, any_of
+from sqlrdd.plan.expressions import Attribute, Expr, InSet, Literal, all_of, any_of
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression, QualifiedName
 
@@ -65,9 +65,8 @@ class ExpressionBinder:
 
     def condition(self, node: Expression, clause: str) -> Expr:
         bound = self.bind(node)
-        takes_text = bound.type == STRING and clause in ("AND", "OR") and self.rules.mode is Mode.ANSI
-        takes_null = bound.type == NULL and clause not in ("WHERE", "ON")
-        if bound.type != BOOLEAN and not takes_null and not takes_text and clause != "HAVING":
+        coerced = clause in ("AND", "OR") and (bound.type == NULL or (bound.type == STRING and not self.rules.legacy))
+        if bound.type != BOOLEAN and not coerced and clause != "HAVING":
             raise analysis.not_a_condition(clause, bound.type.sql, node.span)
         return cast(bound, BOOLEAN, self.rules, node.span)
 

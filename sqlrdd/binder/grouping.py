@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 
 from sqlrdd.binder.constants import GroupingBits
+from sqlrdd.builtins import comparison
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.functions import call
 from sqlrdd.builtins.registry import Rules
@@ -12,12 +14,60 @@ from sqlrdd.datatypes import BYTE, INT, LONG
 from sqlrdd.errors import analysis
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Alias, Attribute, Call, Expr, Literal, Reduce, passed, reads_of
+from sqlrdd.plan.expressions import (
+    Alias,
+    And,
+    Attribute,
+    Call,
+    Case,
+    Coalesce,
+    Expr,
+    Ids,
+    InSet,
+    Literal,
+    Or,
+    Reduce,
+    passed,
+    reads_of,
+)
 from sqlrdd.plan.nodes import Aggregate, Expand, Plan
 from sqlrdd.plan.subqueries import ScalarSubquery, Subquery
 from sqlrdd.plan.windows import Framed
 
 MAX_KEYS_IN_SETS = 63
+
+_ASSOCIATIVE = ("+", "*", "&", "|", "^")
+_MIRRORED = {comparison.greater: comparison.less, comparison.at_least: comparison.at_most}
+
+
+def _operands(expr: Expr, of: Call) -> list[Expr]:
+    if isinstance(expr, Call) and (expr.operation, expr.type, expr.mode) == (of.operation, of.type, of.mode):
+        return [operand for arg in expr.args for operand in _operands(arg, of)]
+    return [expr]
+
+
+def _canonical(expr: Expr) -> Hashable:
+    """The same for `a + b` and `b + a`, and for the other spellings that Spark takes for one key."""
+
+    def unordered(parts: Iterable[Expr]) -> Hashable:
+        return frozenset(Counter(map(_canonical, parts)).items())
+
+    match expr:
+        case Call(operation, args, type, mode, options):
+            if operation.name in _ASSOCIATIVE:
+                return operation, type, mode, unordered(_operands(expr, expr))
+            if operation.name in ("=", "<=>"):
+                return operation, unordered(args)
+            if operation in _MIRRORED:
+                operation, args = _MIRRORED[operation], args[::-1]
+            return operation, type, mode, options, *map(_canonical, args)
+        case And(terms) | Or(terms):
+            return isinstance(expr, And), unordered(terms)
+        case InSet(child, values):
+            return _canonical(child), frozenset(values)
+        case Case() | Coalesce():
+            return isinstance(expr, Case), *map(_canonical, expr.children)
+    return expr
 
 
 class Grouping:
@@ -26,6 +76,9 @@ class Grouping:
     def __init__(self, child: Plan, keys: Sequence[Expr], sets: Sequence[Sequence[Expr]] | None, rules: Rules) -> None:
         self._child, self._sets, self._rules = child, sets, rules
         self._keys = {key: self._column_for(key) for key in keys}
+        self._compound: dict[Ids, dict[Hashable, Attribute]] = {}
+        for key in filter(lambda key: key.children, keys):
+            self._compound.setdefault(key.reads, {})[_canonical(key)] = self._keys[key]
         self._reductions: dict[Expr, Attribute] = {}
         self._left_out = Attribute.new("grouping_id", LONG, nullable=False)
         if sets and len(self._keys) > MAX_KEYS_IN_SETS:
@@ -47,15 +100,14 @@ class Grouping:
             return expr
         if column := self._keys.get(expr) or self._reductions.get(expr):
             return column
+        if expr.reads in self._compound and (column := self._compound[expr.reads].get(_canonical(expr))):
+            return column
         match expr:
             case Reduce(fold):
                 return self._reductions.setdefault(expr, Attribute.new(fold.value, expr.type, expr.nullable))
             case Framed(reduction):
                 over_groups = reduction.map_children(lambda child: self.lift(child, span))
                 return Framed(over_groups, self.lift(expr.start, span), self.lift(expr.end, span))
-            case Call(operation, [left, right]) if operation.name in ("+", "*", "=", "<=>", "&", "|", "^"):
-                if column := self._keys.get(expr.replace(args=(right, left))):
-                    return column
             case GroupingBits():
                 return self._grouping_bits(expr)
             case Attribute(id, name) if id in self._child.ids:

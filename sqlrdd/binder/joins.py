@@ -23,7 +23,11 @@ def bind_join(node: syntax.Join, left: Relation, right: Relation, context: Conte
     if node.using or node.natural:
         return _join_by_names(node, left, right, context.rules)
     both = Scope(left.scope.entries + right.scope.entries)
-    condition = ExpressionBinder(context, both, "ON").condition(node.condition, "ON") if node.condition else TRUE
+    condition = (
+        ExpressionBinder(context, both, "a LATERAL join's ON" if node.lateral else "ON").condition(node.condition, "ON")
+        if node.condition
+        else TRUE
+    )
     if node.condition and not condition.deterministic:
         raise analysis.random_condition("ON", node.condition.span)
     for part in condition.walk() if context.subqueries else ():

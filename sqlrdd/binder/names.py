@@ -11,7 +11,7 @@ from sqlrdd.binder.windows import usual_frame, window_of
 from sqlrdd.builtins.registry import FUNCTIONS
 from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.builtins.text.values import write_value
-from sqlrdd.datatypes import BINARY, DATETIMES
+from sqlrdd.datatypes import BINARY, DATETIMES, Nested
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
@@ -56,12 +56,16 @@ class _Speller:
             case syntax.TypedText(text, type):
                 value = read_literal(text, type, self._rules.time_zone, self._rules.now)
                 return f"{type.sql.partition('(')[0]} '{write_value(value, type, self._rules.time_zone)}'"
+            case syntax.Function(_, args) if noted:
+                return noted.format(*map(self.spell, args))
             case syntax.Function():
                 return self._call(node)
             case syntax.Over():
                 return self._over(node)
             case syntax.And(terms) | syntax.Or(terms):
                 return _balanced("AND" if isinstance(node, syntax.And) else "OR", list(map(self.spell, terms)))
+            case syntax.Cast(child, type) if isinstance(type, Nested):
+                return self.spell(child)
             case syntax.Cast(child, type, tolerant):
                 return f"{'TRY_CAST' if tolerant else 'CAST'}({self.spell(child)} AS {type.sql})"
             case syntax.Case():
@@ -108,7 +112,7 @@ class _Speller:
     def _call(self, node: syntax.Function) -> str:
         name, declared = node.name.lower(), FUNCTIONS.get(node.name.lower())
         if declared and declared.casts_to:
-            return self.spell(syntax.Cast(node.args[0], declared.casts_to))
+            return self.spell(node.args[0])
         args = [self.spell(arg) for arg in (in_order(node, declared) if declared else node.args)]
         text = title(name, [f"DISTINCT {args[0]}", *args[1:]] if node.distinct else args)
         if name == "nth_value" and node.ignores_nulls:

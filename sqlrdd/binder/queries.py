@@ -13,7 +13,7 @@ from sqlrdd.binder.relations import Relations
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope, folded
 from sqlrdd.binder.selects import bind_select, bind_where
 from sqlrdd.binder.sets import bind_intersect_or_except, bind_union
-from sqlrdd.binder.subqueries import unshared
+from sqlrdd.binder.subqueries import check_correlation, unshared
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes.clock import at_present
@@ -131,7 +131,8 @@ def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
     right = _relation(node.right, inner)
     several = not isinstance(left.plan, nodes.Values) or len(left.plan.rows) > 1
     random = any(not part.deterministic for step in right.plan.walk() for part in step.expressions)
-    if several and random and right.plan.outer_reads:
+    check_correlation(right.plan, node.span)
+    if several and random:
         raise analysis.misplaced_correlation("NON_DETERMINISTIC_LATERAL_SUBQUERIES", node.span)
     return bind_join(node, left, right, context)
 

@@ -37,8 +37,6 @@ def find(node: Function, context: Context) -> SqlFunction | None:
 
 def placed(node: Function, names: Sequence[str]) -> list[Expression | None]:
     """The argument for each of `names`, which are in lower case."""
-    if len(node.args) > len(names) and not any(isinstance(arg, NamedArgument) for arg in node.args):
-        raise evaluation.wrong_argument_count(node.name, len(names), len(names), len(node.args))
     given: dict[str, Expression] = {}
     for position, arg in enumerate(node.args):
         if isinstance(arg, NamedArgument):
@@ -56,6 +54,9 @@ def placed(node: Function, names: Sequence[str]) -> list[Expression | None]:
 
 def _arguments(function: SqlFunction, node: Function, binder: ExpressionBinder) -> list[Expr]:
     parameters, args = function.definition.parameters, []
+    least = sum(not parameter.default for parameter in parameters)
+    if not least <= len(node.args) <= len(parameters) and not any(isinstance(arg, NamedArgument) for arg in node.args):
+        raise evaluation.wrong_argument_count(node.name, least, len(parameters), len(node.args))
     for parameter, given in zip(parameters, placed(node, folded(each.name for each in parameters)), strict=True):
         if not (arg := given or parameter.default):
             raise usage.missing_argument(node.name, parameter.name, node.span)

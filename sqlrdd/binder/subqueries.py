@@ -11,8 +11,9 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.datatypes import DataType, Struct, nameless
 from sqlrdd.errors import analysis
-from sqlrdd.plan.expressions import Alias, Expr
-from sqlrdd.plan.nodes import Plan, Project
+from sqlrdd.errors.span import Span
+from sqlrdd.plan.expressions import Alias, Attribute, Expr, reads_of
+from sqlrdd.plan.nodes import Expand, Generate, Plan, Project, Window
 from sqlrdd.plan.subqueries import Exists, InSubquery, ScalarSubquery, Subquery, renewed
 from sqlrdd.syntax import expressions as syntax
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 def bind_subquery(node: syntax.InQuery | syntax.Exists | syntax.ScalarQuery, binder: ExpressionBinder) -> Expr:
     plan = replace(binder.context, outer=binder).bind(node.query)
     binder.context.subqueries.append(plan)
+    check_correlation(plan, node.span)
     read = plan.outer_reads and [column.name for column in binder.scope.columns if column.id in plan.outer_reads]
     binder.spellings[id(node)] = ", ".join(read or ())
     if binder.lambda_variables:
@@ -30,12 +32,29 @@ def bind_subquery(node: syntax.InQuery | syntax.Exists | syntax.ScalarQuery, bin
     if isinstance(node, syntax.ScalarQuery):
         if len(plan.output) != 1:
             raise analysis.subquery_not_scalar(len(plan.output), node.span)
-        if read and binder.clause in ("ON", "ORDER BY"):
+        if read and binder.clause in ("ON", "ORDER BY", "a LATERAL join's ON"):
             raise analysis.misplaced_correlation("UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY", node.span)
         return ScalarSubquery(plan)
-    if binder.clause == "ORDER BY":
+    if binder.clause in ("ORDER BY", "a LATERAL join's ON"):
         raise analysis.misplaced_correlation("UNSUPPORTED_IN_EXISTS_SUBQUERY", node.span)
     return Exists(plan) if isinstance(node, syntax.Exists) else _in_query(node, plan, binder)
+
+
+def check_correlation(plan: Plan, span: Span | None) -> None:
+    for node in plan.walk() if plan.outer_reads else ():
+        match node:
+            case Expand(child) if child.outer_reads & plan.outer_reads:
+                raise analysis.misplaced_correlation("ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED", span)
+            case Window(_, partition, order):
+                read = reads_of(
+                    key for key in (*partition, *(key.child for key in order)) if isinstance(key, Attribute)
+                )
+            case Generate(child, array) if child.output:
+                read = array.reads
+            case _:
+                continue
+        if read & plan.outer_reads:
+            raise analysis.misplaced_correlation("CORRELATED_REFERENCE", span)
 
 
 def _in_query(node: syntax.InQuery, plan: Plan, binder: ExpressionBinder) -> Expr:

@@ -26,8 +26,12 @@ FIXED = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
-    "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
     "spark.sql.legacy.ctePrecedencePolicy": "CORRECTED",
+    "spark.sql.legacy.followThreeValuedLogicInArrayExists": "true",
+    "spark.sql.legacy.histogramNumericPropagateInputType": "true",
+    "spark.sql.legacy.literal.pickMinimumPrecision": "true",
+    "spark.sql.legacy.viewSchemaBindingMode": "true",
+    "spark.sql.legacy.viewSchemaCompensation": "true",
     "spark.sql.optimizer.decorrelateExistsSubqueryLegacyIncorrectCountHandling.enabled": "false",
     "spark.sql.optimizer.optimizeUncorrelatedInSubqueriesInJoinCondition.enabled": "true",
     "spark.sql.optimizer.pullOutNestedDataOuterRefExpressions.enabled": "true",
@@ -60,9 +64,9 @@ def check(key: str, value: str) -> None:
     """Any key outside `spark.sql.` and `sqlrdd.` is the user's own variable."""
     if key in DECLARED:
         DECLARED[key].read({key: value})
-    elif key in FIXED:
-        if value.strip().lower() != FIXED[key].lower():
-            raise errors.unsupported_setting(key, value, FIXED[key])
+    elif fixed := FIXED.get(key, "false" * key.startswith("spark.sql.legacy.")):  # Old behaviour is off.
+        if value.strip().lower() != fixed.lower():
+            raise errors.unsupported_setting(key, value, fixed)
     elif key.startswith("sqlrdd."):
         raise errors.unknown_setting(key, DECLARED)
     elif key.startswith("spark.sql.") and not _TUNING.match(key):

@@ -102,12 +102,14 @@ def invalid_range(span: Span | None) -> AnalysisException:
 
 def not_a_condition(clause: str, type: str, span: Span | None) -> AnalysisException:
     condition = {"ON": "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "WHERE": "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN"}
+    condition["FILTER"] = "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN"
     message = f"{clause} needs a BOOLEAN, not {type}."
     return AnalysisException(condition.get(clause, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE"), message, span)
 
 
 def misplaced_aggregate(clause: str, span: Span | None) -> AnalysisException:
     condition = {"WHERE": "INVALID_WHERE_CONDITION", "GROUP BY": "GROUP_BY_AGGREGATE"}
+    condition["VALUES"] = "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE"
     condition |= dict.fromkeys(("EXTEND", "SET"), "PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION")
     message = f"An aggregate function cannot stand in {clause}."
     return AnalysisException(condition.get(clause, "UNSUPPORTED_EXPR_FOR_OPERATOR"), message, span)
@@ -232,7 +234,7 @@ def distinct_recursion(span: Span | None) -> AnalysisException:
 
 
 def misplaced_recursion(name: str, span: Span | None) -> AnalysisException:
-    message = f"`{name}` cannot read itself under an aggregate, or on a side of a join whose rows are not kept."
+    message = f"`{name}` cannot read itself under an aggregate, a window, a sort or the optional side of a join."
     return AnalysisException("INVALID_RECURSIVE_REFERENCE.PLACE", message, span)
 
 
@@ -267,14 +269,14 @@ def unpivot_types_differ(name: str, types: Iterable[str], span: Span | None) -> 
 
 
 _CORRELATION_FAULTS = {
-    "ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED": "This side of the join cannot read the outer query",
+    "ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED": "The outer query cannot be read below this join, UNPIVOT or ROLLUP",
     "AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES": "An aggregate cannot mix a subquery's columns with outer ones",
-    "CORRELATED_REFERENCE": "A subquery cannot read the outer query where it groups or sorts",
+    "CORRELATED_REFERENCE": "A subquery cannot read the outer query where it groups, sorts or generates rows",
     "HIGHER_ORDER_FUNCTION": "A subquery cannot stand in a lambda",
-    "NON_DETERMINISTIC_LATERAL_SUBQUERIES": "A correlated LATERAL subquery cannot use random values",
+    "NON_DETERMINISTIC_LATERAL_SUBQUERIES": "A LATERAL subquery cannot use random values",
     "UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION": "A subquery in ON cannot read both sides of the join",
     "UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY": "A correlated subquery cannot give a value in ON or ORDER BY",
-    "UNSUPPORTED_IN_EXISTS_SUBQUERY": "IN and EXISTS cannot have a subquery in ORDER BY",
+    "UNSUPPORTED_IN_EXISTS_SUBQUERY": "IN and EXISTS cannot have a subquery in ORDER BY or in a LATERAL join's ON",
 }
 
 

@@ -73,6 +73,11 @@ def invalid_join(reason: str, span: Span) -> ParseException:
     return ParseException("INCOMPATIBLE_JOIN_TYPES", f"{reason}.", span)
 
 
+def invalid_lateral_join(span: Span) -> ParseException:
+    message = "A LATERAL join is INNER, CROSS or LEFT, with no NATURAL or USING."
+    return ParseException("INVALID_LATERAL_JOIN_TYPE", message, span)
+
+
 def mixed_sorting(span: Span) -> ParseException:
     message = "Give one of ORDER BY, CLUSTER BY, and DISTRIBUTE BY with SORT BY."
     return ParseException("UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES", message, span)

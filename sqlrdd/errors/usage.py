@@ -168,3 +168,7 @@ def distinct_within_group(name: str, span: Span | None) -> AnalysisException:
         "With DISTINCT, WITHIN GROUP must sort by the value." if "MISMATCH" in fault else f"`{name}` takes no DISTINCT."
     )
     return AnalysisException(f"INVALID_WITHIN_GROUP_EXPRESSION.{fault}", message, span)
+
+
+def aggregate_in_filter(span: Span | None) -> AnalysisException:
+    return AnalysisException("INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "FILTER cannot use an aggregate.", span)

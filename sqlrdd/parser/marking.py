@@ -15,6 +15,7 @@ from sqlglot import Token
 from sqlglot import TokenType as T
 
 from sqlrdd.datatypes import BOOLEAN, NULL, STRING
+from sqlrdd.errors import parsing
 from sqlrdd.parser.calls import read_call_suffix
 from sqlrdd.parser.literals import read_literal
 from sqlrdd.parser.reader import Reader
@@ -145,6 +146,8 @@ class Marker:
         if cursor.word() == "(" and self.reader.at_query(1):
             self.operand()
             return
+        if cursor.at("( )"):
+            raise parsing.invalid_statement("IN needs at least one value", cursor.span())
         cursor.expect("(")
         self.listed(self.expression)
         cursor.expect(")")

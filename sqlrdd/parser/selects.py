@@ -115,7 +115,7 @@ class _FromMarker(Marker):
         if natural and (criterion or kind in (Kind.SEMI, Kind.ANTI) or words == "CROSS JOIN"):
             raise parsing.invalid_join("NATURAL takes no ON, USING, CROSS, SEMI or ANTI", span)
         if lateral and (natural or criterion == "USING" or kind not in (Kind.INNER, Kind.LEFT)):
-            raise parsing.invalid_join("A LATERAL join is INNER, CROSS or LEFT, with no NATURAL or USING", span)
+            raise parsing.invalid_lateral_join(span)
         if criterion and self.keyword("ON"):
             self.expression()
         elif criterion and self.keyword("USING"):
@@ -128,7 +128,7 @@ class _FromMarker(Marker):
     def _joined(self, kind: Kind, natural: bool = False) -> bool:
         cursor = self.cursor
         if (lateral := bool(cursor.accept("LATERAL"))) and "(" not in (cursor.word(), cursor.word(1), cursor.word(3)):
-            raise parsing.invalid_join("LATERAL takes a subquery or a table function", cursor.span())
+            raise parsing.invalid_statement("LATERAL takes a subquery or a table function", cursor.span())
         right = self._primary()
         self.add(T.JOIN)
         join = partial(syntax.Join, right=right, kind=kind, natural=natural, lateral=lateral, span=right.span)

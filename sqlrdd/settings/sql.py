@@ -5,15 +5,26 @@ from __future__ import annotations
 import os
 import re
 from datetime import timedelta, timezone, tzinfo
+from functools import lru_cache
 
 from sqlrdd.settings.setting import Setting, flag, positive
 
-_OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d)(?::?([0-5]\d))?)?")
+_OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d|(?<=:)\d$)(?::?([0-5]\d))?)?")
+_JAVA_NAMES = """
+    ACT=Australia/Darwin AET=Australia/Sydney AGT=America/Argentina/Buenos_Aires ART=Africa/Cairo AST=America/Anchorage
+    BET=America/Sao_Paulo BST=Asia/Dhaka CAT=Africa/Harare CNT=America/St_Johns CST=America/Chicago CTT=Asia/Shanghai
+    EAT=Africa/Addis_Ababa ECT=Europe/Paris EST=-05:00 HST=-10:00 IET=America/Indiana/Indianapolis IST=Asia/Kolkata
+    JST=Asia/Tokyo MIT=Pacific/Apia MST=-07:00 NET=Asia/Yerevan NST=Pacific/Auckland PLT=Asia/Karachi
+    PNT=America/Phoenix PRT=America/Puerto_Rico PST=America/Los_Angeles SST=Pacific/Guadalcanal VST=Asia/Ho_Chi_Minh
+"""
+_SHORT_NAMES = dict(pair.split("=") for pair in _JAVA_NAMES.split())
 _GREATEST_OFFSET = timedelta(hours=18)
 
 
+@lru_cache(1024)
 def zone_named(name: str) -> tzinfo | None:
     """The zone of a region, such as `Europe/Paris`, or of an offset, such as `+05:30`."""
+    name = _SHORT_NAMES.get(name, name)
     if name in ("UTC", "GMT", "UT", "Z", "Etc/UTC"):
         return timezone(timedelta())
     if parts := _OFFSET.fullmatch(name):
