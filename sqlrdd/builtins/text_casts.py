@@ -17,8 +17,9 @@ from sqlrdd.builtins.number_texts import read_numbers, respell_float, write_deci
 from sqlrdd.builtins.numbers import scale_of
 from sqlrdd.builtins.operations import checked_result, on_vectors
 from sqlrdd.builtins.text.values import read_value, write_value
-from sqlrdd.builtins.texts import on_distinct, patched, value_at
+from sqlrdd.builtins.texts import on_distinct, value_at
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, to_arrow
+from sqlrdd.columns.nested import overlaid
 from sqlrdd.columns.python import map_values
 from sqlrdd.datatypes import (
     BINARY,
@@ -96,7 +97,7 @@ def _by_arrow(vector: Vector, source: DataType, target: DataType) -> Vector:
 def _finished(quick: Vector, left: Array, vector: Vector, one_by_one: Callable[[Vector], Vector]) -> Vector:
     """`quick`, with the rows that a kernel has `left` computed from `vector` in Python."""
     rows = np.flatnonzero(left).astype(INT32)
-    return patched(quick, rows, one_by_one(take(vector, rows))) if len(rows) else quick
+    return overlaid(quick, rows, one_by_one(take(vector, rows))) if len(rows) else quick
 
 
 def write_texts(vector: Vector, type: DataType, zone: str, legacy: bool = False) -> Vector:

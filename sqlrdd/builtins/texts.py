@@ -45,15 +45,6 @@ def changed_together(change: Callable[[str], str], texts: Vector) -> Vector:
     return map_values(change, [texts], [STRING], STRING)
 
 
-def patched(vector: Vector, rows: Array, replacements: Vector) -> Vector:
-    """`vector` with other values in those rows."""
-    if len(rows) == len(vector):
-        return replacements
-    sources = np.arange(len(vector), dtype=INT32)
-    sources[rows] = np.arange(len(vector), len(vector) + len(rows))
-    return flat(take(concat([vector, replacements]), sources))
-
-
 def by_distinct_text(texts: Vector, compute: Callable[[str | None, Array], Vector], type: DataType) -> Vector:
     """Puts together `compute(text, rows)` of each distinct text, or NULL, and the rows that hold it."""
     if not len(texts):

@@ -18,7 +18,7 @@ from sqlrdd.errors import evaluation
 from sqlrdd.kernels.code import Variable
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Buffer, Text
+from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Array, Buffer, Text
 from sqlrdd.kernels.values import Float, Word
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr
@@ -30,10 +30,18 @@ _DIGITS_IN_A_LONG = 18
 
 @on_vectors("hash", strict=False, nullable=False)
 def hashed(call: Call, length: int, *vectors: Vector) -> Vector:
-    [algorithm], hashes = call.options, np.full(length, _SEED, WORDS)
-    for vector, arg in zip(vectors, call.args, strict=True):
-        _mix_column(algorithm, arg.type, _layout(vector, arg.type), hashes)
+    [algorithm] = call.options
+    hashes = hash_values(algorithm, _SEED, length, vectors, [arg.type for arg in call.args])
     return Vector(hashes.astype(INT32) if algorithm is Murmur3 else hashes.view(INT64))
+
+
+def hash_values(
+    algorithm: Algorithm, seed: int, length: int, vectors: Sequence[Vector], given: Sequence[DataType]
+) -> Array:
+    hashes = np.full(length, seed, WORDS)
+    for vector, type in zip(vectors, given, strict=True):
+        _mix_column(algorithm, type, _layout(vector, type), hashes)
+    return hashes
 
 
 def _layout(vector: Vector, type: DataType) -> Any:

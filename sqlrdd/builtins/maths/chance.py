@@ -22,7 +22,7 @@ from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Strings, Vector
-from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.plan.expressions import Attribute, Call, Expr, Literal
 from sqlrdd.rdd.task_context import TaskContext
 
 Source = Callable[[int], Iterator[Array]]
@@ -48,8 +48,7 @@ class _Stream:
         return values[:count]
 
 
-_streams: WeakKeyDictionary[TaskContext, dict[int, _Stream]] = WeakKeyDictionary()
-_call_numbers = itertools.count()
+_streams: WeakKeyDictionary[TaskContext, dict[Attribute, _Stream]] = WeakKeyDictionary()
 
 
 def _partition() -> int:
@@ -58,11 +57,11 @@ def _partition() -> int:
 
 def _draw(call: Call, count: int) -> Array:
     """The call's next values: its stream goes on from batch to batch, and starts anew in each task."""
-    source, seed, number = call.options[:3]
+    source, seed, identity = call.options[:3]
     streams = _streams.setdefault(task, {}) if (task := TaskContext.get()) else {}
-    if number not in streams:
-        streams[number] = _Stream(source(seed + _partition()))
-    return streams[number].take(count)
+    if identity not in streams:
+        streams[identity] = _Stream(source(seed + _partition()))
+    return streams[identity].take(count)
 
 
 @kernel
@@ -124,7 +123,7 @@ def _row_numbers(partition: int) -> Iterator[Array]:
 
 @on_vectors("random", deterministic=False, nullable=False)
 def drawn(call: Call, length: int) -> Vector:
-    """The options are the source, the seed, a number that tells the call from others, and a string's size."""
+    """The options are the source, the seed, a column id that tells the call from its copies, and a string's size."""
     if call.type != STRING:
         return Vector(_draw(call, length))
     size = call.options[3]
@@ -137,7 +136,7 @@ def drawing(name: str, source: Source, seed: Expr | None, type: DataType, size: 
     if seed and seed.type not in (INT, LONG, NULL):
         raise evaluation.wrong_argument_type(name, "an INT or a BIGINT as its seed", seed.type.sql)
     start = constant(seed, name, "seed", int) or 0 if seed else int.from_bytes(os.urandom(8), signed=True)
-    return Call(drawn, (), type, options=(source, start, next(_call_numbers), size))
+    return Call(drawn, (), type, options=(source, start, Attribute.new("stream", LONG), size))
 
 
 @function("rand", "random", constants=[0])
