@@ -20,6 +20,7 @@ from sqlrdd.datatypes import (
     STRING,
     DataType,
     Decimal,
+    Interval,
     Nested,
     Numeric,
     is_orderable,
@@ -81,7 +82,7 @@ def test(operation: Operation, *args: Expr) -> Expr:
 def compare(operation: Operation, rules: Rules, left: Expr, right: Expr) -> Expr:
     if not (type := _compared_as(operation, rules, left, right)):
         raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
-    if not is_orderable(type) and not (type == CALENDAR_INTERVAL and operation in (equal, same)):
+    if not is_orderable(type):
         raise nested.not_orderable(operation.name, type.sql)
     return test(operation, order_key(cast(left, type, rules)), order_key(cast(right, type, rules)))
 
@@ -92,7 +93,8 @@ def _compared_as(operation: Operation, rules: Rules, left: Expr, right: Expr) ->
         return left.type if nameless(left.type) == nameless(right.type) else tightest(left.type, right.type, rules)
     if rules.legacy and len(given - {NULL}) == 2:
         if STRING in given and not isinstance(other := (given - {STRING}).pop(), Nested):
-            return DOUBLE if isinstance(other, Decimal) else other
+            is_interval = isinstance(other, Interval) or other == CALENDAR_INTERVAL
+            return None if is_interval else DOUBLE if isinstance(other, Decimal) else other
         if BOOLEAN in given and operation in (equal, same) and isinstance(other := (given - {BOOLEAN}).pop(), Numeric):
             return other
     type = common_type([left.type, right.type], rules)

@@ -16,6 +16,7 @@ from sqlrdd.builtins.datetimes.pieces import Fixed, Fraction, Section, pieces_of
 from sqlrdd.builtins.number_texts import read_numbers, respell_float, write_decimal
 from sqlrdd.builtins.numbers import scale_of
 from sqlrdd.builtins.operations import checked_result, on_vectors
+from sqlrdd.builtins.text.nested import write_nested
 from sqlrdd.builtins.text.values import read_value, write_value
 from sqlrdd.builtins.texts import on_distinct, value_at
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, to_arrow
@@ -33,6 +34,7 @@ from sqlrdd.datatypes import (
     Floating,
     Integral,
     Interval,
+    Nested,
     Numeric,
 )
 from sqlrdd.errors import evaluation
@@ -110,6 +112,8 @@ def write_texts(vector: Vector, type: DataType, zone: str, legacy: bool = False)
         return vector
     if (length := len(vector)) < _WORTH_A_KERNEL:
         return one_by_one(vector)
+    if isinstance(type, Nested):
+        return write_nested(vector, type, partial(write_texts, zone=zone, legacy=legacy))
     if type in DATETIMES:
         return write_times(vector, type, _DATE if type == DATE else _WRITTEN_TIMESTAMP, zone)
     if isinstance(type, Floating):

@@ -130,8 +130,25 @@ def is_first(lists: Lists) -> Array:
     return mask
 
 
+@kernel
+def _match_by_scanning(code: Kernel, owners: Buffer, sought: Column, offsets: Buffer, among: Column) -> Buffer:
+    found = code.new_buffer(INT32, owners.length)
+    with code.loop(owners.length) as at:
+        element, row = sought[at], owners.word(at)
+        other, end = code.variable(offsets.word(row)), offsets.word(row + 1)
+        with code.repeat() as stop_if:
+            stop_if(other.value >= end)
+            stop_if(element.same_as(among[other.value]))
+            other.value += 1
+        found[at] = (other.value < end).choose(other.value, code.word(-1))
+    return found
+
+
 def matches(sought: Lists, among: Lists) -> Array:
     """For each element of `sought`, which of the elements of `among` in the same row equals it; -1 if none does."""
+    if np.dot(sought.lengths, among.lengths) <= _SHORT * (len(sought.elements) + len(among.elements)):
+        found: Array = _match_by_scanning(sought.owners, sought.elements, among.offsets, among.elements)
+        return found
     together = Lists.joined([Lists(among.offsets, among.elements), Lists(sought.offsets, sought.elements)])
     ends = gather(among.offsets[1:], sought.owners)
     firsts = gather(first_equal(together), ends + np.arange(len(ends))) - gather(sought.offsets, sought.owners)

@@ -57,6 +57,22 @@ def counted(firsts: Array, offsets: Array, step: int = 1) -> Array:
     return numbers
 
 
+@kernel
+def _count_true(code: Kernel, mask: Buffer, offsets: Buffer, length: Word) -> Buffer:
+    """From a running total, since a loop for each short array would mispredict its end."""
+    totals, counts = code.new_buffer(INT32, mask.length), code.new_buffer(INT32, length)
+    total, before = code.variable(code.word(0)), code.variable(code.word(0))
+    with code.loop(mask.length) as element:
+        total.value += mask[element].word
+        totals[element] = total.value
+    total.value = code.word(0)
+    with code.loop(length) as row:
+        with code.when((end := offsets.word(row + 1)) != 0):
+            total.value = totals.word(end - 1)
+        counts[row], before.value = total.value - before.value, total.value
+    return counts
+
+
 def both(first: Array | None, second: Array | None) -> Array | None:
     """Of two masks, in which None means all."""
     return second if first is None else first if second is None else first & second
@@ -182,13 +198,14 @@ class Lists:
 
     def count(self, mask: Array) -> Array:
         """For each row, for how many of its elements `mask` is true."""
-        return np.diff(offsets_of(mask)[self.offsets])
+        counts: Array = _count_true(mask, self.offsets, len(self))
+        return counts
 
     def kept(self, mask: Array | None) -> Lists:
         """With only the elements for which `mask` is true."""
         if mask is None or (chosen := positions(mask)) is None:
             return self
-        return Lists(offsets_of(mask)[self.offsets], take(self.elements, chosen), self.valid)
+        return Lists(offsets_of(self.count(mask)), take(self.elements, chosen), self.valid)
 
     def null_unless(self, keep: Array | None) -> Lists:
         if keep is None or keep.all():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlrdd.columns.nested import Lists, present
+from sqlrdd.columns.nested import Lists, overlaid, present
 from sqlrdd.errors.evaluation import text_too_long
 from sqlrdd.kernels.gather import gather, repeated
 from sqlrdd.kernels.jit import Kernel, kernel
@@ -36,6 +36,12 @@ def _strings(*texts: str) -> Strings:
 
 def constant_texts(text: str, length: int) -> Vector:
     return repeated(Vector(_strings(text)), length)
+
+
+def or_else(texts: Vector, text: str) -> Vector:
+    """With `text` for each NULL."""
+    missing = np.flatnonzero(~present(texts))
+    return overlaid(texts, missing, constant_texts(text, len(missing)))
 
 
 def written(write: Callable[..., int], length: int, room: int, *arguments: Any) -> Strings:

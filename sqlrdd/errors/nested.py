@@ -146,6 +146,12 @@ def unsuitable_schema(function: str, type: str, rule: str) -> AnalysisException:
     return _mismatch("INVALID_JSON_SCHEMA", f"`{function}` cannot take {type}: {rule}.")
 
 
+def nested_cell(name: str, type: str) -> AnalysisException:
+    return AnalysisException(
+        "UNSUPPORTED_DATATYPE", f"`{name}` cannot be of type {type}: a cell of CSV holds one value."
+    )
+
+
 def invalid_corrupt_column(name: str) -> AnalysisException:
     return AnalysisException(
         "INVALID_CORRUPT_RECORD_TYPE", f"`{name}` holds malformed records, so it must be a STRING."

@@ -29,3 +29,9 @@ CORRUPT_COLUMN = Setting(
     str,
     "The column that gets malformed JSON and CSV records.",
 )
+INSERTS_BEFORE_LAST = Setting(
+    "spark.sql.legacy.negativeIndexInArrayInsert",
+    "false",
+    flag,
+    "Whether `array_insert` at -1 puts the value before the last element, as in Spark 3.4.",
+)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.collections.arguments import an_array, element_of, exactly, integers, with_item
 from sqlrdd.builtins.collections.parts import each, field_at
@@ -12,12 +10,14 @@ from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.columns.keys import comparable
 from sqlrdd.columns.lists import search
-from sqlrdd.columns.nested import Spans, both, element_type, members_of, picked
+from sqlrdd.columns.nested import Spans, both, element_type, members_of, null_unless, picked, present
 from sqlrdd.datatypes import INT, LONG, NULL, STRING, Array, Integral, Map, Struct
 from sqlrdd.errors import evaluation, nested
 from sqlrdd.kernels import memory
 from sqlrdd.kernels.gather import validity
-from sqlrdd.kernels.vector import Vector
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import Buffer
+from sqlrdd.kernels.vector import Column, Vector
 from sqlrdd.plan.expressions import Call, Coalesce, Expr, Literal, Mode
 from sqlrdd.settings.nested import SIZE_OF_NULL
 
@@ -53,19 +53,29 @@ def array_size(rules: Rules, col: Expr) -> Expr:
     return size_of(an_array("array_size", col, rules))
 
 
+@kernel
+def _locate(code: Kernel, starts: Buffer, lengths: Buffer, indexes: Column, from_one: bool) -> Buffer:
+    """The element at each index, or -1."""
+    places = code.new_buffer(memory.INT32, starts.length)
+    with code.loop(starts.length) as row:
+        given, length = indexes[row], lengths.word(row)
+        index = given.value.word
+        if from_one:
+            code.fail_if(given.valid & (index == 0), nested.index_of_zero)
+            index = (given.value < 0).choose(index + length, index - 1)
+        places[row] = (given.valid & (index < length)).choose(starts.word(row) + index, code.word(-1))
+    return places
+
+
 @on_vectors("element", fallible=True, nullable=True)
 def element(call: Call, length: int, arrays: Vector, indexes: Vector) -> Vector:
     """The option says whether indexes count from 1, and back from -1, rather than from 0."""
-    spans, given, [from_one] = Spans.of(arrays, call.args[0].type), integers(indexes), call.options
-    asked = both(spans.valid, validity(indexes))
-    asked = np.ones(length, bool) if asked is None else asked
-    if from_one and (asked & (given == 0)).any():
-        raise nested.index_of_zero()
-    index = np.where(given < 0, given + spans.lengths, given - 1) if from_one else given
-    inside = (index >= 0) & (index < spans.lengths)
-    if call.mode is Mode.ANSI and (outside := asked & ~inside).any():
-        raise nested.index_out_of_range(given[row := outside.argmax()], spans.lengths[row], from_one)
-    return picked(spans.elements, call.type, (spans.starts + index).astype(memory.INT32), asked & inside)
+    spans, [from_one] = Spans.of(arrays, call.args[0].type), call.options
+    indexes = null_unless(indexes, spans.valid)
+    found = (places := _locate(spans.starts, spans.lengths, indexes, from_one)) >= 0
+    if call.mode is Mode.ANSI and (outside := present(indexes) & ~found).any():
+        raise nested.index_out_of_range(integers(indexes)[row := outside.argmax()], spans.lengths[row], from_one)
+    return picked(spans.elements, call.type, places, found)
 
 
 def find_keys(call: Call, maps: Vector, keys: Vector) -> tuple[Vector, memory.Array, memory.Array, memory.Array | None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,20 @@ import numpy as np
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type, same_shape
 from sqlrdd.builtins.registry import Rules
-from sqlrdd.datatypes import NULL, Array, DataType, Decimal, Integral, Map, Nested, is_orderable, parts_of, with_parts
+from sqlrdd.datatypes import (
+    BINARY,
+    NULL,
+    STRING,
+    Array,
+    DataType,
+    Decimal,
+    Integral,
+    Map,
+    Nested,
+    is_orderable,
+    parts_of,
+    with_parts,
+)
 from sqlrdd.errors import evaluation, nested
 from sqlrdd.kernels import memory
 from sqlrdd.kernels.gather import flat, stored_as
@@ -85,3 +99,11 @@ def exactly(function: str, argument: Expr, type: DataType, rules: Rules) -> Expr
     if argument.type not in (type, NULL):
         raise evaluation.wrong_argument_type(function, type.sql, argument.type.sql)
     return cast(argument, type, rules)
+
+
+def common_key(function: str, maps: Sequence[Expr], rules: Rules) -> DataType:
+    """Strings are not read as other types: a key must not become NULL."""
+    keys = dict.fromkeys(map_type(function, map).key for map in maps)
+    if not (key := common_type(keys, rules)) or (STRING in keys and key not in (STRING, BINARY)):
+        raise evaluation.types_differ(function, [map.type.sql for map in maps])
+    return key

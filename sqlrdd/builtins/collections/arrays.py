@@ -18,6 +18,7 @@ from sqlrdd.errors import evaluation, nested
 from sqlrdd.kernels.gather import concat, take, validity
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.settings.nested import INSERTS_BEFORE_LAST
 
 
 @function("array")
@@ -90,6 +91,7 @@ def inserted(call: Call, length: int, arrays: Vector, places: Vector, values: Ve
     present = np.ones(length, bool) if old.valid is None else old.valid
     if (present & (place == 0)).any():
         raise nested.index_of_zero()
+    place = place - (place < 0) * call.options[0]
     lengths = np.maximum(old.lengths + 1, abs(place)) * present
     offsets, index = offsets_of(lengths), np.where(place > 0, place - 1, lengths + place)
     padding = np.where(place > 0, 0, lengths - old.lengths - 1)  # NULLs between the new first element and the old ones.
@@ -112,7 +114,7 @@ def array_insert(rules: Rules, arr: Expr, pos: Expr, value: Expr) -> Expr:
     if not isinstance(pos.type, Integral) or pos.type == LONG:
         raise evaluation.wrong_argument_type("array_insert", "an INT as its position", pos.type.sql)
     arr, value = with_item("array_insert", arr, value, rules)
-    return Call(inserted, (arr, pos, value), arr.type)
+    return Call(inserted, (arr, pos, value), arr.type, options=(INSERTS_BEFORE_LAST.read(rules.conf),))
 
 
 @on_vectors("slice", fallible=True)

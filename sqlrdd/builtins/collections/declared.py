@@ -3,8 +3,10 @@
 from sqlrdd.builtins.collections import (  # noqa: F401
     access,
     arrays,
+    csv,
     generators,
     json,
+    keywords,
     lambdas,
     maps,
     sequences,

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sqlrdd.builtins.casts import cast
-from sqlrdd.builtins.coercion import common_type
-from sqlrdd.builtins.collections.arguments import element_of, map_type
+from sqlrdd.builtins.collections.arguments import common_key, element_of, map_type
 from sqlrdd.builtins.collections.arrays import zip_arrays
 from sqlrdd.builtins.collections.maps import checked_map
 from sqlrdd.builtins.collections.parts import comparable_lists, each, field_at, lists_of, make_entry, map_of
@@ -226,8 +225,7 @@ def map_zip_with(rules: Rules, col1: Expr, col2: Expr, f: Expr) -> Expr:
     {tea -> -1, cake -> null}
     """
     left, right = (map_type("map_zip_with", col) for col in (col1, col2))
-    if not (key := common_type([left.key, right.key], rules, reading_text=rules.legacy)):
-        raise evaluation.types_differ("map_zip_with", [left.key.sql, right.key.sql])
+    key = common_key("map_zip_with", [col1, col2], rules)
     maps = cast(col1, Map(key, left.value), rules), cast(col2, Map(key, right.value), rules)
     triple = Struct((Field("key", key), Field("left", left.value), Field("right", right.value)))
     triples = Call(aligned, maps, Array(triple))

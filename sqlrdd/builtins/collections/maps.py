@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlrdd.builtins.casts import unified
 from sqlrdd.builtins.collections.access import find_keys, get
-from sqlrdd.builtins.collections.arguments import a_map, an_array, element_of, exactly, map_type, with_item
+from sqlrdd.builtins.collections.arguments import a_map, an_array, common_key, element_of, exactly, map_type, with_item
 from sqlrdd.builtins.collections.arrays import chained
 from sqlrdd.builtins.collections.parts import each, entries_of, lists_of, make_array, make_entry
 from sqlrdd.builtins.operations import on_vectors
@@ -115,8 +115,7 @@ def map_concat(rules: Rules, *cols: Expr) -> Expr:
     """
     if not cols:
         return Literal((), Map(STRING, STRING))
-    for col in cols:
-        map_type("map_concat", col)
+    common_key("map_concat", cols, rules)
     entries = [entries_of(each) for each in unified("map_concat", cols, rules)]
     return checked_map(rules, Call(chained, tuple(entries), entries[0].type))
 

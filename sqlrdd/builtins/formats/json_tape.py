@@ -147,6 +147,10 @@ def _tokenize(
                 state.value = table[state.value * WIDTH + byte.value]
                 token_ends_if(state.value >= STOPPED)
                 at.value += 1
+                with code.when(byte.value == ord('"')), code.repeat() as leaves_state_if:
+                    leaves_state_if(at.value >= end)  # In a string, no look-up need wait for the one before.
+                    leaves_state_if(table[state.value * WIDTH + tape.data[at.value]] != state.value)
+                    at.value += 1
                 start.value = (state.value < IN_TOKEN).choose(at.value, start.value)
             kind.value = state.value - STOPPED
             stop_if(kind.value >= Kind.END)

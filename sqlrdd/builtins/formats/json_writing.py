@@ -15,9 +15,9 @@ from sqlrdd.builtins.formats.json_tape import Tape
 from sqlrdd.builtins.text.values import write_value
 from sqlrdd.builtins.text_casts import read_texts, write_texts
 from sqlrdd.columns.lists import sorted_order
-from sqlrdd.columns.nested import Lists, counted, element_type, members_of, null_unless, offsets_of, overlaid, present
+from sqlrdd.columns.nested import Lists, counted, element_type, members_of, null_unless, offsets_of, overlaid
 from sqlrdd.columns.python import from_python, map_values, to_python
-from sqlrdd.columns.texts import Brackets, constant_texts, joined_columns, joined_lists, written
+from sqlrdd.columns.texts import Brackets, constant_texts, joined_columns, joined_lists, or_else, written
 from sqlrdd.datatypes import DOUBLE, STRING, DataType
 from sqlrdd.kernels.gather import flat, gather, take, validity
 from sqlrdd.kernels.jit import Kernel, kernel
@@ -32,11 +32,6 @@ _PLAIN_SCALE = 6  # Past it, Java may write a decimal with an exponent.
 def json_texts(vector: Vector, type: DataType, options: JsonOptions) -> Vector:
     """Each value as JSON; NULL stays NULL."""
     return _Writing(options).values(vector, type, "\n")
-
-
-def _or_null(texts: Vector) -> Vector:
-    missing = np.flatnonzero(~present(texts))
-    return overlaid(texts, missing, constant_texts("null", len(missing)))
 
 
 def _floats(numbers: Vector, type: DataType) -> Vector:
@@ -90,14 +85,14 @@ class _Writing:
             members.sort(key=lambda member: member[0].name)
         keys = to_python(self.quoted(from_python([field.name for field, _ in members], STRING)), STRING)
         texts = [self.values(member, field.type, f"{margin}  ") for field, member in members]
-        columns = texts if self.options.omits_nulls else list(map(_or_null, texts))
+        columns = texts if self.options.omits_nulls else [or_else(column, "null") for column in texts]
         objects = joined_columns(columns, len(structs), [key + self.colon for key in keys], *self._braces(margin))
         return null_unless(objects, validity(structs))
 
     def _maps(self, maps: Lists, type: types.Map, margin: str) -> Vector:
         keys, values = members_of(maps.elements, element_type(type))
         keys = _key_texts(keys, type.key)
-        texts = [self.quoted(keys), _or_null(self.values(values, type.value, f"{margin}  "))]
+        texts = [self.quoted(keys), or_else(self.values(values, type.value, f"{margin}  "), "null")]
         entries = joined_columns(texts, len(keys), ["", ""], self.colon, Brackets())
         if self.options.sorts_keys:
             entries = take(entries, sorted_order(maps.holding(keys), descending=False, nulls_first=True))
