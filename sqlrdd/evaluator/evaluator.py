@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+from sqlrdd import datatypes as types
 from sqlrdd.builtins.comparison import equal, test
 from sqlrdd.columns.arrow import full_dtype
 from sqlrdd.columns.batch import Batch
@@ -18,11 +20,12 @@ from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
 from sqlrdd.evaluator.lambdas import compile_scoped
 from sqlrdd.evaluator.sharing import share
-from sqlrdd.kernels.gather import flat, repeated, stored_as, take, validity
+from sqlrdd.kernels.gather import concat, flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import (
+    FALSE,
     And,
     Attribute,
     Call,
@@ -40,6 +43,7 @@ from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.operation import Form
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
+_MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
 _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
 
 
@@ -95,7 +99,20 @@ class Evaluator:
     def _fusion(self) -> Fusion:
         return Fusion(self._exprs)
 
+    @cached_property
+    def _most_rows(self) -> int:
+        fan_out = max(_fan_out(part) for expr in [FALSE, *self.exprs] for part in expr.walk())
+        return max(_MOST_ELEMENTS // fan_out, 1) if fan_out > _SMALL_FAN_OUT else sys.maxsize
+
+    def pieces(self, batch: Batch) -> list[Batch]:
+        """The batch, cut up if each row may make many elements."""
+        if batch.length <= (rows := self._most_rows):
+            return [batch]
+        return [batch.slice(start, start + rows) for start in range(0, batch.length, rows)]
+
     def __call__(self, batch: Batch) -> list[Vector]:
+        if batch.length > self._most_rows:
+            return list(map(concat, zip(*map(self, self.pieces(batch.only(self.reads))), strict=True)))
         batch = self._with_shared(batch)
         if batch.length < self._fuse_from:
             return [step(batch) for step in self._unfused]
@@ -107,7 +124,7 @@ class Evaluator:
 
     def feed(self, batch: Batch, consume: Callable[[Shapes, list[Vector]], None]) -> None:
         """Let a kernel of `consume` compute the expressions in its own loop, without storing them."""
-        if batch.length < self._fuse_from:
+        if not self._fuse_from <= batch.length <= self._most_rows:
             slots = tuple(Slot(index, expr.type, False) for index, expr in enumerate(self._exprs))
             consume(shapes(slots), [_canonical(vector, slot) for vector, slot in zip(self(batch), slots, strict=True)])
         else:
@@ -163,6 +180,16 @@ def _in_small_steps(expr: Expr) -> Expr | None:
             parts = type(expr)(tuple(type(expr)(terms[start : start + _MOST_OPERANDS]) for start in starts))
             return _in_small_steps(parts) or parts
     return None
+
+
+def _fan_out(expr: Expr) -> int:
+    """How many elements `expr` may make for each row, out of next to no data."""
+    match expr:
+        case Literal(tuple(elements), types.Array() | types.Map()):
+            return len(elements)
+        case Call(operation) if operation.name in ("sequence", "array_repeat"):
+            return _GUESSED_FAN_OUT
+    return 0
 
 
 def _is_emitted(expr: Expr) -> bool:

@@ -11,10 +11,11 @@ from sqlrdd.columns.nested import Lists, Spans, both, null_unless
 from sqlrdd.datatypes import BOOLEAN
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.branches import Compute, is_true, only_where
+from sqlrdd.evaluator.sharing import scratch_column
 from sqlrdd.kernels.gather import concat, gather, positions, take, validity
 from sqlrdd.kernels.memory import INT32, Array
 from sqlrdd.kernels.vector import Vector
-from sqlrdd.plan.expressions import FALSE, Attribute, Expr, Or
+from sqlrdd.plan.expressions import FALSE, Expr, Or
 from sqlrdd.plan.lambdas import Accumulate, AnyElement, Lambda, Let, Scoped, SortWith, Transform
 
 Compile = Callable[[Expr], Compute]
@@ -69,7 +70,7 @@ def _any_element(expr: AnyElement, array: Compute, body: _Body, compile: Compile
             truths = body.of_elements(batch, lists)
         except PySparkException:  # Perhaps for an element that is never reached.
             assert isinstance(expr.function, Lambda)
-            so_far = Attribute.new("found", BOOLEAN)
+            so_far = scratch_column(BOOLEAN)
             step = Lambda((so_far, *body.parameters), Or((so_far, expr.function.body)))
             return compile(Accumulate(expr.array, FALSE, step))(batch)
         found, known = lists.count(is_true(truths)) > 0, validity(truths)

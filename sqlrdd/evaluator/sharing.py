@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlrdd.plan.expressions import Alias, Call, Expr
+from sqlrdd.datatypes import DataType
+from sqlrdd.plan.expressions import Alias, Attribute, Call, Expr
 from sqlrdd.plan.lambdas import Lambda, Scoped
 from sqlrdd.plan.operation import Form
+
+_scratch_ids = itertools.count(-(1 << 40), -1)
+
+
+def scratch_column(type: DataType) -> Attribute:
+    """A column made while a query runs. In an executor, `Attribute.new` would repeat the driver's ids."""
+    return Attribute(next(_scratch_ids), "scratch", type)
 
 
 def share(exprs: Sequence[Expr]) -> tuple[list[Alias], list[Expr]]:
@@ -37,7 +46,7 @@ def share(exprs: Sequence[Expr]) -> tuple[list[Alias], list[Expr]]:
         if expr not in shared:
             return expr.map_children(rewritten)
         if expr not in columns:
-            columns[expr] = Alias.new(expr.map_children(rewritten), "shared")
+            columns[expr] = Alias(expr.map_children(rewritten), scratch_column(expr.type))
         return columns[expr].attribute
 
     results = list(map(rewritten, exprs) if shared else exprs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def _generate(
     batches: Iterator[Batch],
     task: TaskContext,
 ) -> Iterator[Batch]:
-    for batch in batches:
+    for batch in chain.from_iterable(map(arrays.pieces, batches)):
         lists = Lists.of(arrays(batch)[0], arrays.exprs[0].type)
         new, owners = {element.id: lists.elements}, lists.owners
         if position:
