@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 from sqlrdd.binder.scope import Context, Relation
 from sqlrdd.binder.sets import common_types, with_types
@@ -17,6 +17,9 @@ from sqlrdd.plan.subqueries import Subquery, renewed
 from sqlrdd.settings.sql import RECURSION_LEVEL_LIMIT
 from sqlrdd.syntax import queries as syntax
 from sqlrdd.syntax.base import Query
+
+MAX_COPIED = 5000
+"""The most operators in a definition that is used again. A chain of such would double the plan at each link."""
 
 
 def with_definitions(node: syntax.With, context: Context) -> Context:
@@ -41,7 +44,15 @@ def _named(definition: syntax.Definition, query: Query, context: Context) -> Rel
 def _uses(relation: Relation) -> Callable[[], Relation]:
     """The first use needs no copy, which keeps a long chain of definitions linear."""
     plan, uses = relation.exact(), count()
-    return lambda: relation.like(renewed(plan) if next(uses) else plan)
+
+    def use() -> Relation:
+        if not next(uses):
+            return relation.like(plan)
+        if next(islice(plan.walk(), MAX_COPIED, None), None):
+            raise analysis.definitions_too_large(MAX_COPIED)
+        return relation.like(renewed(plan))
+
+    return use
 
 
 def _recursive(definition: syntax.Definition, query: Query, context: Context) -> Relation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from sqlrdd.binder import calls, stars, subqueries, windows
@@ -19,6 +19,7 @@ from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing, usage
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.expressions import Attribute, Expr, InSet, Literal, all_of, any_of
+from sqlrdd.plan.lambdas import let
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression, QualifiedName
 
@@ -206,11 +207,15 @@ class ExpressionBinder:
 
     def _case(self, node: syntax.Case) -> Expr:
         subject = node.subject and self.bind(node.subject)
-        branches = []
-        for test, result in node.branches:
-            condition = self.call("=", subject, self.bind(test)) if subject else self.condition(test, "WHEN")
-            branches.append((condition, self.bind(result)))
-        return case_when(self.rules, branches, self.bind(node.otherwise) if node.otherwise else Literal(None, NULL))
+        tests = [self.bind(test) if subject else self.condition(test, "WHEN") for test, _ in node.branches]
+        results = [self.bind(result) for _, result in node.branches]
+        otherwise = self.bind(node.otherwise) if node.otherwise else Literal(None, NULL)
+
+        def choosing(value: Expr | None) -> Expr:
+            conditions = [self.call("=", value, test) for test in tests] if value else tests
+            return case_when(self.rules, list(zip(conditions, results, strict=True)), otherwise)
+
+        return _repeating(subject, choosing) if subject else choosing(None)
 
     def _in_list(self, node: syntax.InList) -> Expr:
         rows = [part.items for part in (node.child, *node.items) if isinstance(part, syntax.Row)]
@@ -222,13 +227,18 @@ class ExpressionBinder:
             if all(map(is_constant, items)):
                 with suppress(PySparkException):  # A bad item is an error only if a row gets as far as it.
                     return InSet(child, tuple(dict.fromkeys([item.value for item in as_literals(items)])))
-        return any_of([self.call("=", child, item) for item in items])
+        return _repeating(child, lambda value: any_of([self.call("=", value, item) for item in items]))
 
     def _row_in_list(self, members: list[Expr], *rows: list[Expr]) -> Expr:
         """Rows compare as structs, in which NULL equals NULL."""
         if other := next((row for row in rows if len(row) != len(members)), None):
             raise analysis.in_lengths_differ(len(members), len(other), None)
         return any_of([all_of([self.call("<=>", *pair) for pair in zip(members, row, strict=True)]) for row in rows])
+
+
+def _repeating(value: Expr, use: Callable[[Expr], Expr]) -> Expr:
+    """What `use` makes of a value that it repeats. The optimizer sees through a repeat, so a small one stays."""
+    return use(value) if value.deterministic and not _is_large(value) else let([value], use)
 
 
 def _is_large(expr: Expr) -> bool:

@@ -35,13 +35,13 @@ def _generating(plan: Plan, generated: Generated, names: Sequence[str], node: Fu
     return Project(stages.over(plan), (*passed(plan.output), *columns)), [column.attribute for column in columns]
 
 
-def _generator(call: Function, binder: ExpressionBinder) -> Generated:
-    if call.name.startswith("unnest"):
-        return _unnest(call, binder)
+def _generator(call: Function, binder: ExpressionBinder, outer: bool) -> Generated:
+    if call.name in ("unnest", "unnest with ordinality"):
+        return _unnest(call, binder).replace(outer=outer)
     known = call.name in FUNCTIONS or binder.clause == "LATERAL VIEW"
     if not known or not isinstance(generated := binder.bind(call, generating=True), Generated):
         raise usage.not_a_table_function(call.name, known, call.span)
-    return generated
+    return generated.replace(outer=generated.outer or outer)
 
 
 def _unnest(call: Function, binder: ExpressionBinder) -> Generated:
@@ -61,10 +61,7 @@ def _unnest(call: Function, binder: ExpressionBinder) -> Generated:
 
 def bind_lateral_view(node: LateralView, source: Relation, context: Context) -> Relation:
     binder = ExpressionBinder(context, source.scope, "LATERAL VIEW")
-    generated = _generator(node.call, binder)
-    plan, columns = _generating(
-        source.plan, generated.replace(outer=generated.outer or node.outer), node.columns, node.call
-    )
+    plan, columns = _generating(source.plan, _generator(node.call, binder, node.outer), node.columns, node.call)
     return Relation(plan, Scope([*source.scope.entries, *(Entry(column, (node.name.lower(),)) for column in columns)]))
 
 
@@ -72,7 +69,7 @@ def is_generator(call: Function, context: Context) -> bool:
     return call.name != "range" and not routines.find(call, context)
 
 
-def bind_table_function(call: Function, context: Context, beside: Plan = ONE_ROW) -> Relation:
+def bind_table_function(call: Function, context: Context, beside: Plan = ONE_ROW, outer: bool = False) -> Relation:
     """A generator runs for each row of `beside`, whose columns stay in the plan and are left out of the scope."""
     binder = ExpressionBinder(context, Scope(), "FROM")
     calls.refuse_clauses(call)
@@ -80,7 +77,7 @@ def bind_table_function(call: Function, context: Context, beside: Plan = ONE_ROW
         return Relation.of(routines.call_table(routine, call, binder), (call.name,))
     if call.name == "range":
         return Relation.of(_range(call, binder))
-    plan, columns = _generating(beside, _generator(call, binder), (), call)
+    plan, columns = _generating(beside, _generator(call, binder, outer), (), call)
     return Relation(plan, Scope(map(Entry, columns)))
 
 

@@ -18,7 +18,7 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes.clock import at_present
 from sqlrdd.builtins.functions import call, rules_of
-from sqlrdd.datatypes import DOUBLE, INT, LONG
+from sqlrdd.datatypes import BOOLEAN, DOUBLE, INT, LONG
 from sqlrdd.errors import analysis, parsing
 from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import Attribute, Expr, Literal
@@ -28,7 +28,7 @@ from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax import queries as syntax
 from sqlrdd.syntax.base import Expression, Query
-from sqlrdd.syntax.expressions import Star
+from sqlrdd.syntax.expressions import Constant, Star
 
 _FILE_FORMATS = ("parquet", "csv", "json", "orc", "text", "avro", "xml", "binaryfile")
 _EVERYTHING = syntax.Select((Star(),))
@@ -119,12 +119,9 @@ def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
     """A generator simply runs on the left rows, unless a condition has to choose which of them are padded."""
     inner = replace(context, outer=ExpressionBinder(context, left.scope, "LATERAL"))
     table = node.right.child if isinstance(node.right, syntax.Aliased) else node.right
-    if (
-        node.kind is Kind.INNER
-        and isinstance(table, syntax.TableFunction)
-        and generators.is_generator(table.call, context)
-    ):
-        right = generators.bind_table_function(table.call, inner, beside=left.plan)
+    simple = node.kind is Kind.INNER or node.condition in (None, Constant(True, BOOLEAN))
+    if simple and isinstance(table, syntax.TableFunction) and generators.is_generator(table.call, context):
+        right = generators.bind_table_function(table.call, inner, left.plan, outer=node.kind is Kind.LEFT)
         plan, scope = _aliased(node.right, right) if isinstance(node.right, syntax.Aliased) else right
         both = Relation(plan, Scope(left.scope.entries + scope.entries))
         return bind_where(node.condition, both, context) if node.condition else both

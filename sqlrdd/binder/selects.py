@@ -50,11 +50,10 @@ def bind_where(condition: Expression, source: Relation, context: Context) -> Rel
 def bind_select(
     node: Select, source: Relation, context: Context, arrange: Arrange | None = None, clause: str = "SELECT"
 ) -> Relation:
-    node, (plan, scope) = with_time_window(
-        node, bind_where(node.where, source, context) if node.where else source, context
-    )
+    source = bind_where(node.where, source, context) if node.where else source
+    node, (plan, scope) = with_time_window(node, source, context)
     binder = ExpressionBinder(context, scope, clause, stages := Stages())
-    items = list(selected_items(node.items, binder, stages))
+    items = list(_selected(node.items, binder, stages))
     qualify = node.qualify and _qualify(node.qualify, binder, stages)
     grouped = bool(node.group_by or node.having or binder.aggregates)
     ordering = ExpressionBinder(context, Scope() if node.distinct else scope, "ORDER BY")
@@ -70,6 +69,7 @@ def bind_select(
         exprs = [grouping.lift(item.expr, item.node.span, selected=not stages) for item in items]
         selected = grouping.reductions
         having = node.having and grouping.lift(_having(node.having, keys, items, binder, stages), node.having.span)
+        # Spark computes an aggregate for ORDER BY only where HAVING has needed none of its own.
         if arrange and arrangement.aggregates and grouping.reductions > selected:
             raise analysis.sorted_by_aggregate(arrange.order[0].span if arrange.order else None)
         qualify = qualify and grouping.lift(qualify, node.span)
@@ -84,7 +84,7 @@ def bind_select(
     return Relation(plan, Scope([item.entry._replace(attribute=column.attribute) for column, item in pairs]))
 
 
-def selected_items(nodes: Sequence[Expression], binder: ExpressionBinder, stages: Stages) -> Iterator[Item]:
+def _selected(nodes: Sequence[Expression], binder: ExpressionBinder, stages: Stages) -> Iterator[Item]:
     seen: set[tuple[int, str]] = set()
     for node in stars.with_patterns(nodes, binder):
         for item in stars.expand(node, binder) if isinstance(node, syntax.Star) else _items(node, binder, stages):

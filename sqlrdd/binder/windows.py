@@ -12,7 +12,7 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.windows import OF_THE_FRAME, WINDOW_FUNCTIONS
 from sqlrdd.datatypes import DATE, DATETIMES, INT, DataType, DayTimeInterval, Interval, Numeric
 from sqlrdd.errors import analysis, usage
-from sqlrdd.plan.expressions import Expr, Literal, Reduce, SortKey
+from sqlrdd.plan.expressions import Expr, Literal, Reduce, SortKey, reads_of
 from sqlrdd.plan.windows import Framed, Nth, Peers, Place, Reaching, Rows, Unbounded
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.expressions import Edge, Frame
@@ -60,7 +60,9 @@ def bind_over(node: syntax.Over, binder: ExpressionBinder) -> Expr:
             part = part.replace(start=start, end=end)
         elif not isinstance(part, Nth | Place):
             return part.map_children(staged)
-        return stages.column(Windowed(part, partition, order), node.function.name)
+        if (windowed := Windowed(part, partition, order)).reads & reads_of(binder.lambda_variables.values()):
+            raise usage.misplaced_window("a lambda", node.span)
+        return stages.column(windowed, node.function.name)
 
     return staged(function)
 

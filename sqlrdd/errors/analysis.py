@@ -292,3 +292,8 @@ def invalid_column_pattern(reason: str, span: Span | None) -> AnalysisException:
 
 def position_among_stars(span: Span | None) -> AnalysisException:
     return AnalysisException("STAR_GROUP_BY_POS", "GROUP BY cannot count positions where SELECT has a `*`.", span)
+
+
+def definitions_too_large(limit: int) -> AnalysisException:
+    message = f"An item of WITH that is used again has over {limit} operators when written out. Save it as a table."
+    return AnalysisException("FAILED_TO_PARSE_TOO_COMPLEX", message)

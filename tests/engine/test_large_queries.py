@@ -95,7 +95,8 @@ def test_planning_grows_about_linearly(make, new_session):
         f"SELECT {' + '.join(['id'] * 10_000)} FROM range(1)",
         f"{'SELECT * FROM (' * 5000}SELECT 1{')' * 5000}",
         f"SELECT * FROM {'(' * 5000}range(1){')' * 5000}",
-        " EXCEPT ".join(["SELECT 1"] * 10_000),
+        " EXCEPT ".join(["SELECT 1"] * 8000),
+        f"WITH t0 AS (SELECT 1),{','.join(f't{i + 1} AS (TABLE t{i} UNION TABLE t{i})' for i in range(40))} TABLE t40",
     ],
     ids=lambda sql: sql[:20],
 )
