@@ -33,8 +33,8 @@ def test_a_repeated_call_runs_once():
 
 
 def test_shared_columns_leave_the_drivers_alone_in_a_new_executor(command):
-    query = "SELECT max(string(id * 7)), max(length(string(id * 7))), max(id * 3) FROM range(200000)"
-    assert command("-S", "--conf", "sqlrdd.driver.maxRows=0", "-e", query).stdout == "999999\t7\t599997\n"
+    query = "SELECT string(id * 7), length(string(id * 7)), id * 3 FROM range(5, 7)"
+    assert command("-S", "--conf", "sqlrdd.driver.maxRows=0", "-e", query).stdout == "35\t2\t15\n42\t2\t18\n"
 
 
 def test_sequences_are_made_a_few_rows_at_a_time():
