@@ -12,13 +12,17 @@ from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
+from sqlrdd.operators.python import RunInExecutors, calls_python
 from sqlrdd.operators.run import Run
+from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.memory import optimize_or_recall
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.plan.nodes import Columns, Plan
 from sqlrdd.plan.text import plan_text
 from sqlrdd.rdd.context import SparkContext
+from sqlrdd.rdd.dependencies import NarrowDependency
 from sqlrdd.rdd.rdd import RDD
+from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings.engine import OPTIMIZER_ENABLED
 from sqlrdd.settings.setting import Conf
 
@@ -38,19 +42,19 @@ class Query:
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
-    def _operators(self) -> Operator:
+    def _prepared(self) -> tuple[Operator, Run]:
         """For running, which needs no record of the rules."""
         plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
-        return Planner(plan).operators()
+        return Planner(plan).operators(), (RunInExecutors if calls_python(plan) else Run)(self._context, self._conf)
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
         return self.run_batches(partial(_as_records, self._plan.output, consume))
 
     def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
-        run = Run(self._context, self._conf)
+        operators, run = self._prepared()
         try:
-            stream = self._operators().lower(run, ())
+            stream = operators.lower(run, ())
             return run.result_stage(stream, partial(_consumed, consume))
         finally:
             run.release()
@@ -68,8 +72,14 @@ class Query:
 
     def to_rdd(self) -> RDD[Any]:
         """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""
-        stream = self._operators().lower(Run(self._context, self._conf), ())
-        return stream.rdd.mapPartitions(partial(_records, self._plan.output))
+        operators, run = self._prepared()
+        return operators.lower(run, ()).rdd.mapPartitions(partial(_records, self._plan.output))
+
+    def partitions(self) -> list[Callable[[], list[Any]]]:
+        """For each partition, what computes its record batches. The stages before the last have run."""
+        operators, run = self._prepared()
+        stream, records = operators.lower(run, ()), partial(_records, self._plan.output)
+        return [partial(run.result_stage, _one_partition(stream, each), records) for each in range(stream.partitions)]
 
     def optimized_text(self) -> str:
         return plan_text(self._optimized)
@@ -79,6 +89,15 @@ class Query:
         sections = sections if extended else {}
         sections["Physical Plan"] = stages_text(Planner(self._optimized).operators(), Run(self._context, self._conf))
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
+
+
+def _one_partition(stream: Stream, partition: int) -> Stream:
+    rdd = BatchRDD(stream.rdd.context, [NarrowDependency(stream.rdd)], 1, partial(_part, stream.rdd, partition))
+    return Stream(rdd, stream.work)
+
+
+def _part(rdd: RDD[Batch], wanted: int, partition: int, task: TaskContext) -> Iterator[Batch]:
+    return rdd.iterator(wanted, task)
 
 
 def _schema(columns: Columns) -> Any:

@@ -9,6 +9,7 @@ from sqlrdd.operators.generate import Generate
 from sqlrdd.operators.join import HashJoin
 from sqlrdd.operators.narrow import Filter, Project, Union
 from sqlrdd.operators.operator import Operator
+from sqlrdd.operators.python import MapBatches
 from sqlrdd.operators.recursion import LastRound, Recursion
 from sqlrdd.operators.repartition import Repartition
 from sqlrdd.operators.reuse import Reused, repeated_aggregates
@@ -82,6 +83,8 @@ class Planner:
                 return Generate(*shape, self(child), array, element, position, outer)
             case n.Repartition(child, keys, count, shuffle):
                 return Repartition(*shape, self(child), keys, count, shuffle)
+            case n.MapBatches(child):
+                return MapBatches(*shape, self(child), plan)
             case n.Recursion():
                 return self._recursion(plan)
             case n.PreviousRound(name):

@@ -35,6 +35,7 @@ from sqlrdd.plan.nodes import (
     Join,
     Kind,
     Limit,
+    MapBatches,
     Plan,
     Project,
     Repartition,
@@ -124,7 +125,7 @@ class _Carrier:
                 return expand.substitute(self._renaming(below)), carried
             case Sort(child) | Repartition(child):
                 return self.carry(child)
-            case Generate(child):
+            case Generate(child) | MapBatches(child, lateral=True):
                 child, carried = self.carry(child)
                 return plan.replace(child=child).substitute(self._renaming(carried)), carried
             case Window(child, partition):
@@ -142,7 +143,7 @@ class _Carrier:
                 return self._carry_through_full_join(plan)
             case Join():
                 return self._carry_through_join(plan)
-        raise unsupported("An outer query's column in a recursive query")
+        raise unsupported("An outer query's column in a recursive query, or in a table for a Python function")
 
     def grouped(self, aggregate: Plan) -> tuple[Plan, Columns]:
         assert isinstance(aggregate, Aggregate)

@@ -28,7 +28,8 @@ def _listed(scan: Scan, terms: Sequence[Expr]) -> Scan:
     columns = {column: places[column.name] for column in scan.output if column.name in places}
     ids = {column.id for column in columns}
     rows = None
-    if partitions.folders and (terms := [term for term in terms if term.deterministic and term.reads <= ids]):
+    terms = [term for term in terms if term.deterministic and term.reads <= ids and not term.calls_python]
+    if partitions.folders and terms:
         condition = all_of(terms)
         values = {
             c.id: from_python(partitions.values[at], c.type) for c, at in columns.items() if c.id in condition.reads

@@ -79,7 +79,8 @@ def push_filter_through_project(plan: Filter) -> Plan | None:
             early, late = [], []
             for term in conjuncts(condition):
                 moved = term.substitute(project.definitions)
-                if term.deterministic and (moved is term or _size(moved) <= _size(term) + _MOST_COPIED_NODES):
+                cheap = moved is term or (_size(moved) <= _size(term) + _MOST_COPIED_NODES and not moved.calls_python)
+                if term.deterministic and cheap:
                     early.append(moved if moved.reads else simplified(moved))
                 else:
                     late.append(term)

@@ -67,7 +67,7 @@ def _simplify(expr: Expr) -> Expr | None:
 @lru_cache(maxsize=4096)
 def _folded(expr: Expr) -> Expr | None:
     """A constant that fails stays as it is: it may lie in a branch that no row reaches."""
-    if not expr.deterministic:
+    if not expr.deterministic or expr.calls_python:
         return None
     try:
         vector = constant_vector(expr)

@@ -149,7 +149,7 @@ class Estimator:
                 return rows, lambda column: spreads.get(column, Spread(rows, rows))
             case n.Join():
                 return self._join(plan)
-            case n.Sort(child) | n.Repartition(child) | n.Window(child) | n.Generate(child):
+            case n.Sort(child) | n.Repartition(child) | n.Window(child) | n.Generate(child) | n.MapBatches(child):
                 below, rows = self(child), self(child).rows * (_ARRAY_LENGTH if isinstance(plan, n.Generate) else 1)
                 return rows, lambda column: below.column(column) if column.id in child.ids else Spread(rows, rows)
             case n.PreviousRound():

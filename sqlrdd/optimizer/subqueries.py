@@ -38,6 +38,7 @@ from sqlrdd.plan.nodes import (
     Join,
     Kind,
     Limit,
+    MapBatches,
     Plan,
     Project,
     Sort,
@@ -91,7 +92,8 @@ def _on_rows_of(outer: Plan, query: Plan) -> Plan | None:
     """A query with no FROM needs no join: it can work on the outer rows themselves."""
     if query == ONE_ROW:
         return outer
-    if not isinstance(query, Project | Filter | Generate) or not (child := _on_rows_of(outer, query.child)):
+    by_row = isinstance(query, Project | Filter | Generate) or (isinstance(query, MapBatches) and query.lateral)
+    if not by_row or not (child := _on_rows_of(outer, query.children[0])):
         return None
     if isinstance(query, Project):
         return Project(child, passed(column for column in outer.output if column.id not in query.ids) + query.columns)

@@ -47,6 +47,11 @@ class Expr(Node):
         """Whether some row could make this raise, so that it must see only the rows that reach it."""
         return any(child.fallible for child in self.children)
 
+    @derived
+    def calls_python(self) -> bool:
+        """Whether this runs user code, which is for the executors alone, and only for rows that exist."""
+        return any(child.calls_python for child in self.children)
+
     def map_children(self, change: Callable[[Expr], Expr]) -> Self:
         return self._with_parts(EXPRESSIONS, self.children, [change(child) for child in self.children])
 
@@ -77,7 +82,7 @@ class Attribute(Expr):
     nullable: bool = field(default=True, compare=False)
 
     if not TYPE_CHECKING:  # What would be derived anyway, but there are thousands of columns in a plan.
-        children, deterministic, fallible = (), True, False
+        children, deterministic, fallible, calls_python = (), True, False, False
 
     def __hash__(self) -> int:
         return self.id
@@ -153,6 +158,10 @@ class Call(Expr):
     @derived
     def fallible(self) -> bool:
         return (self.operation.fallible and self.mode is not Mode.TRY) or any(arg.fallible for arg in self.args)
+
+    @derived
+    def calls_python(self) -> bool:
+        return self.operation.user_code or any(arg.calls_python for arg in self.args)
 
 
 class Predicate(Expr):

@@ -160,6 +160,28 @@ class Generate(Unary):
         return (*self.child.output, *filter(None, [self.position]), self.element)
 
 
+BatchFunction = Callable[[Iterator[Any]], Iterable[tuple[Any, Any]]]
+"""From a partition's batches to others, whose columns are keyed by position.
+
+Each result comes with None or, if lateral, the row of the latest input that each of its rows was made for.
+"""
+
+
+class MapBatches(Unary):
+    """The `columns` that user code makes of each partition's `arguments`; if `lateral`, beside the rows of `child`."""
+
+    name: str
+    arguments: tuple[Expr, ...]
+    function: BatchFunction
+    columns: Columns
+    lateral: bool = False
+    barrier: bool = False
+
+    @derived
+    def output(self) -> Columns:
+        return self.child.output + self.columns if self.lateral else self.columns
+
+
 class Sort(Unary):
     keys: tuple[SortKey, ...]
     within_partitions: bool = False

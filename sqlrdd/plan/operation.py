@@ -29,6 +29,7 @@ class Operation:
     nullable: bool | None = None
     """Whether schemas show the result as nullable; None if that follows from the arguments."""
     deterministic: bool = True
+    user_code: bool = False
 
     def __post_init__(self) -> None:
         self.__module__ = self.implementation.__module__

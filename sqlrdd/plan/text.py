@@ -59,6 +59,8 @@ def _line(plan: n.Plan) -> str:
             details = window_text(columns, partition, order)
         case n.Generate(_, array, element, _, outer):
             details = f"{'OUTER ' * outer}{sql(element)} in {sql(array)}"
+        case n.MapBatches(_, name, arguments, _, made):
+            details = f"{name}({listed(arguments)}) AS {listed(made)}"
         case n.Recursion(name=name) | n.PreviousRound(name):
             details = f"{name} {listed(plan.output)}"
         case n.Limit(_, count, offset):
@@ -100,6 +102,8 @@ def sql(expr: e.Expr) -> str:
         case e.SortKey(child, descending, nulls_first):
             nulls = f" NULLS {'FIRST' if nulls_first else 'LAST'}" if nulls_first == descending else ""
             return f"{sql(child)}{' DESC' * descending}{nulls}"
+        case e.Call(operation, args, options=options) if operation.user_code:
+            return f"{options[0].name}({listed(args)})"
         case e.Call(operation, args, type):
             return _call(operation.name, args, type)
         case e.And(terms) | e.Or(terms):
