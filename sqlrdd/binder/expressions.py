@@ -99,7 +99,7 @@ class ExpressionBinder:
         return self.in_scope(node, self.scope)
 
     def in_scope(self, node: syntax.Column, scope: Scope) -> Expr | None:
-        if not (found := scope.find(node.name, node.span)):
+        if not (found := scope.locate(node)):
             return None
         return self._with_fields(node, found[0].attribute, found[1])
 
@@ -118,6 +118,10 @@ class ExpressionBinder:
         return self._with_fields(node, meanings[0], node.name[1:])
 
     def column(self, node: syntax.Column) -> Expr | None:
+        if node.origin:
+            if found := self.own_column(node) or self._outer_column(node):
+                return found
+            raise analysis.column_of_another_frame(node.name[0], [column.name for column in self.scope.columns])
         name = folded(node.name)
         if variable := self.lambda_variables.get(name[0]):
             self.spellings[id(node)] = ".".join(["namedlambdavariable()", *node.name[1:]])
@@ -137,7 +141,7 @@ class ExpressionBinder:
         if not (outer := self.context.outer) or not (found := outer.own_column(node)):
             return None
         self.outer_columns.append(node.span)
-        if listed := outer.scope.find(node.name, node.span):
+        if listed := outer.scope.locate(node):
             column = ".".join([*listed[0].qualifier, listed[0].attribute.name])
             self.spellings[id(node)] = ".".join([f"outer({column})", *listed[1]])
         return outer.for_subquery(found)
@@ -199,6 +203,9 @@ class ExpressionBinder:
                 return calls.bind_struct(items, self)
             case syntax.Named(child):
                 return self.bind(child)
+            case syntax.Custom():
+                bound: Expr = node.bind(self)
+                return bound
             case syntax.Star():
                 raise analysis.misplaced_star(node.span)
             case syntax.MultiNamed():

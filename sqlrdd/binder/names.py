@@ -84,6 +84,8 @@ class _Speller:
                 return f"{self.spell(child)}.{field}"
             case syntax.Lambda(parameters, body):
                 return f"lambdafunction({self.spell(body)}{', namedlambdavariable()' * len(parameters)})"
+            case syntax.Custom():
+                return node.spell(self.spell)
             case syntax.NamedArgument(child):
                 return self.spell(child)
             case syntax.Exists() | syntax.ScalarQuery():

@@ -78,6 +78,9 @@ def _relation(node: Query, context: Context) -> Relation:
             return generators.bind_table_function(function, context)
         case syntax.Bound(plan):
             return Relation.of(_reused(plan, context))
+        case syntax.Prepared():
+            prepared: Relation = node.relation(context)
+            return prepared
         case syntax.Step(child):
             return _step(node, _relation(child, context), context)
     raise TypeError(f"not a query: {node}")

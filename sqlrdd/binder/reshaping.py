@@ -82,7 +82,7 @@ def bind_unpivot(node: syntax.Unpivot, source: Relation, context: Context) -> Re
         )
         for written, group in zip(node.groups, groups, strict=True)
     )
-    entries = [entry._replace(attribute=entry.attribute.renewed()) for entry in kept]
+    entries = [entry.moved(entry.attribute.renewed()) for entry in kept]
     scope = Scope([*entries, Entry(Attribute.new(node.label, STRING, nullable=False)), *map(Entry, values)])
     plan = Expand(source.plan, projections, scope.columns)
     present = any_of(binder.call("isnotnull", value) for value in values)

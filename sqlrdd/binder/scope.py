@@ -15,7 +15,7 @@ from sqlrdd.plan.nodes import Columns, Plan, Project
 from sqlrdd.plan.tree import derived
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax.base import Expression, QualifiedName, Query
-from sqlrdd.syntax.expressions import Window
+from sqlrdd.syntax.expressions import Column, Window
 
 if TYPE_CHECKING:
     from sqlrdd.binder.expressions import ExpressionBinder
@@ -34,6 +34,19 @@ class Entry(NamedTuple):
     """Whether only a name with its table finds it, as for a join's USING column as one side has it."""
     repeats: bool = False
     """Whether it is an earlier column again, as in `SELECT a, a`. That does not make its name ambiguous."""
+    origin: int = 0
+    """The id that it had at first, if it has had to take another."""
+    copy_in: frozenset[int] = frozenset()
+    """If both sides of a join have it and this is the right one's, the DataFrames which that side is made of."""
+    metadata: str = ""
+    """That of a StructField, as JSON."""
+
+    @property
+    def key(self) -> int:
+        return self.origin or self.attribute.id
+
+    def moved(self, attribute: Attribute) -> Entry:
+        return self if attribute is self.attribute else self._replace(attribute=attribute, origin=self.key)
 
     def answers_to(self, qualifier: QualifiedName) -> bool:
         return self.qualifier[-len(qualifier) :] == qualifier if qualifier else not self.hidden
@@ -92,6 +105,15 @@ class Scope:
                 return matches[0], name[length:]
         return None
 
+    def locate(self, node: Column) -> tuple[Entry, QualifiedName] | None:
+        if not node.origin:
+            return self.find(node.name, node.span)
+        frame, key = node.origin
+        matches = [entry for entry in self._by_name.get(node.name[0].lower(), ()) if entry.key == key]
+        if len(matches) > 1 and any(frame in entry.copy_in and not entry.hidden for entry in matches):
+            raise analysis.ambiguous_self_join(node.name[0])
+        return (min(matches, key=lambda entry: len(entry.copy_in)), node.name[1:]) if matches else None
+
     def unresolved(self, name: QualifiedName, span: Span | None) -> Exception:
         spelled = [(*entry.qualifier[-1:], entry.attribute.name)[-len(name) :] for entry in self.entries]
         return analysis.unresolved_column(name, [".".join(parts) for parts in dict.fromkeys(spelled)], span)
@@ -132,7 +154,7 @@ class Relation(NamedTuple):
     ) -> Relation:
         """`plan`, whose columns stand for this relation's."""
         pairs = zip(plan.output, self.scope.visible, strict=True)
-        return Relation(plan, Scope([entry._replace(attribute=column) for column, entry in pairs]))
+        return Relation(plan, Scope([entry.moved(column) for column, entry in pairs]))
 
 
 @dataclass(frozen=True)

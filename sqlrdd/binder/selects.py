@@ -11,7 +11,7 @@ from sqlrdd.binder.expressions import ExpressionBinder
 from sqlrdd.binder.generators import generated_items
 from sqlrdd.binder.grouping import Grouping
 from sqlrdd.binder.names import column_name
-from sqlrdd.binder.scope import Context, Entry, Item, Relation, Scope, defining
+from sqlrdd.binder.scope import Context, Item, Relation, Scope, defining
 from sqlrdd.binder.stages import Stages
 from sqlrdd.binder.time_windows import with_time_window
 from sqlrdd.builtins.forms import Generated
@@ -81,7 +81,7 @@ def bind_select(
     columns = defining(exprs, [item.entry.attribute for item in items], plan.ids)
     plan = arrangement.of_distinct(plan, columns, node.span) if node.distinct else arrangement.of(plan, columns)
     pairs = zip(columns, items, strict=True)
-    return Relation(plan, Scope([item.entry._replace(attribute=column.attribute) for column, item in pairs]))
+    return Relation(plan, Scope([item.entry.moved(column.attribute) for column, item in pairs]))
 
 
 def _selected(nodes: Sequence[Expression], binder: ExpressionBinder, stages: Stages) -> Iterator[Item]:
@@ -104,8 +104,9 @@ def _items(node: Expression, binder: ExpressionBinder, stages: Stages) -> list[I
     if isinstance(node, syntax.MultiNamed):
         raise usage.aliases_without_generator(node.span)
     name = column_name(node, binder)
-    if isinstance(node, syntax.Column) and (found := binder.scope.find(node.name, node.span)) and not found[1]:
-        return [Item(expr, Entry(found[0].attribute.replace(name=name), found[0].qualifier), node)]
+    if isinstance(node, syntax.Column) and (found := binder.scope.locate(node)) and not found[1]:
+        entry = found[0]._replace(attribute=found[0].attribute.replace(name=name), hidden=False, repeats=False)
+        return [Item(expr, entry, node)]
     if isinstance(node, syntax.Named) and not expr.deterministic:  # Wherever its alias is used, it is the same draw.
         expr = stages.column(expr, name)
     return [Item.new(expr, name, node)._replace(uses_alias=binder.alias_uses > alias_uses)]

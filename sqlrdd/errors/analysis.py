@@ -294,6 +294,23 @@ def position_among_stars(span: Span | None) -> AnalysisException:
     return AnalysisException("STAR_GROUP_BY_POS", "GROUP BY cannot count positions where SELECT has a `*`.", span)
 
 
+def ambiguous_self_join(name: str) -> AnalysisException:
+    return AnalysisException(
+        "AMBIGUOUS_COLUMN_REFERENCE",
+        f"The column `{name}` is ambiguous: both sides of a join have it from the same DataFrame. "
+        f'Name the sides, as in df.alias("a").join(df.alias("b")), and write col("a.{name}").',
+    )
+
+
+def column_of_another_frame(name: str, columns: Sequence[str]) -> AnalysisException:
+    alike = name.lower() in map(str.lower, columns)
+    return AnalysisException(
+        f"MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_{'APPEAR_IN_OPERATION' if alike else 'MISSING_FROM_INPUT'}",
+        f"The column `{name}` was taken from another DataFrame, and is not among this one's."
+        + f' For the one of that name, write col("{name}").' * alike,
+    )
+
+
 def definitions_too_large(limit: int) -> AnalysisException:
     message = f"An item of WITH that is used again has over {limit} operators when written out. Save it as a table."
     return AnalysisException("FAILED_TO_PARSE_TOO_COMPLEX", message)

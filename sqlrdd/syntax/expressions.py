@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import field
 from typing import Any
 
@@ -27,6 +28,18 @@ class Column(Expression):
     name: QualifiedName
     quoted: bool = field(default=False, compare=False)
     """Whether its last part is in backquotes."""
+    origin: tuple[int, int] | None = None
+    """For `df["a"]`: the DataFrame's number and the column's key, which find it whatever else has its name."""
+
+
+class Custom(Expression):
+    """What only the Python API can say. A subclass binds and spells itself."""
+
+    def bind(self, binder: Any) -> Any:
+        raise NotImplementedError
+
+    def spell(self, spell: Callable[[Expression], str]) -> str:
+        raise NotImplementedError
 
 
 class Star(Expression):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from sqlrdd.plan.nodes import Kind, Plan
 from sqlrdd.syntax.base import Expression, QualifiedName, Query, Syntax
 from sqlrdd.syntax.expressions import Column, Function, Named, Ordering, Window
@@ -17,6 +20,12 @@ class Bound(Query):
     """A plan that is already bound, such as a DataFrame's."""
 
     plan: Plan
+
+
+class Prepared(Query):
+    """One input of a DataFrame's method. `relation(context)` gives it with its scope, and binds nothing again."""
+
+    relation: Callable[[Any], Any]
 
 
 class Values(Query):
