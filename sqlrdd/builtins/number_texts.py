@@ -13,10 +13,10 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column
 from sqlrdd.kernels.writer import Writer
 
-_MOST_DIGITS = 80
+_MOST_DIGITS, _FARTHEST = 80, 1 << 16
 
 
-class _Numeral(Scanner):
+class Numeral(Scanner):
     """Digits with perhaps a sign, a point and an exponent."""
 
     def __init__(self, text: Text, padded: bool) -> None:
@@ -37,7 +37,7 @@ class _Numeral(Scanner):
             self.require((size := self.count_digits()).within(1, 3))
             exponent = self.digits(size)
             point.value = below.choose(point.value - exponent, point.value + exponent)
-        self.point = Int.from_word(point.value).assuming(-(2**40), 2**40)
+        self.point = Int.from_word(point.value).clamped(-_FARTHEST, _FARTHEST)
         """How many of the digits come before the point, once the exponent is applied."""
         if padded:
             self.skip(" ")
@@ -60,7 +60,7 @@ def read_numbers(code: Kernel, texts: Column, length: Word, type: DataType, lega
     table = Buffer.constant(code, bytes(chr(byte) in usable or byte >= 0x80 for byte in range(256)))
     with code.loop(length) as row:
         text = texts[row]
-        numeral = _Numeral(text.value, padded=values is not None)
+        numeral = Numeral(text.value, padded=values is not None)
         if isinstance(type, Integral):
             numeral.require(~numeral.has_exponent & (~numeral.has_point | code.truth(legacy)))
         if values:
@@ -72,7 +72,7 @@ def read_numbers(code: Kernel, texts: Column, length: Word, type: DataType, lega
     return plain, doubtful, values
 
 
-def _unscaled(numeral: _Numeral, type: DataType) -> Int:
+def _unscaled(numeral: Numeral, type: DataType) -> Int:
     assert type.bounds
     code, most = numeral.code, -type.bounds[0]
     kept, size = numeral.point + scale_of(type), code.variable(Int.constant(code, 0).spanning(0, most))
@@ -89,7 +89,7 @@ def _unscaled(numeral: _Numeral, type: DataType) -> Int:
 
 def respell_float(options: None, out: Writer, shortest: Text) -> Bool:
     """Arrow's spelling of a finite number as Java's."""
-    code, numeral = out.code, _Numeral(shortest, padded=False)
+    code, numeral = out.code, Numeral(shortest, padded=False)
     first, end = code.variable(code.word(0)), code.variable(numeral.count)
     with code.repeat() as stop_if:
         stop_if((first.value + 1 >= numeral.count) | (numeral.digit(first.value) != 0))

@@ -32,7 +32,7 @@ class Int(Ordered):
 
     @staticmethod
     def constant(code: Code, value: int) -> Int:
-        return Int(code, str(value), value, value)
+        return Int(code, f"{value:d}", value, value)
 
     @staticmethod
     def from_bits(code: Code, raw: str, bits: int) -> Int:
@@ -175,10 +175,18 @@ class Int(Ordered):
 
     def __divmod__(self, divisor: int) -> tuple[Int, Int]:
         """As in Python, for a positive divisor."""
-        quotient, remainder = self.divide(divisor)
-        borrow = Int.from_bool(remainder < 0) if self.low < 0 else 0
-        floor = (quotient - borrow).assuming(self.low // divisor, self.high // divisor)
-        return floor, (remainder + self._lift(borrow) * divisor).assuming(0, divisor - 1)
+        if self.bits <= 64 and divisor < 2**63:
+            # The complement of a negative number's quotient is that of its complement: no branch, and no sign.
+            number = self.spanning(min(self.low, 0), max(self.high, divisor))
+            sign = number >> number.bits - 1 if self.low < 0 else 0
+            quotient = number.holding(number.holding(number._apply("xor", sign))._apply("udiv", divisor))
+            floor = number.holding(quotient._apply("xor", sign))
+            rest = number.holding(number._apply("sub", number.holding(floor._apply("mul", divisor))))
+        else:
+            quotient, remainder = self.divide(divisor)
+            borrow = Int.from_bool(remainder < 0)
+            floor, rest = quotient - borrow, remainder + borrow * divisor
+        return floor.assuming(self.low // divisor, self.high // divisor), rest.assuming(0, divisor - 1)
 
     def divide_half_up(self, other: Int | int) -> Int:
         """The nearest whole quotient; a tie goes away from zero."""

@@ -36,7 +36,7 @@ def digit_value(byte: Word) -> Word:
     return byte.within("0", "9").choose(byte - ord("0"), letter)
 
 
-def _write_unsigned(out: Writer, number: Word, base: Word) -> None:
+def write_unsigned(out: Writer, number: Word, base: Word, lower_case: bool = False) -> None:
     code = out.code
     digits, count, rest = Buffer.scratch(code, BYTES, 64), code.variable(code.word(0)), code.variable(number)
     with code.repeat() as stop_if:
@@ -44,7 +44,7 @@ def _write_unsigned(out: Writer, number: Word, base: Word) -> None:
         count.value += 1
         stop_if(rest.value == 0)
     with code.loop(count.value) as place:
-        out.digit(digits.word(count.value - place - 1))
+        out.digit(digits.word(count.value - place - 1), lower_case)
 
 
 @scalar(LONG, returns=STRING)
@@ -55,13 +55,13 @@ def bin(site: Site, out: Writer, col: Int) -> None:
     > SELECT bin(10), length(bin(-1))
     1010 | 64
     """
-    _write_unsigned(out, col.word, site.code.word(2))
+    write_unsigned(out, col.word, site.code.word(2))
 
 
 @written("hex")
 def in_hex(site: Site, out: Writer, value: Int | Text) -> None:
     if isinstance(value, Int):
-        _write_unsigned(out, value.word, site.code.word(16))
+        write_unsigned(out, value.word, site.code.word(16))
     else:
         with site.code.loop(value.length) as offset:
             out.hex_byte(value[offset])
@@ -124,7 +124,7 @@ def conv(site: Site, out: Writer, col: Text, fromBase: Int, toBase: Int) -> None
     with code.when(signed & (negative | large)):
         out.literal("-")
     unsigned = negative.choose(large.choose(most, opposite), number.value)
-    _write_unsigned(out, signed.choose(large.choose(opposite, number.value), unsigned), abs(toBase).clamped(2, 36).word)
+    write_unsigned(out, signed.choose(large.choose(opposite, number.value), unsigned), abs(toBase).clamped(2, 36).word)
 
 
 @written("base64")

@@ -19,6 +19,7 @@ from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant
 from sqlrdd.builtins.texts import is_ascii, packed
 from sqlrdd.columns.arrow import from_arrow, to_arrow
+from sqlrdd.columns.nested import null_unless
 from sqlrdd.columns.python import map_values
 from sqlrdd.datatypes import BOOLEAN, INT, STRING, Array, DataType
 from sqlrdd.errors import PySparkException, evaluation
@@ -57,7 +58,7 @@ def _run(
         if not regex.needs_simple_text or (is_ascii(texts) and texts.values.data.min(initial=0xFF) > ord("\r")):
             try:
                 if (result := batch(pc, to_arrow(texts, STRING), regex, *constants[1:])) is not None:
-                    return Vector(from_arrow(result, call.type).values, texts.valid)
+                    return null_unless(from_arrow(result, call.type), texts.valid)
             except pa.ArrowInvalid:
                 pass  # The pattern is too large for RE2.
 
@@ -142,7 +143,18 @@ def regexp_substr(rules: Rules, str: Expr, regexp: Expr) -> Expr:
 
 @on_vectors("regexp_extract_all", fallible=True)
 def all_extracted(call: Call, length: int, *vectors: Vector) -> Vector:
-    return _run(call, vectors, lambda text, regex, number: tuple(_group(m, number) for m in regex.matches(text)), None)
+    def batch(pc: Any, texts: Any, regex: Regex, number: int) -> Any:
+        """Each group is put between NUL characters, so that it is every other part between those."""
+        if (
+            regex.may_match_nothing
+            or not 0 <= number <= min(regex.compiled.groups, 9)
+            or not packed(vectors[0]).values.data.all()
+        ):
+            return None
+        marked = pc.split_pattern(pc.replace_substring_regex(texts, regex.for_re2(), f"\0\\{number}\0"), "\0")
+        return pc.list_slice(marked, 1, step=2)
+
+    return _run(call, vectors, lambda text, regex, number: tuple(_group(m, number) for m in regex.matches(text)), batch)
 
 
 @function("regexp_extract_all")
