@@ -8,7 +8,7 @@ Arbitrary Queries".
 from __future__ import annotations
 
 from sqlrdd.builtins.comparison import at_least, equal, less, same, test
-from sqlrdd.datatypes import LONG
+from sqlrdd.datatypes import LONG, Map
 from sqlrdd.errors.general import unsupported
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.rules import split
@@ -155,6 +155,8 @@ class _Carrier:
         return {column.id: stand_in for column, stand_in in zip(self._columns, carried, strict=True)}
 
     def _domain(self) -> Plan:
+        if maps := [column for column in self._columns if isinstance(column.type, Map)]:
+            raise unsupported(f"Reading the outer query's map `{maps[0].name}` in this part of a subquery")
         self.uses_domain = True
         return renewed(Aggregate(self._outer, passed(self._columns), ()))
 

@@ -268,6 +268,10 @@ def _filters_on(column: Attribute, plan: Plan) -> list[Expr]:
             return [term for term in conjuncts(condition) if _harmless(term, column.reads)] + _filters_on(column, child)
         case Join(left, right, Kind.INNER):
             return _filters_on(column, left) + _filters_on(column, right)
-        case Project(child):
-            return _filters_on(column, child)
+        case Join(left, _, kind) if kind not in (Kind.RIGHT, Kind.FULL):
+            return _filters_on(column, left)
+        case Project(child, columns) | Aggregate(child, columns):
+            for source in (each.child for each in columns if each.attribute == column):
+                if isinstance(source, Attribute):
+                    return [term.substitute({source.id: column}) for term in _filters_on(source, child)]
     return []

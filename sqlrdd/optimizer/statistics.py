@@ -112,7 +112,7 @@ def key_domain(keys: list[tuple[Spread, Spread]]) -> float:
     if len(keys) > 1 and all(len(side) == 1 for side in sources):
         # A composite key between two tables: its parts are not independent, and the smaller table lists its values.
         return max(*sizes, min(math.prod(sizes), *sources[0], *sources[1]))
-    return math.prod(sizes)
+    return min(math.prod(sizes), max(*sizes, *sources[0], *sources[1])) if keys else 1
 
 
 class _Remembered(dict[Attribute, Spread]):

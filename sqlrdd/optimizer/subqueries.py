@@ -192,9 +192,16 @@ def _replace_on_either_side(condition: Expr, left: _Widened, right: _Widened) ->
             return None
         if expr.reads & left.plan.ids and expr.reads & right.plan.ids:
             raise unsupported("A subquery that reads both sides of an outer, semi or anti join")
-        return (right if expr.reads & right.plan.ids else left).replace(expr)
+        return (right if expr.reads & right.plan.ids else left).replace_subqueries(expr)
 
-    return condition.transform(_not_in_as_exists).transform(replace)
+    return condition.transform(_in_or_unknown).transform(_not_in_as_exists).transform(replace)
+
+
+def _in_or_unknown(expr: Expr) -> Expr | None:
+    """In a join's condition, Spark does give the standard's three answers, unless the subquery is correlated."""
+    if not isinstance(expr, InSubquery) or expr.plan.outer_reads:
+        return None
+    return Case(((Exists(_matches(expr)), TRUE), (_undecided(expr), Literal(None, BOOLEAN))), FALSE)
 
 
 def _existence(query: Plan) -> Plan:

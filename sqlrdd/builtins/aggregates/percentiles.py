@@ -6,16 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sqlrdd.builtins.aggregates.arguments import collected, constant_number, only_key, row_of, switch, where_all_present
+from sqlrdd.builtins.aggregates.arguments import collected, constant_number, only_key, row_of, where_all_present
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant
 from sqlrdd.builtins.time_arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, is_time
-from sqlrdd.columns.keys import comparable
-from sqlrdd.columns.lists import extreme, sorted_order
+from sqlrdd.columns.lists import sorted_order
 from sqlrdd.columns.nested import Lists, element_type, elements_of, member, offsets_of, picked
-from sqlrdd.columns.sorting import run_starts
 from sqlrdd.datatypes import (
     DOUBLE,
     LONG,
@@ -167,35 +165,6 @@ def approx_percentile(rules: Rules, col: Expr, percentage: Expr, accuracy: Expr 
     if not isinstance(col.type, Numeric) and not is_time(col.type):
         col = implicitly("approx_percentile", col, DOUBLE, rules)
     return _picking(ranked, col, col.type, percentage)
-
-
-@on_vectors("mode", nullable=True)
-def most_frequent(call: Call, length: int, arrays: Vector) -> Vector:
-    lists = Lists.of(arrays, call.args[0].type)
-    keys = comparable(lists.elements, call.type)
-    order = sorted_order(lists.holding(keys), call.options[0], nulls_first=True)
-    marks = run_starts([Vector(lists.owners), take(keys, order)], len(order))
-    starts = np.flatnonzero(marks)
-    counts = Lists(lists.kept(marks).offsets, Vector(np.diff(starts, append=len(order))))
-    return picked(
-        take(lists.elements, order[starts]), call.type, extreme(counts.spans, greatest=True), lists.lengths > 0
-    )
-
-
-@function("mode", aggregate=True, ordered=True, constants=[1])
-def mode(
-    rules: Rules, col: Expr | None = None, deterministic: Expr | None = None, *, order: Sequence[SortKey] = ()
-) -> Expr:
-    """The most frequent value. Of several, the least, or the first in the order of WITHIN GROUP.
-
-    > SELECT mode(x), mode() WITHIN GROUP (ORDER BY x DESC) FROM VALUES (1), (1), (2), (2), (3) t(x)
-    1 | 2
-    """
-    if col and order:
-        raise evaluation.invalid_argument("mode", "With WITHIN GROUP, there are no arguments")
-    switch(deterministic, "mode", "deterministic")
-    key = SortKey(col, False, True) if col else only_key("mode", order)
-    return Call(most_frequent, (collected(key.child),), key.type, options=(key.descending,))
 
 
 @on_vectors("moment", nullable=True)

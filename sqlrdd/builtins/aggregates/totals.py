@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from sqlrdd.builtins.aggregates.arguments import constant_number, row_of, where_all_present
@@ -29,6 +30,9 @@ from sqlrdd.plan.expressions import TRUE, Call, Case, Expr, Fold, Literal, Mode,
 
 @emitted("fit", fallible=True)
 def fit_total(site: Site, total: Int) -> Int:
+    if isinstance(type := site.call.type, Decimal):
+        site.fail_if(total.outside(*type.bounds), partial(evaluation.arithmetic_overflow, type.sql))
+        total = total.assuming(*type.bounds)
     return fitted(site, total)
 
 
