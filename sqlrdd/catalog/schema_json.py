@@ -25,6 +25,8 @@ _NAMED: dict[str, DataType] = {
     "date": types.DATE,
     "timestamp": types.TIMESTAMP,
     "timestamp_ntz": types.TIMESTAMP_NTZ,
+    "time(6)": types.TIME,
+    "interval": types.CALENDAR_INTERVAL,
 }
 _NAMES = {type: name for name, type in _NAMED.items()}
 

@@ -57,7 +57,10 @@ def with_padded_comparisons(plan: Plan, outer: Mapping[int, Column] | None = Non
         match expr:
             case Subquery():
                 return expr.replace(plan=with_padded_comparisons(expr.plan, origins))
-            case Call(operation, [a, b]) if operation.name in _COMPARISONS and Attribute in (type(a), type(b)):
+            case Call(operation, [a, b], options=()) if operation.name in _COMPARISONS and Attribute in (
+                type(a),
+                type(b),
+            ):
                 if (left := width(a)) is not None and (right := width(b)) is not None:
                     return expr.replace(args=tuple(padded(side, max(left, right)) for side in (a, b)))
             case InSet(Attribute() as column, values) if (own := width(column)) is not None:

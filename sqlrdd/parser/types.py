@@ -31,7 +31,7 @@ _SIMPLE: dict[str, DataType] = {
     "TIMESTAMP_LTZ": types.TIMESTAMP,
     "TIMESTAMP_NTZ": types.TIMESTAMP_NTZ,
 }
-_LACKING = ("TIME", "VARIANT", "GEOMETRY", "GEOGRAPHY")
+_LACKING = ("VARIANT", "GEOMETRY", "GEOGRAPHY")
 _AFTER_DEFAULT = ("COMMENT", "DEFAULT", "FIRST", "AFTER", "GENERATED")
 _INTERVAL_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
 
@@ -60,6 +60,11 @@ def read_type(cursor: Cursor, stored: bool = False, depth: int = 0) -> DataType:
             cursor.expect(")")
             _collation(cursor)
             return Limited(length, padded=name != "VARCHAR") if stored else types.STRING
+        case "TIME":
+            if not cursor.accept("( 6 )") and cursor.at("("):
+                raise cursor.unsupported("A TIME with other than 6 digits of a second", start)
+            cursor.accept("WITHOUT TIME ZONE")
+            return types.TIME
         case "INTERVAL":
             return _interval(cursor, start)
         case "ARRAY" | "MAP" | "STRUCT":
@@ -92,7 +97,7 @@ def _decimal(cursor: Cursor, start: int) -> DataType:
 
 def _interval(cursor: Cursor, start: int) -> DataType:
     if not (first := cursor.accept(*_INTERVAL_UNITS)):
-        raise cursor.unsupported("An INTERVAL type without units", start)
+        return types.CALENDAR_INTERVAL
     last = cursor.expect(*_INTERVAL_UNITS) if cursor.accept("TO") else None
     if last == first or not (type := interval_type(first.lower(), (last or first).lower())):
         raise parsing.invalid_interval(cursor.span(start))

@@ -22,6 +22,7 @@ NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 # The characters that Hive and Spark escape, and NUL, which no file name can hold.
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), 127, *b"\"#%'*/:=?\\{[]^")}
+_UNNAMEABLE = types.BINARY, types.NULL, types.TIME, types.CALENDAR_INTERVAL
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 _EXACT = decimal.Context(prec=2 * types.MAX_PRECISION, rounding=decimal.ROUND_HALF_UP)
@@ -40,7 +41,7 @@ def session_zone(conf: Conf) -> tzinfo:
 
 
 def can_partition_by(type: DataType) -> bool:
-    return not isinstance(type, types.Nested | types.Interval) and type not in (types.BINARY, types.NULL)
+    return not isinstance(type, types.Nested | types.Interval) and type not in _UNNAMEABLE
 
 
 def folder_of(columns: Sequence[Field], texts: Iterable[str | None]) -> str:

@@ -25,14 +25,14 @@ ATOMS = {
     "STRING": ["'naïve 茶'", r"""'a "b", c\\d'""", "' padded '", "'#first'"],
     "BINARY": ["'bytes'", "'é'"],
     "DATE": ["'2024-02-29'", "'9999-12-31'", "'1600-01-01'"],
-    "TIMESTAMP": ["'2024-02-29 12:34:56.789'", "'9999-12-31 23:59:59'", "'1950-01-01 00:00:00.5'"],
+    "TIMESTAMP": ["'2024-02-29 12:34:56.789'", "'9999-12-31 23:59:59'", "'1950-01-01 00:00:01'"],
     "TIMESTAMP_NTZ": ["'2024-03-10 02:30:00.123'", "'1900-01-01'"],
     "INTERVAL YEAR TO MONTH": ["INTERVAL '-1-2' YEAR TO MONTH"],
     "INTERVAL DAY TO SECOND": ["INTERVAL '3 04:05:06.789' DAY TO SECOND"],
 }
 NESTED = {
     "ARRAY<INT>": ["array(1, NULL, 3)", "array()"],
-    "MAP<STRING, ARRAY<DATE>>": ["map('k', array(DATE '2024-01-01', NULL), 'n', NULL)", "map()"],
+    "MAP<STRING, ARRAY<DATE>>": ["map('n', NULL, 'k', array(DATE '2024-01-01', NULL))", "map()"],
     "STRUCT<a: DECIMAL(9, 1), t: TIMESTAMP>": ["struct(1.5, TIMESTAMP '2999-01-01 01:02:03')", "struct(NULL, NULL)"],
     "ARRAY<STRUCT<s: STRING, m: MAP<STRING, DOUBLE>>>": ["array(struct('x', map('y', 2.5)), NULL)"],
 }
@@ -59,7 +59,8 @@ PEER = """
 import json, sys, duckdb
 from pyspark.sql import SparkSession
 conf = {"spark.ui.enabled": "false", "spark.log.level": "OFF", "spark.sql.session.timeZone": "UTC",
-        "hive.exec.dynamic.partition.mode": "nonstrict", "spark.sql.shuffle.partitions": "1"}
+        "hive.exec.dynamic.partition.mode": "nonstrict", "spark.sql.shuffle.partitions": "1",
+        "spark.ui.showConsoleProgress": "false", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
 spark = SparkSession.builder.master("local[1]").config(map=conf).enableHiveSupport().getOrCreate()
 work, answers = json.load(sys.stdin), {}
 for name, statements in work["spark"].items():
@@ -151,7 +152,10 @@ def test_peers_read_ours_and_we_read_sparks(spark, tmp_path):
         if name.endswith("buckets"):
             found[name, "names"], wanted[name, "names"] = buckets(our.folder), buckets(their.folder)
         found[name, "Spark reads"], wanted[name, "Spark reads"] = answers[f"read {name}"], expected
+        if name in ("hive_text", "hive_escaped"):  # Through Hive's own reader, Spark does not see this as NULL.
+            wanted[name, "Spark reads"] = [[*row[:-1], row[-1] or "__HIVE_DEFAULT_PARTITION__"] for row in expected]
         found[name, "we read"] = answers[f"write {name}"] or answer(spark, their.read)
         wanted.setdefault((name, "we read"), expected)
-    assert not "\n".join(f"{key}\n  {found[key]}\n  {wanted[key]}" for key in found if found[key] != wanted[key])
+    if differences := [f"{key}\n  {found[key]}\n  {wanted[key]}" for key in found if found[key] != wanted[key]]:
+        pytest.fail("\n".join(differences))
     print(f"{len(found)} comparisons")

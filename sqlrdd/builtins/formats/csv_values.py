@@ -31,6 +31,7 @@ from sqlrdd.datatypes import (
     DataType,
     Decimal,
     Floating,
+    Integral,
     Numeric,
 )
 from sqlrdd.errors.storage import value_splits_row
@@ -59,8 +60,8 @@ def filled(texts: Vector, where: Array, text: bytes) -> Vector:
     return overlaid(texts, rows, repeated(from_python([text], BINARY), len(rows))) if len(rows) else texts
 
 
-def read_cells(cells: Vector, type: DataType, options: CsvOptions) -> tuple[Vector, Array]:
-    """The values, and which cells are not values of the type."""
+def read_cells(cells: Vector, type: DataType, options: CsvOptions, whole_points: bool = False) -> tuple[Vector, Array]:
+    """The values, and which cells are not values of the type. With `whole_points`, 7.0 is an integer."""
     if type in (STRING, BINARY):
         return cells, np.zeros(len(cells), bool)
     values = _read(cells, type, options)
@@ -75,6 +76,9 @@ def read_cells(cells: Vector, type: DataType, options: CsvOptions) -> tuple[Vect
         grouped = from_arrow(pc.match_substring_regex(rest, _GROUPED_DIGITS), BOOLEAN).values
         plain = null_unless(from_arrow(pc.replace_substring(rest, ",", ""), STRING), grouped)
         values = overlaid(values, rows, read_texts(plain, type, options.times.zone))
+    if isinstance(type, Integral) and whole_points:
+        whole = from_arrow(pc.replace_substring_regex(rest, r"(\d)\.0*\s*$", r"\1"), STRING)
+        values = overlaid(values, rows, read_texts(whole, type, options.times.zone))
     return values, bad & ~present(values)
 
 

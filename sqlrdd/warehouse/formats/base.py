@@ -91,7 +91,9 @@ class FileFormat(ABC):
                 raise errors.type_not_in_format(self.name, column.name, column.type.sql)
 
     def holds(self, type: DataType) -> bool:
-        return type != types.Struct(()) and str(type) != "interval" and all(map(self.holds, types.parts_of(type)))
+        return type not in (types.Struct(()), types.CALENDAR_INTERVAL, types.TIME) and all(
+            map(self.holds, types.parts_of(type))
+        )
 
     @abstractmethod
     def infer(self, files: Sequence[DataFile]) -> Sequence[Field]: ...

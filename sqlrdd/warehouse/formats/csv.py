@@ -24,11 +24,11 @@ from sqlrdd.settings.setting import Conf, flag
 from sqlrdd.warehouse.formats import csv_heads as heads
 from sqlrdd.warehouse.formats.base import Piece, Rows
 from sqlrdd.warehouse.formats.lines import HEAD_BYTES, TextFormat, Window, whole
-from sqlrdd.warehouse.formats.values import ExactTimes, text_options, wrong_value
+from sqlrdd.warehouse.formats.values import FileTimes, text_options, wrong_value
 
 _EXCELS_HINT = re.compile(rb'"?sep=([^\r\n])"?\r?\n', re.IGNORECASE)
 _MOST_TITLE_LINES = 10
-_LINES_TRIED = 64
+_RECORDS_IN_STEP = 8
 _FLAWS = {
     Flaw.STRAY_QUOTE: "text follows a closing quote. If quotes are escaped in another way, give the option `escape`",
     Flaw.OPEN_QUOTE: "a quote is not closed",
@@ -56,7 +56,7 @@ class Csv(TextFormat):
     def __init__(self, options: Mapping[str, str], conf: Conf) -> None:
         super().__init__(options, conf)
         own = CsvOptions.of(text_options(options, conf))
-        self.csv = replace(own, times=ExactTimes.like(own.times))
+        self.csv = replace(own, times=FileTimes.like(own.times))
         self._header, self._infers = self.flag("header"), self.flag("inferSchema")
         self._enforces = self.option("enforceSchema", None, flag)
         self._multi_line = self.option("multiLine", None, flag)
@@ -88,6 +88,7 @@ class Csv(TextFormat):
             for key, name, type in zip(heads.folded(names), names, types, strict=True):
                 known = found.get(key, Field(name, NULL))
                 found[key] = Field(known.name, merged(known.type, type))
+        self.optional = frozenset(field.name for field in found.values() if self._header)
         return [Field(field.name, STRING if field.type == NULL else field.type) for field in found.values()]
 
     def reading(self, files: Sequence[DataFile], columns: Sequence[Field]) -> Self:
@@ -136,7 +137,7 @@ class Csv(TextFormat):
     ) -> Vector | None:
         if (position := positions.get(column)) is None or position >= records.widths.max():
             return None
-        values, bad = read_cells(cells := self._cells(records, position), column.type, csv)
+        values, bad = read_cells(cells := self._cells(records, position), column.type, csv, whole_points=True)
         if bad.any():
             row = int(bad.argmax())
             option = f"{column.type.sql.lower().replace('_ntz', 'NTZ')}Format" if column.type in DATETIMES else ""
@@ -155,28 +156,29 @@ class Csv(TextFormat):
 
     def _records(self, piece: Piece, head: _Head, single: bool = False) -> Iterator[tuple[Window, Records]]:
         """In a `single` column that was written with nothing for NULL, a blank line is a row."""
-        keeps_blanks = single and heads.is_from_spark(piece.file.path)
+        is_tidy = heads.is_from_spark(piece.file.path)
         for window in self.windows(piece, head.extent, partial(self._record_start, head)):
             records, window.used = split_lines(window.data, window.final, head.dialect)
-            if len((records := heads.significant(records, keeps_blanks)).widths):
+            records = heads.significant(records, keeps_blanks=single and is_tidy)
+            if len((records := records if is_tidy or self.mode else heads.without_empty_rows(records)).widths):
                 yield window, records
 
     def _record_start(self, head: _Head, file: DataFile, offset: int) -> int:
-        """The first line after `offset` that does not seem to be inside quotes.
+        """A line may start inside quotes, but a reading that starts there soon falls into step with the true one.
 
-        The piece before ends there, and fails if it is then inside quotes after all, so a wrong guess misreads nothing.
+        The piece before ends at this place, and fails if it is then inside quotes, so a wrong guess misreads nothing.
         """
         start = self.line_start(file, offset)
-        text, at = next(self.text(file, start, file.size, HEAD_BYTES), b""), 0
+        text = next(self.text(file, start, file.size, HEAD_BYTES), b"")
         if not head.dialect.multi_line or head.dialect.quote is None or head.dialect.quote not in text:
             return start
-        for _ in range(_LINES_TRIED):
-            records = heads.significant(split_lines(text[at:], False, head.dialect)[0]).only(slice(_LINES_TRIED))
-            if len(records.widths) and not records.flaws.any() and (records.widths == head.width).all():
-                return start + at
-            if not (at := text.find(self.line_end or b"\n", at) + len(self.line_end or b"\n")):
-                break
-        return start
+        records, used = split_lines(text, start + len(text) == file.size, head.dialect)
+        in_step = 0
+        for begins, flaw, width in zip(records.starts, records.flaws, records.widths, strict=True):
+            if in_step == _RECORDS_IN_STEP:
+                return start + int(begins)
+            in_step = in_step + 1 if not flaw and width == head.width else 0
+        return start + used
 
     def _head(self, file: DataFile, columns: Sequence[Field]) -> _Head:
         dialect, extent = self._dialect, self.extent(file)
@@ -196,11 +198,13 @@ class Csv(TextFormat):
                 if not self._header:
                     return _Head(dialect, None, int(records.widths[0]), range(offset, extent.stop))
                 row = self._header_row(file, records, offset, columns) if guesses else 0
+                names = records.row(row)
+                if guesses and heads.is_spaced(names) and "ignoreleadingwhitespace" not in self.options:
+                    dialect = replace(dialect, trims_left=True)
+                    names = heads.significant(split_lines(text, window.final, dialect)[0]).row(row)
                 end = int(records.ends[row])
                 after = offset + end + 1 + text.startswith(b"\r\n", end)
-                return _Head(
-                    dialect, heads.column_names(records.row(row)), int(records.widths[row]), range(after, extent.stop)
-                )
+                return _Head(dialect, heads.column_names(names), len(names), range(after, extent.stop))
         return _Head(dialect, None, 0, extent)
 
     def _header_row(self, file: DataFile, records: Records, offset: int, columns: Sequence[Field]) -> int:
@@ -231,6 +235,8 @@ class Csv(TextFormat):
             ):
                 raise errors.header_mismatch(file.path, head.names, names)
             found = matched
+            if any(at is None and name not in self.optional for at, name in zip(found, names, strict=True)):
+                raise errors.header_mismatch(file.path, head.names, names)
         return dict(zip(columns, found, strict=True))
 
     def header(self, columns: Sequence[Field]) -> Vector | None:

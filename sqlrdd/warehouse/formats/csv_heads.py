@@ -33,6 +33,17 @@ def significant(records: Records, keeps_blanks: bool = False) -> Records:
     return records.only(~idle) if idle.any() else records
 
 
+def without_empty_rows(records: Records) -> Records:
+    """A spreadsheet saves one as separators alone."""
+    empty = (records.ends - records.starts == records.widths - 1) & (records.widths > 1)
+    return records.only(~empty) if empty.any() else records
+
+
+def is_spaced(header: Sequence[str]) -> bool:
+    """Whether a space follows every separator, and not just some."""
+    return len(header) > 1 and not header[0].startswith(" ") and all(name.startswith(" ") for name in header[1:])
+
+
 def usual_width(records: Records) -> int:
     """Of two that are as common, the greater."""
     counts = np.bincount(records.widths, minlength=1)
@@ -43,7 +54,7 @@ def with_separator(dialect: Dialect, text: bytes, final: bool, has_header: bool,
     """Commas, unless another separator plainly fits better. `columns` is 0 if their number is not known."""
 
     def split(separator: bytes) -> Records:
-        return significant(split_lines(text, final, replace(dialect, separator=separator))[0])
+        return significant(split_lines(text, final, replace(dialect, separator=separator, escape=None))[0])
 
     others = [each for each in (b";", b"\t", b"|") if each in text and (has_header or columns or each != b"|")]
     if columns == 1 or not others or not len((by_commas := split(b",")).widths):

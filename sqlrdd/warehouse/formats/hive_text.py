@@ -20,7 +20,7 @@ from sqlrdd.columns import nested
 from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
 from sqlrdd.columns.nested import null_unless, present
 from sqlrdd.columns.python import map_values
-from sqlrdd.datatypes import BINARY, NULL, STRING, DataType, Field
+from sqlrdd.datatypes import BINARY, DATE, NULL, STRING, TIMESTAMP, DataType, Field
 from sqlrdd.errors import storage as errors
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.memory import BOOL, INT32, Array
@@ -31,7 +31,7 @@ from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.warehouse.formats.base import Piece, Rows
 from sqlrdd.warehouse.formats.csv import overlong
 from sqlrdd.warehouse.formats.lines import Lines, TextFormat
-from sqlrdd.warehouse.formats.values import wrong_value
+from sqlrdd.warehouse.formats.values import FileTimes, wrong_value
 
 _LEVELS = 8
 _LINE_BREAKS = {"\n": "n", "\r": "r"}
@@ -125,7 +125,10 @@ class HiveText(TextFormat):
             return texts, np.zeros(len(texts), BOOL)
         if type == BINARY:
             return map_values(_from_base64, [texts], [BINARY], BINARY), np.zeros(len(texts), BOOL)
-        values = nulls(type, len(texts)) if type == NULL else read_texts(texts, type, self._zone)
+        if type in (DATE, TIMESTAMP):
+            values = FileTimes((None, None, None), self._zone, False).read(texts, type)
+        else:
+            values = nulls(type, len(texts)) if type == NULL else read_texts(texts, type, self._zone)
         return values, (text_lengths(texts) > 0) & ~present(values)
 
     def _structs(self, texts: Vector, type: types.Struct, level: int) -> tuple[Vector, Array]:

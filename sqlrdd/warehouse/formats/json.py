@@ -9,6 +9,7 @@ from functools import partial
 
 from sqlrdd import datatypes as types
 from sqlrdd.builtins.formats import json_schema
+from sqlrdd.builtins.formats.joining import text_lengths
 from sqlrdd.builtins.formats.json_options import JsonOptions
 from sqlrdd.builtins.formats.json_reading import Read, read_json
 from sqlrdd.builtins.formats.json_tape import parse
@@ -22,7 +23,7 @@ from sqlrdd.plan.table import DataFile
 from sqlrdd.settings.setting import Conf
 from sqlrdd.warehouse.formats.base import Piece, Rows
 from sqlrdd.warehouse.formats.lines import Lines, TextFormat, whole
-from sqlrdd.warehouse.formats.values import ExactTimes, text_options
+from sqlrdd.warehouse.formats.values import FileTimes, text_options
 
 
 class Json(TextFormat):
@@ -37,7 +38,7 @@ class Json(TextFormat):
     def __init__(self, options: Mapping[str, str], conf: Conf) -> None:
         super().__init__(options, conf)
         own = JsonOptions.of(text_options(options, conf))
-        self._json = replace(own, times=ExactTimes.like(own.times))
+        self._json = replace(own, times=FileTimes.like(own.times))
         self.whole_files = self.flag("multiLine")
 
     def infer(self, files: Sequence[DataFile]) -> Sequence[Field]:
@@ -83,7 +84,7 @@ class Json(TextFormat):
     def _fault(self, file: DataFile, lines: Lines, read: Read) -> PySparkException:
         row = int(read.faulty.argmax())
         offset, reason = read.explain(row)
-        if not self.whole_files and read.sources[row] == 0 and lines.starts[0] < 4:
+        if not self.whole_files and offset >= text_lengths(lines.texts)[read.sources[row]]:
             reason += ". If a document takes several lines, set the option `multiLine`"
         return self.fault(file, int(lines.starts[read.sources[row]]) + offset, reason)
 

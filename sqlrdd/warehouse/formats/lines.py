@@ -169,6 +169,8 @@ class TextFormat(FileFormat):
     ) -> Iterator[Window]:
         file, size, rest = piece.file, size or WINDOW_BYTES, b""
         start, end = ((record_start or self.line_start)(file, at) if 0 < at < file.size else at for at in piece[1:3])
+        if start > end:
+            raise errors.cannot_split(file.path, self.line_at(file, end))
         parts = _within(self.text(file, start, end, size), start, extent)
         start = max(start, extent.start)
         ahead, first = next(parts, None), start == 0

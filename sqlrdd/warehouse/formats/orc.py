@@ -19,6 +19,7 @@ from sqlrdd.catalog.schema_json import type_from_json
 from sqlrdd.columns.arrow import arrow_type, from_arrow, sql_type, to_arrow
 from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors import storage as errors
+from sqlrdd.errors.general import unsupported
 from sqlrdd.kernels.memory import INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
@@ -174,10 +175,18 @@ def _from_halves(zone: str, fractions: Any, seconds: Any) -> Any:
     zone = "UTC" if fractions.type.tz else zone
     whole, part = (
         _numbers(seconds) * SECOND + instants(np.array([_ORC_EPOCH]), zone),
-        _numbers(fractions) // 1000 % SECOND,
+        _numbers(fractions) // 1000 - _ORC_EPOCH,
     )
     micros = whole + part - SECOND * ((whole < 0) & (part >= 1000))  # Writers round the seconds towards 1970.
     return _placed(local_times(micros, zone), fractions)
+
+
+def _check_writable(times: Any) -> Any:
+    """Arrow would give such a time a negative fraction, which Spark and Hive cannot read."""
+    micros = _numbers(times.drop_null())
+    if (micros[micros < 0] % SECOND).any():
+        raise unsupported("Writing to ORC a TIMESTAMP before 1970 with a fraction of a second (Parquet can hold it)")
+    return times
 
 
 class _Writer:
@@ -191,6 +200,8 @@ class _Writer:
 
     def write(self, columns: Sequence[Vector], length: int) -> None:
         arrays = list(map(pa.Array.cast, map(to_arrow, columns, self._types), self._schema.types))
+        for array in arrays:
+            _with_times(_check_writable, array)
         self._file.write(pa.Table.from_arrays(arrays, schema=self._schema))
 
     def close(self) -> None:

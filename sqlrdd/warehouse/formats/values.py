@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sqlrdd.builtins.formats.joining import text_lengths
 from sqlrdd.builtins.formats.options import Options
 from sqlrdd.builtins.formats.times import Times
 from sqlrdd.builtins.functions import rules_of
-from sqlrdd.columns.nested import overlaid, present
+from sqlrdd.builtins.text.intervals import DAY
+from sqlrdd.columns.nested import null_unless, overlaid, present
 from sqlrdd.columns.python import to_python
 from sqlrdd.datatypes import DATE, STRING, DataType, Field, Numeric
 from sqlrdd.kernels.gather import flat, take
@@ -18,6 +20,7 @@ from sqlrdd.kernels.vector import Vector
 from sqlrdd.settings.setting import Conf
 
 _SHOWN = 60
+_YEAR_10000 = 2_932_897  # In days.
 _TO_MICROSECONDS = None, "yyyy-MM-dd'T'HH:mm:ss.SSSSSS", "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"
 
 
@@ -26,12 +29,22 @@ def text_options(options: Mapping[str, str], conf: Conf) -> Options:
 
 
 @dataclass(frozen=True)
-class ExactTimes(Times):
-    """Spark's default patterns stop at milliseconds. Where that would lose digits, these go on."""
+class FileTimes(Times):
+    """Stricter than Spark, where it would misread a spreadsheet's date or drop a time's last digits."""
 
     @staticmethod
-    def like(times: Times) -> ExactTimes:
-        return ExactTimes(**vars(times))
+    def like(times: Times) -> FileTimes:
+        return FileTimes(**vars(times))
+
+    def read(self, texts: Vector, type: DataType) -> Vector:
+        """To a cast, 45306 is a year. To the spreadsheet that saved it, it is a day in 2024."""
+        times = super().read(texts, type)
+        limit = _YEAR_10000 * (1 if type == DATE else DAY)
+        if self.pattern(type) or not len(times.values) or int(times.values.max()) < limit:
+            return times
+        return null_unless(
+            times, (flat(times).values.astype(np.int64) < limit) | (text_lengths(texts) > len("+1000000"))
+        )
 
     def write(self, times: Vector, type: DataType) -> Vector:
         texts = super().write(times, type)
@@ -51,5 +64,5 @@ def wrong_value(texts: Vector, row: int, column: Field, for_header: str, for_nul
     if not any(map(str.isdigit, text)):
         return f"{reason}. If it stands for NULL, say so with {for_null}"
     if isinstance(column.type, Numeric):
-        return f"{reason}. A number has a decimal point, no other marks, and fits its type; read others as STRING"
+        return f"{reason}. It must fit, and have only ASCII digits and a decimal point; read others as STRING"
     return f"{reason}. Give its pattern with the option `{pattern}`" if pattern else f"{reason}. Read it as STRING"
