@@ -64,17 +64,21 @@ def _tables(pairs: Iterator[Pair], create: Callable[[Any], Any] | None, merge: M
     table: Table = {}
     key, seen, share = None, 0, memory_share(task)
     for first in pairs:
-        if len(table) > 1 and not task.memory.admits(_table_bytes(table, key), share):
+        size = _table_bytes(table, key) if len(table) > 1 else 1
+        if not task.memory.admits(size, share):
             yield table, False
             table.clear()
             seen = 0
-        step = max(_FIRST_CHECK, min(seen // 2, _RECORDS_PER_CHECK), len(table) // 8)
+        # Measuring walks the table, so it waits until half of the room that is left could have gone.
+        half_the_room = seen * (share - size) // size // 2
+        step = max(_FIRST_CHECK, min(half_the_room, seen, max(_RECORDS_PER_CHECK, 8 * len(table))), len(table) // 8)
         seen += step
-        for key, value in chain([as_pair(first)], islice(pairs, step)):
-            if key in table:
-                table[key] = merge(table[key], value)
-            else:
-                table[key] = value if create is None else create(value)
+        for some in [as_pair(first)], islice(pairs, step):
+            for key, value in some:
+                if key in table:
+                    table[key] = merge(table[key], value)
+                else:
+                    table[key] = value if create is None else create(value)
     yield table, True
 
 
