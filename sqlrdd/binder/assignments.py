@@ -20,6 +20,7 @@ from sqlrdd.errors.span import Span
 from sqlrdd.plan.expressions import Attribute, Expr, Literal, Mode
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax.base import Expression, Query
+from sqlrdd.syntax.expressions import Cast
 
 
 def bind_constant(expression: Expression, catalog: Relations, conf: Conf) -> Literal:
@@ -38,7 +39,7 @@ def check_function(function: SqlFunction, catalog: Relations) -> None:
     binder = ExpressionBinder(context, Scope(), "DEFAULT")
     for parameter in parameters:
         if parameter.default:
-            store(binder.bind(parameter.default), Field(parameter.name, parameter.type), function.conf, parameter.span)
+            bind_value(Cast(parameter.default, parameter.type, span=parameter.span), catalog, function.conf)
     args = [Attribute.new(parameter.name, parameter.type) for parameter in parameters]
     if isinstance(function.definition.body, Query):
         routines.table_body(function, args, context)

@@ -18,6 +18,7 @@ from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing, usage
 from sqlrdd.errors.span import Span
+from sqlrdd.parser.substitution import literal_sql
 from sqlrdd.plan.expressions import Attribute, Expr, InSet, Literal, all_of, any_of
 from sqlrdd.plan.lambdas import let
 from sqlrdd.syntax import expressions as syntax
@@ -161,6 +162,8 @@ class ExpressionBinder:
         for start in [len(qualifier) for qualifier in SESSION_QUALIFIERS if name[: len(qualifier)] == qualifier][::-1]:
             if name[start:] and (variable := catalog.declarations.variables.get(name[start])):
                 catalog.used.add(name[start])
+                shown = f"system.session.{name[start]}={literal_sql(variable.value.value, variable.value.type)}"
+                self.spellings[id(node)] = f"variablereference({shown})"
                 return self.fields(variable.value, node.name[start + 1 :])
         return None
 

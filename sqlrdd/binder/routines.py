@@ -95,6 +95,10 @@ def scalar_body(function: SqlFunction, args: Sequence[Expr], binder: ExpressionB
 
 def call_scalar(function: SqlFunction, node: Function, binder: ExpressionBinder) -> Expr:
     args = _arguments(function, node, binder)
+    if not function.definition.temporary and node.name.isidentifier():
+        binder.spellings[id(node)] = (
+            f"spark_catalog.{function.database}.{node.name}({', '.join(['{}'] * len(node.args))})"
+        )
     body = scalar_body(function, args, binder)
     if not has_subquery(body):
         random = not all(arg.deterministic for arg in args)

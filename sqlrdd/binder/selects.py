@@ -135,7 +135,11 @@ def _group_keys(
         binder.aliases = {item.name.lower(): [item.expr] for item in reversed(items) if not item.uses_alias}
     positional = GROUP_BY_ORDINAL.read(context.conf)
     # Bound again, a subquery would have new columns, and no longer equal the selected one.
-    bound = {_unnamed(item.node): item.expr for item in items if context.subqueries and has_subquery(item.expr)}
+    bound = {
+        _unnamed(item.node): item.expr
+        for item in items
+        if context.subqueries and has_subquery(stages.inlined(item.expr))
+    }
 
     def bind(key: Expression) -> Expr:
         if key not in bound:

@@ -22,12 +22,14 @@ from sqlrdd.parser.substitution import Arguments, markers
 from sqlrdd.plan.expressions import Literal, Mode
 from sqlrdd.plan.nodes import Limit, Plan
 from sqlrdd.syntax import routines as syntax
-from sqlrdd.syntax.base import Expression, QualifiedName, Query
+from sqlrdd.syntax.base import QualifiedName, Query
 from sqlrdd.syntax.expressions import Column, Constant, Named
 from sqlrdd.syntax.queries import Select
 
 if TYPE_CHECKING:
     from sqlrdd.engine.session import Session
+
+_NULL = Constant(None, NULL)
 
 
 def run_routine_command(session: Session, command: syntax.RoutineCommand) -> Plan:
@@ -38,8 +40,10 @@ def run_routine_command(session: Session, command: syntax.RoutineCommand) -> Pla
         case syntax.SetVariables(names, Query() as query):
             _assign(session, names, _only_row(session, session.names.bind(query)))
         case syntax.SetVariables(names, tuple(given)):
-            defaults = [_variable(session, name).default or Constant(None, NULL) for name in names]
-            _assign(session, names, _values(session, [value or defaults[at] for at, value in enumerate(given)]))
+            # Each value is selected under its variable's name, so that the later ones see it, as they do in Spark.
+            pairs = zip(names, given, strict=True)
+            items = [Named(value or _variable(session, name).default or _NULL, name[-1]) for name, value in pairs]
+            _assign(session, names, _only_row(session, session.names.bind(Select(tuple(items)))))
         case syntax.DropVariable(name, if_exists):
             if not variables.pop(_session_name(name), None) and not if_exists:
                 raise errors.unknown_variable(name[-1], variables)
@@ -62,13 +66,6 @@ def _only_row(session: Session, plan: Plan) -> list[Literal]:
         )
         for values, column in zip(table.columns, plan.output, strict=True)
     ]
-
-
-def _values(session: Session, expressions: Sequence[Expression]) -> list[Literal]:
-    plan = session.names.bind(
-        Select(tuple(Named(item, f"${at}", span=item.span) for at, item in enumerate(expressions)))
-    )
-    return _only_row(session, plan)
 
 
 def _session_name(name: QualifiedName) -> str:
@@ -125,8 +122,8 @@ def _execute(session: Session, command: syntax.ExecuteImmediate) -> Plan:
             raise errors.arguments_need_names()
         arguments = dict(zip(names, values, strict=True))
     statement = session.parse(text.value, arguments)
-    if isinstance(statement, syntax.ExecuteImmediate) or (command.into and not isinstance(statement, Query)):
-        raise errors.not_executable(into=bool(command.into))
+    if command.into and not isinstance(statement, Query):
+        raise errors.into_without_query()
     plan = session.execute(statement)
     if not command.into:
         return plan

@@ -12,7 +12,7 @@ from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.names import Names, global_views
 from sqlrdd.engine.query import Query
 from sqlrdd.engine.scripts import substitute
-from sqlrdd.errors import PySparkException
+from sqlrdd.errors import PySparkException, routines
 from sqlrdd.parser.routines import is_setting, parse_routine_command
 from sqlrdd.parser.statements import parse_statement
 from sqlrdd.parser.substitution import Arguments, with_arguments, with_identifiers, with_plain_quotes
@@ -22,6 +22,7 @@ from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import ANSI, DOUBLE_QUOTED_NAMES, RAW_STRINGS
 from sqlrdd.settings.warehouse import SUBSTITUTE_VARIABLES
 from sqlrdd.syntax.base import Command, Expression, QualifiedName, Statement
+from sqlrdd.syntax.commands import Set
 from sqlrdd.syntax.routines import CreateFunction, RoutineCommand
 from sqlrdd.warehouse.snapshots import consistent_reads
 from sqlrdd.warehouse.warehouse import Warehouse
@@ -80,6 +81,8 @@ class Session:
         from sqlrdd.engine.commands import run_command
         from sqlrdd.engine.routines import run_routine_command
 
+        if isinstance(statement, Set) and (statement.key or "").lower() in self.names.declarations.variables:
+            raise routines.variable_as_setting(str(statement.key))
         try:
             with consistent_reads():
                 if isinstance(statement, RoutineCommand):

@@ -190,7 +190,7 @@ def misplaced_alias(place: str, span: Span | None) -> AnalysisException:
 
 def sorted_by_aggregate(span: Span | None) -> AnalysisException:
     message = "ORDER BY cannot compute an aggregate here. Select it under an alias, and sort by that."
-    return AnalysisException("UNSUPPORTED_EXPR_FOR_OPERATOR", message, span)
+    return AnalysisException("UNRESOLVED_COLUMN.WITH_SUGGESTION", message, span)
 
 
 def counted_table(span: Span | None) -> AnalysisException:

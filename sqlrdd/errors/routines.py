@@ -45,10 +45,13 @@ def arguments_need_names() -> AnalysisException:
     return AnalysisException("ALL_PARAMETERS_MUST_BE_NAMED", message)
 
 
-def not_executable(into: bool) -> AnalysisException:
-    if into:
-        return AnalysisException("INVALID_STATEMENT_FOR_EXECUTE_INTO", "EXECUTE IMMEDIATE with INTO takes a query.")
-    return AnalysisException("NESTED_EXECUTE_IMMEDIATE", "EXECUTE IMMEDIATE cannot run another.")
+def into_without_query() -> AnalysisException:
+    return AnalysisException("INVALID_STATEMENT_FOR_EXECUTE_INTO", "EXECUTE IMMEDIATE with INTO takes a query.")
+
+
+def variable_as_setting(name: str) -> AnalysisException:
+    message = f"`{name}` is a variable, and SET changes settings. Write SET VAR {name} = ..."
+    return AnalysisException("UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET", message)
 
 
 def function_exists(name: str) -> AnalysisException:

@@ -79,7 +79,7 @@ class _QueryReader(Reader):
             query = self.arranged(self._unions(self._intersections()))
             while self.at_pipe():
                 self.cursor.take()
-                query = self._piped(query)
+                query = self.arranged(self._unions(self._piped(query)))
             return defining(query)
 
     def with_clause(self) -> Callable[[Query], Query]:

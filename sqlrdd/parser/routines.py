@@ -50,6 +50,12 @@ def _names(cursor: Cursor) -> tuple[tuple[QualifiedName, ...], Span]:
     return cursor.separated(cursor.qualified_name), cursor.span(start)
 
 
+def _type(cursor: Cursor) -> DataType:
+    if cursor.word() in ("CHAR", "CHARACTER", "VARCHAR"):
+        raise cursor.unsupported("A length for the text of a variable or a function (write STRING)")
+    return read_type(cursor)
+
+
 def _declare(reader: Reader) -> syntax.RoutineCommand:
     cursor = reader.cursor
     replacing = bool(cursor.accept("OR REPLACE"))
@@ -57,7 +63,7 @@ def _declare(reader: Reader) -> syntax.RoutineCommand:
         cursor.accept("VARIABLE", "VAR")
     names, span = _names(cursor)
     cursor.refuse("CURSOR", "CONDITION", "HANDLER")
-    type = None if cursor.done or cursor.word() in ("DEFAULT", "=") else read_type(cursor)
+    type = None if cursor.done or cursor.word() in ("DEFAULT", "=") else _type(cursor)
     default = reader.expression() if cursor.accept("DEFAULT", "=") else None
     if not type and not default:
         raise parsing.invalid_statement("A variable needs a type or a default value", span)
@@ -102,8 +108,7 @@ def _execute(reader: Reader) -> syntax.RoutineCommand:
 
 def _parameter(reader: Reader) -> syntax.Parameter:
     cursor, span = reader.cursor, reader.cursor.span()
-    name, type = cursor.name(), read_type(cursor)
-    cursor.refuse("NOT NULL", "GENERATED")
+    name, type = cursor.name(), _type(cursor)
     default = reader.expression() if cursor.accept("DEFAULT") else None
     if cursor.accept("COMMENT"):
         cursor.string()
@@ -111,7 +116,7 @@ def _parameter(reader: Reader) -> syntax.Parameter:
 
 
 def _parameters(reader: Reader) -> tuple[syntax.Parameter, ...]:
-    found = () if reader.cursor.accept("( )") else reader.cursor.parenthesized(lambda: _parameter(reader))
+    found = reader.cursor.parenthesized(lambda: _parameter(reader))
     for position, parameter in enumerate(found):
         if any(earlier.name.lower() == parameter.name.lower() for earlier in found[:position]):
             raise parsing.invalid_statement(f"The name `{parameter.name}` is given twice", parameter.span)
@@ -128,7 +133,6 @@ def _comment(cursor: Cursor) -> str | None:
             raise parsing.repeated_clause(_PROMISES[clause], span)
         seen.add(_PROMISES[clause])
         comment = cursor.string() if clause == "COMMENT" else comment
-    cursor.refuse("LANGUAGE", "SPECIFIC", "NO SQL", "MODIFIES", "RETURNS NULL", "CALLED ON", "SQL SECURITY")
     return comment
 
 
@@ -141,9 +145,10 @@ def _create(reader: Reader) -> syntax.RoutineCommand:
         raise cursor.unsupported("A function in a Java class")
     if if_not_exists and (replacing or temporary):
         raise parsing.invalid_statement("IF NOT EXISTS goes with neither OR REPLACE nor TEMPORARY", span)
-    parameters, is_table = _parameters(reader), bool(cursor.accept("RETURNS TABLE"))
+    parameters = () if cursor.accept("( )") else _parameters(reader)
+    is_table = bool(cursor.accept("RETURNS TABLE"))
     columns = _parameters(reader) if is_table and cursor.word() == "(" else ()
-    returns: DataType | None = read_type(cursor) if not is_table and cursor.accept("RETURNS") else None
+    returns: DataType | None = _type(cursor) if not is_table and cursor.accept("RETURNS") else None
     comment, _ = _comment(cursor), cursor.expect("RETURN")
     body = reader.query() if is_table else _value(reader.query()) if reader.at_query() else reader.expression()
     fields = tuple(Field(column.name, column.type) for column in columns)
