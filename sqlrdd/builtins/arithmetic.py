@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sqlrdd.builtins import time_arithmetic
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type, decimal_operand
+from sqlrdd.builtins.datetimes import arithmetic as time_arithmetic
 from sqlrdd.builtins.numbers import fitted, rescaled, scale_of
 from sqlrdd.builtins.operations import Site, emitted, tolerant
 from sqlrdd.builtins.registry import Rules, function

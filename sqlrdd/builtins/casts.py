@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlrdd.builtins import numbers, text_casts, time_casts
+from sqlrdd.builtins import numbers, text_casts
 from sqlrdd.builtins.coercion import as_decimal, can_pass, common_type
 from sqlrdd.builtins.collections.casts import cast_nested
+from sqlrdd.builtins.datetimes import casts as time_casts
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.datatypes import (
     BINARY,

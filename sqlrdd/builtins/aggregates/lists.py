@@ -11,9 +11,9 @@ from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.collections.arrays import joined_texts
 from sqlrdd.builtins.collections.parts import each, field_at
 from sqlrdd.builtins.collections.sets import array_compact, array_distinct
+from sqlrdd.builtins.datetimes.arithmetic import is_time
 from sqlrdd.builtins.operations import by_value, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.time_arithmetic import is_time
 from sqlrdd.columns.nested import Lists, element_type, members_of
 from sqlrdd.columns.sorting import Key, sort_order
 from sqlrdd.datatypes import BINARY, DOUBLE, STRING, Array, Field, Floating, Numeric, Struct

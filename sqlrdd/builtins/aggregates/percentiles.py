@@ -8,10 +8,10 @@ import numpy as np
 
 from sqlrdd.builtins.aggregates.arguments import collected, constant_number, only_key, row_of, where_all_present
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, is_time
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant
-from sqlrdd.builtins.time_arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, is_time
 from sqlrdd.columns.lists import sorted_order
 from sqlrdd.columns.nested import Lists, element_type, elements_of, member, offsets_of, picked
 from sqlrdd.datatypes import (

@@ -8,10 +8,10 @@ from typing import Any
 from sqlrdd.builtins.aggregates.arguments import constant_number, row_of, where_all_present
 from sqlrdd.builtins.arithmetic import divide
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS
 from sqlrdd.builtins.numbers import fitted, scale_of
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.time_arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS
 from sqlrdd.datatypes import (
     BOOLEAN,
     DOUBLE,

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.casts import rezoned
 from sqlrdd.builtins.numbers import widen
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, setting
-from sqlrdd.builtins.time_casts import rezoned
 from sqlrdd.datatypes import DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType
 from sqlrdd.kernels.integers import Int
 from sqlrdd.plan.expressions import Call, Expr, Literal

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import checked
 from sqlrdd.builtins.datetimes.clock import current_timestamp
 from sqlrdd.builtins.datetimes.patterns import read_times, write_times
 from sqlrdd.builtins.datetimes.pieces import flattened, needs_a_date, pieces_of
@@ -12,7 +13,6 @@ from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import setting, trying_call
 from sqlrdd.builtins.text.intervals import SECOND
 from sqlrdd.builtins.texts import value_at
-from sqlrdd.builtins.time_arithmetic import checked
 from sqlrdd.datatypes import (
     DATE,
     DATETIMES,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from sqlrdd.builtins.calendar import days_of, fields_of, iso_week_of, weekday_of
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import moved, part_of_period
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, iso_week_of, weekday_of
 from sqlrdd.builtins.datetimes.conversions import formatted
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, UNIT_SIZES
-from sqlrdd.builtins.time_arithmetic import moved, part_of_period
 from sqlrdd.datatypes import (
     BYTE,
     CALENDAR_INTERVAL,

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sqlrdd.builtins.calendar import days_of, month_length
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, checked, moved
+from sqlrdd.builtins.datetimes.calendar import days_of, month_length
 from sqlrdd.builtins.datetimes.periods import period_of
 from sqlrdd.builtins.numbers import widen
 from sqlrdd.builtins.operations import Site, emitted, tolerant
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, scalar, trying_call
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE
-from sqlrdd.builtins.time_arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, checked, moved
 from sqlrdd.datatypes import (
     CALENDAR_INTERVAL,
     DATE,

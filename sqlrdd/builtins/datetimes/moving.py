@@ -5,14 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from sqlrdd.builtins.calendar import days_of, fields_of, month_length, weekday_of
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import (
+    DAYS_TO_SECONDS,
+    YEARS_TO_MONTHS,
+    add_days,
+    add_months,
+    add_time,
+    stretched,
+)
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length, weekday_of
 from sqlrdd.builtins.datetimes.pieces import WEEKDAYS
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND
-from sqlrdd.builtins.time_arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, add_days, add_months, add_time, stretched
 from sqlrdd.datatypes import BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, TIMESTAMP_NTZ
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int

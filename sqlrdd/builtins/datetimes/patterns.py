@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sqlrdd.builtins import zones
+from sqlrdd.builtins.datetimes import zones
 from sqlrdd.builtins.datetimes.pieces import Pieces, ZoneName, flattened, pieces_of
 from sqlrdd.builtins.datetimes.reading import NO_OFFSET, Pattern, read_rows
 from sqlrdd.builtins.datetimes.writing import write_time

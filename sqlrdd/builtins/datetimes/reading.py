@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sqlrdd.builtins.calendar import days_of, fields_of
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of
 from sqlrdd.builtins.datetimes.pieces import (
     Fixed,
     Fraction,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from sqlrdd.builtins.calendar import days_of, fields_of, weekday_of
 from sqlrdd.builtins.casts import cast, implicitly
+from sqlrdd.builtins.datetimes.arithmetic import add_months, add_time, checked, moved
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, weekday_of
 from sqlrdd.builtins.operations import Site, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant, setting
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND
-from sqlrdd.builtins.time_arithmetic import add_months, add_time, checked, moved
 from sqlrdd.datatypes import DATE, NULL, TIMESTAMP, TIMESTAMP_NTZ, Interval, YearMonthInterval
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from sqlrdd.builtins.calendar import days_of, fields_of, weekday_of
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, weekday_of
 from sqlrdd.builtins.datetimes.pieces import Fixed, Fraction, Number, Offset, Pieces, Sign, Words, ZoneName, flattened
 from sqlrdd.builtins.text.intervals import DAY, SECOND
 from sqlrdd.kernels.integers import Int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlrdd.builtins.zones import abbreviation_at, fixed_offset
+from sqlrdd.builtins.datetimes.zones import abbreviation_at, fixed_offset
 from sqlrdd.errors.general import unsupported
 from sqlrdd.settings.sql import zone_named
 

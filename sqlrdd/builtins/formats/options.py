@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from sqlrdd.builtins.datetimes.zones import zone_of
 from sqlrdd.builtins.registry import Rules
-from sqlrdd.builtins.zones import zone_of
 from sqlrdd.errors import nested
 from sqlrdd.errors.general import unsupported
 

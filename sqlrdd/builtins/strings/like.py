@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from sqlrdd.builtins.casts import implicitly
-from sqlrdd.builtins.comparison import equal, test
+from sqlrdd.builtins.comparison import equal
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant
@@ -89,7 +89,7 @@ def like(rules: Rules, str: Expr, pattern: Expr, escapeChar: Expr | None = None)
         if not any(None in piece for piece in pieces):
             parts = [Literal("".join(filter(None, piece)), STRING) for piece in pieces]
             if len(parts) == 1:
-                return test(equal, text, parts[0])
+                return Call(equal, (text, parts[0]), BOOLEAN, options=("like",))  # Unlike `=`, it pads no CHAR.
             anchors = bool(pieces[0]), bool(pieces[-1])
             return Call(has_parts, (text, *[part for part in parts if part.value]), BOOLEAN, options=anchors)
         if len(pieces) <= _FEW_PIECES:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import time
 
-from sqlrdd.builtins.calendar import days_of, fields_of, month_length
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length
+from sqlrdd.builtins.datetimes.zones import offset_at, offset_of_local
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, microseconds_of
 from sqlrdd.builtins.text.numbers import BLANKS
-from sqlrdd.builtins.zones import offset_at, offset_of_local
 from sqlrdd.datatypes import DATE, TIME, TIMESTAMP, DataType
 from sqlrdd.settings.sql import zone_named
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 from pyarrow import orc
 
 from sqlrdd import datatypes as types
+from sqlrdd.builtins.datetimes.zones import instants, local_times
 from sqlrdd.builtins.text.intervals import SECOND
-from sqlrdd.builtins.zones import instants, local_times
 from sqlrdd.catalog.schema_json import type_from_json
 from sqlrdd.columns.arrow import arrow_type, from_arrow, sql_type, to_arrow
 from sqlrdd.datatypes import DataType, Field

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 
-from sqlrdd.builtins.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import common_type
+from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.datetimes.periods import fits_period, parts_of_period, period_of
+from sqlrdd.builtins.datetimes.zones import fixed_offset
 from sqlrdd.builtins.numbers import scale_of
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.builtins.text.intervals import DAY
-from sqlrdd.builtins.zones import fixed_offset
 from sqlrdd.datatypes import (
     BYTE,
     CALENDAR_INTERVAL,

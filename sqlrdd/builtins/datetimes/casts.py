@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from sqlrdd.builtins.datetimes.zones import fixed_offset, instants, local_times
 from sqlrdd.builtins.numbers import fitted, scale_of, widen
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.builtins.text.intervals import DAY, SECOND, UNIT_SIZES
-from sqlrdd.builtins.zones import fixed_offset, instants, local_times
 from sqlrdd.datatypes import BOOLEAN, DATE, FLOAT, TIMESTAMP, TIMESTAMP_NTZ, DataType, Decimal, Floating, Interval
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import flat

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sqlrdd.builtins.calendar import DAYS_PER_400_YEARS
+from sqlrdd.builtins.datetimes.calendar import DAYS_PER_400_YEARS
 from sqlrdd.builtins.text.intervals import DAY
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.memory import INT64, Array
