@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlrdd.binder import routines, stars
 from sqlrdd.binder.constants import GroupingBits, aggregates, as_literal, is_constant
+from sqlrdd.binder.declarations import PythonFunction
 from sqlrdd.binder.scope import folded
 from sqlrdd.binder.titles import time_template
 from sqlrdd.builtins import functions
@@ -56,7 +57,9 @@ def bind_call(node: syntax.Function, binder: ExpressionBinder) -> Expr:
         return Literal(binder.context.catalog.current_database, STRING)
     if name == "current_path" and not node.args:
         return Literal(f"system.builtin,system.session,spark_catalog.{binder.context.catalog.current_database}", STRING)
-    if routine := routines.find(node, binder.context):
+    if isinstance(routine := routines.find(node, binder.context), PythonFunction):
+        return _aggregate(node, routine, binder) if routine.aggregate else _python_call(node, routine, binder)
+    if routine:
         refuse_clauses(node)
         return routines.call_scalar(routine, node, binder)
     if (declared := built_in(node)).aggregate:
@@ -70,6 +73,16 @@ def bind_call(node: syntax.Function, binder: ExpressionBinder) -> Expr:
     if name in ("+", "-") and len(args) == 2 and (template := time_template(name, args[0].type, args[1].type)):
         binder.spellings[id(node)] = template
     return functions.call(name, args, binder.rules, node.span)
+
+
+def _python_call(node: syntax.Function, python: PythonFunction, binder: ExpressionBinder) -> Expr:
+    if python.table:
+        raise usage.wrong_kind_of_function(python.name, "table")
+    refuse_clauses(node)
+    args = binder.expanded([arg.child if isinstance(arg, syntax.NamedArgument) else arg for arg in node.args])
+    args = [over_groups(arg, binder) for arg in args] if python.aggregate else args
+    bound: Expr = python.bind(args, routines.keywords(node), binder.rules)
+    return bound
 
 
 def built_in(node: syntax.Function) -> Function:
@@ -195,7 +208,7 @@ def _count_aggregate(node: syntax.Function, binder: ExpressionBinder) -> None:
     binder.aggregates += 1
 
 
-def _aggregate(node: syntax.Function, declared: Function, binder: ExpressionBinder) -> Expr:
+def _aggregate(node: syntax.Function, declared: Function | PythonFunction, binder: ExpressionBinder) -> Expr:
     if binder.inside_aggregate:
         raise analysis.nested_aggregate(node.span)
     outer, outer_columns = binder.context.outer, len(binder.outer_columns)
@@ -216,8 +229,10 @@ def _aggregate(node: syntax.Function, declared: Function, binder: ExpressionBind
     return bound
 
 
-def reduction(node: syntax.Function, declared: Function, binder: ExpressionBinder) -> Expr:
+def reduction(node: syntax.Function, declared: Function | PythonFunction, binder: ExpressionBinder) -> Expr:
     """The call of an aggregate function, as an expression over Reduces."""
+    if isinstance(declared, PythonFunction):
+        return _python_call(node, declared, binder)
     name, keywords = node.name.lower(), dict[str, Any]()
     args = [over_groups(arg, binder) for arg in arguments(node, declared, binder)]
     takes_nulls = (name in _TAKING_NULL_FLAG and len(args) == 1) or name in _COLLECTING

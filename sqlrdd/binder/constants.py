@@ -35,7 +35,7 @@ def has_subquery(expr: Expr) -> bool:
 def is_constant(expr: Expr) -> bool:
     if isinstance(expr, Literal):
         return True
-    if expr.reads or not expr.deterministic:
+    if expr.reads or not expr.deterministic or expr.calls_python:
         return False
     return not any(isinstance(part, Subquery | Reduce | GroupingBits | OpenLambda | Generated) for part in expr.walk())
 

@@ -17,6 +17,7 @@ from sqlrdd.builtins.forms import Generated
 from sqlrdd.builtins.text.datetimes import read_literal
 from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing, usage
+from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
 from sqlrdd.parser.substitution import literal_sql
 from sqlrdd.plan.expressions import Attribute, Expr, InSet, Literal, all_of, any_of
@@ -211,6 +212,8 @@ class ExpressionBinder:
                 return bound
             case syntax.Star():
                 raise analysis.misplaced_star(node.span)
+            case syntax.TableArgument():
+                raise unsupported("A table as an argument of anything but a Python table function", node.span)
             case syntax.MultiNamed():
                 raise usage.aliases_without_generator(node.span)
         raise usage.misplaced_argument("lambda" if isinstance(node, syntax.Lambda) else "named argument", node.span)

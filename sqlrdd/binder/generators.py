@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sqlrdd.binder import calls, routines
 from sqlrdd.binder.constants import as_literal
+from sqlrdd.binder.declarations import PythonFunction, SqlFunction
 from sqlrdd.binder.expressions import ExpressionBinder
 from sqlrdd.binder.scope import Context, Entry, Item, Relation, Scope
 from sqlrdd.binder.stages import Stages
@@ -66,14 +67,19 @@ def bind_lateral_view(node: LateralView, source: Relation, context: Context) -> 
 
 
 def is_generator(call: Function, context: Context) -> bool:
-    return call.name != "range" and not routines.find(call, context)
+    return call.name != "range" and not isinstance(routines.find(call, context), SqlFunction)
 
 
 def bind_table_function(call: Function, context: Context, beside: Plan = ONE_ROW, outer: bool = False) -> Relation:
     """A generator runs for each row of `beside`, whose columns stay in the plan and are left out of the scope."""
     binder = ExpressionBinder(context, Scope(), "FROM")
     calls.refuse_clauses(call)
-    if routine := routines.find(call, context):
+    if isinstance(routine := routines.find(call, context), PythonFunction):
+        if not routine.table:
+            raise usage.wrong_kind_of_function(routine.name, "scalar")
+        made: Relation = routine.bind(call, binder, beside)
+        return made
+    if routine:
         return Relation.of(routines.call_table(routine, call, binder), (call.name,))
     if call.name == "range":
         return Relation.of(_range(call, binder))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlrdd.binder.calls import field_name, in_order
 from sqlrdd.binder.expressions import ExpressionBinder
+from sqlrdd.binder.routines import find_python
 from sqlrdd.binder.titles import title
 from sqlrdd.binder.windows import usual_frame, window_of
 from sqlrdd.builtins.registry import FUNCTIONS
@@ -112,6 +113,9 @@ class _Speller:
         return f"{text} ELSE {self.spell(node.otherwise)} END" if node.otherwise else f"{text} END"
 
     def _call(self, node: syntax.Function) -> str:
+        if python := find_python(node, self._binder.context):
+            keywords = [f"{arg.name} => " if isinstance(arg, syntax.NamedArgument) else "" for arg in node.args]
+            return f"{python.name}({', '.join(map(str.__add__, keywords, map(self.spell, node.args)))})"
         name, declared = node.name.lower(), FUNCTIONS.get(node.name.lower())
         if declared and declared.casts_to:
             return self.spell(node.args[0])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sqlrdd.binder.constants import aggregates, has_subquery
-from sqlrdd.binder.declarations import SESSION_QUALIFIERS, SqlFunction
+from sqlrdd.binder.declarations import SESSION_QUALIFIERS, PythonFunction, SqlFunction
 from sqlrdd.binder.scope import Context, Scope, folded
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.functions import rules_of
@@ -18,14 +18,17 @@ from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.nodes import Plan, Project
 from sqlrdd.plan.subqueries import Subquery
 from sqlrdd.syntax.base import Expression, QualifiedName, Query
-from sqlrdd.syntax.expressions import Function, NamedArgument
+from sqlrdd.syntax.expressions import Function, NamedArgument, PythonCall
 
 if TYPE_CHECKING:
     from sqlrdd.binder.expressions import ExpressionBinder
 
 
-def find(node: Function, context: Context) -> SqlFunction | None:
+def find(node: Function, context: Context) -> SqlFunction | PythonFunction | None:
     """Built-in functions come first, then temporary ones, then the current database's."""
+    if isinstance(node, PythonCall):
+        python: PythonFunction = node.python
+        return python
     name, qualifier = node.name.lower(), folded(node.qualifier)
     if name in FUNCTIONS and not qualifier:
         return None
@@ -33,6 +36,24 @@ def find(node: Function, context: Context) -> SqlFunction | None:
         context.catalog.used.add(name)
         return found
     return context.catalog.declarations.stored(((context.catalog.current_database, *qualifier)[-1], name))
+
+
+def find_python(node: Function, context: Context) -> PythonFunction | None:
+    possible = isinstance(node, PythonCall) or node.name.lower() in context.catalog.declarations.functions
+    return found if possible and isinstance(found := find(node, context), PythonFunction) else None
+
+
+def keywords(node: Function) -> tuple[str, ...]:
+    """The names of the last arguments, for a function whose parameters only Python knows."""
+    names: list[str] = []
+    for arg in node.args:
+        if isinstance(arg, NamedArgument):
+            if arg.name in names:
+                raise usage.repeated_argument(arg.name, arg.span)
+            names.append(arg.name)
+        elif names:
+            raise usage.positional_after_named(arg.span)
+    return tuple(names)
 
 
 def placed(node: Function, names: Sequence[str]) -> list[Expression | None]:

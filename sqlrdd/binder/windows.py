@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sqlrdd.binder import calls
+from sqlrdd.binder import calls, routines
 from sqlrdd.binder.constants import as_literal
+from sqlrdd.binder.declarations import PythonFunction
 from sqlrdd.binder.stages import Windowed
 from sqlrdd.builtins import functions
 from sqlrdd.builtins.casts import cast
@@ -68,7 +69,7 @@ def bind_over(node: syntax.Over, binder: ExpressionBinder) -> Expr:
 
 
 def _function(node: syntax.Function, window: syntax.Window, binder: ExpressionBinder) -> Expr:
-    name, declared = node.name.lower(), calls.built_in(node)
+    name, declared = node.name.lower(), routines.find_python(node, binder.context) or calls.built_in(node)
     if declared.aggregate:
         if node.distinct:
             raise usage.distinct_window(node.span)
@@ -76,8 +77,8 @@ def _function(node: syntax.Function, window: syntax.Window, binder: ExpressionBi
         if whole and (window.order or window.frame not in (None, _WHOLE)):
             raise usage.window_not_whole(name, node.span)
         return calls.reduction(node, declared, binder)
-    if name not in WINDOW_FUNCTIONS:
-        raise usage.not_a_window_function(name, node.span)
+    if isinstance(declared, PythonFunction) or name not in WINDOW_FUNCTIONS:
+        raise usage.not_a_window_function(name or "a scalar UDF", node.span)
     if not window.order:
         raise usage.unordered_window(name, node.span)
     if window.frame and name != "nth_value" and (name in ("lag", "lead") or window.frame != usual_frame(name, window)):

@@ -256,7 +256,7 @@ def _of_database(names: Names, command: syntax.DescribeDatabase) -> Rows:
 def _of_function(names: Names, qualified: QualifiedName, extended: bool) -> list[str]:
     database, name = names.table_name(qualified)
     if len(qualified) == 1 and (declared := names.declarations.functions.get(name)):
-        return [f"Function: {name}", f"Definition: {declared.definition.text}"]
+        return [f"Function: {name}", f"Definition: {declared.text}"]
     if (len(qualified) > 1 or name not in FUNCTIONS) and (stored := names.metastore.find_function(database, name)):
         return [f"Function: {CATALOG}.{database}.{name}", f"Definition: {stored[0]}"]
     if name not in FUNCTIONS:

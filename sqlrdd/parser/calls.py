@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from sqlrdd.datatypes import STRING
 from sqlrdd.errors import parsing
 from sqlrdd.parser.reader import Reader
-from sqlrdd.syntax.base import Expression
-from sqlrdd.syntax.expressions import Column, Constant, Edge, Frame, Function, Ordering, Over, Window
+from sqlrdd.syntax.base import Expression, Query
+from sqlrdd.syntax.expressions import Column, Constant, Edge, Frame, Function, Ordering, Over, TableArgument, Window
+from sqlrdd.syntax.queries import TableName
+
+T = TypeVar("T")
 
 _NULL_OPTIONS = ("IGNORE NULLS", "RESPECT NULLS")
 _UNIT_FUNCTIONS = {("extract", 2): "extract"}
@@ -40,6 +44,29 @@ def read_call_suffix(reader: Reader, call: Function, start: int) -> Callable[...
         return function if window is None else Over(function, window, span=span)
 
     return build
+
+
+def read_table_argument(reader: Reader) -> TableArgument:
+    cursor, start = reader.cursor, reader.cursor.position
+
+    def one_or_several(read: Callable[[], T]) -> tuple[T, ...]:
+        several = cursor.word() == "(" and cursor.word(cursor.closing() + 1) in (",", ")", "ORDER", "SORT")
+        return cursor.parenthesized(read) if several else (read(),)
+
+    cursor.expect("TABLE")
+    query: Query
+    if cursor.word() == "(" and reader.at_query(1):
+        query = reader.subquery()
+    else:
+        enclosed = cursor.accept("(")
+        query = TableName(cursor.qualified_name(), span=cursor.span(start))
+        if enclosed:
+            cursor.expect(")")
+    single = bool(cursor.accept("WITH SINGLE PARTITION"))
+    split = not single and cursor.accept("PARTITION BY", "DISTRIBUTE BY")
+    partition = one_or_several(reader.expression) if split else ()
+    order = one_or_several(reader.ordering) if (single or split) and cursor.accept("ORDER BY", "SORT BY") else ()
+    return TableArgument(query, partition, order, single, span=cursor.span(start))
 
 
 def read_windows(reader: Reader) -> tuple[tuple[str, Window], ...]:

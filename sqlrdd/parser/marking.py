@@ -16,7 +16,7 @@ from sqlglot import TokenType as T
 
 from sqlrdd.datatypes import BOOLEAN, NULL, STRING
 from sqlrdd.errors import parsing
-from sqlrdd.parser.calls import read_call_suffix
+from sqlrdd.parser.calls import read_call_suffix, read_table_argument
 from sqlrdd.parser.literals import read_literal
 from sqlrdd.parser.reader import Reader
 from sqlrdd.parser.types import read_type
@@ -337,6 +337,6 @@ class Marker:
             self.expression()
             self.wrap(first, partial(syntax.Lambda, names, span=span))
         elif cursor.word() == "TABLE" and (cursor.word(1) == "(" or cursor.at_name(1)):
-            raise cursor.unsupported("A table as an argument")
+            self.stand_in(read_table_argument(self.reader))
         else:
             self.expression()

@@ -180,3 +180,18 @@ class Exists(Expression):
 
 class ScalarQuery(Expression):
     query: Query
+
+
+class PythonCall(Function):
+    """A call of a UDF that needs no name, since it has the binder's `PythonFunction` itself."""
+
+    python: Any = None
+
+
+class TableArgument(Expression):
+    """`TABLE(query) PARTITION BY partition ORDER BY order`, or WITH SINGLE PARTITION if `single`."""
+
+    query: Query
+    partition: tuple[Expression, ...] = ()
+    order: tuple[Ordering, ...] = ()
+    single: bool = False
