@@ -17,8 +17,9 @@ from sqlrdd.rdd.shuffle_files import OutputFile, file_name, write_map_output
 from sqlrdd.rdd.task_context import StoredBlock, TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
 
-_OUR_FRAMES = os.path.dirname(__file__)
+_OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MOST_FRAMES = 500
+_INNERMOST_FRAMES = 8
 _WORTH_A_PAUSE = 1 << 16
 
 
@@ -120,5 +121,6 @@ def _traceback(error: BaseException) -> str:
     from traceback import TracebackException
 
     described = TracebackException.from_exception(error, limit=-_MOST_FRAMES)
-    described.stack[:] = [f for f in described.stack if not f.filename.startswith(_OUR_FRAMES)] or described.stack[-1:]
+    theirs = [frame for frame in described.stack if not frame.filename.startswith(_OUR_FRAMES)]
+    described.stack[:] = theirs or described.stack[-_INNERMOST_FRAMES:]
     return "".join(described.format())
