@@ -78,6 +78,26 @@ def gather(values: Any, rows: Array) -> Any:
     return values.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype(INT64))]))
 
 
+@kernel
+def _by_number(code: Kernel, numbers: Buffer, ends: Buffer) -> Buffer:
+    order, total = code.new_buffer(INT32, numbers.length), code.variable(code.word(0))
+    with code.loop(numbers.length) as row:
+        ends[numbers[row]] += 1
+    with code.loop(ends.length) as number:
+        count, ends[number] = ends.word(number), total.value
+        total.value += count
+    with code.loop(numbers.length) as row:
+        order[ends[numbers[row]]] = row
+        ends[numbers[row]] += 1
+    return order
+
+
+def by_number(numbers: Array, count: int) -> tuple[Array, Array]:
+    """A counting sort: the rows in the order of their numbers, and where each of the `count` numbers' rows start."""
+    offsets = np.zeros(count + 1, INT64)
+    return _by_number(numbers, offsets[1:]), offsets
+
+
 def take(vector: Vector, rows: Array) -> Vector:
     """Those rows of `vector`. The values are not copied."""
     return Vector(vector.values, vector.valid, rows if vector.rows is None else gather(vector.rows, rows))

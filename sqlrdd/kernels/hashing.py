@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from sqlrdd.kernels.gather import flat, gather
+from sqlrdd.kernels.gather import by_number, flat, gather
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import INT32, WORDS, Array, Buffer, mix
 from sqlrdd.kernels.values import Word
@@ -57,25 +58,14 @@ def hashes_of(keys: Sequence[Vector], length: int) -> Array:
 
 
 @kernel
-def _partition(code: Kernel, hashes: Buffer, ends: Buffer) -> Buffer:
-    """A counting sort of the rows by partition."""
-    partitions, order = code.new_buffer(INT32, hashes.length), code.new_buffer(INT32, hashes.length)
+def _partitions(code: Kernel, hashes: Buffer, count: Word) -> Buffer:
+    partitions = code.new_buffer(INT32, hashes.length)
     with code.loop(hashes.length) as row:
         # Mixed once more, or all keys of a partition would crowd into one part of a hash table.
-        hash = mix(hashes[row], code.word(_PARTITION_SEED))
-        partitions[row] = partition = (hash >> 32) * ends.length >> 32
-        ends[partition] += 1
-    total = code.variable(code.word(0))
-    with code.loop(ends.length) as partition:
-        count, ends[partition] = ends[partition], total.value
-        total.value += count
-    with code.loop(hashes.length) as row:
-        order[ends[partitions[row]]] = row
-        ends[partitions[row]] += 1
-    return order
+        partitions[row] = (mix(hashes[row], code.word(_PARTITION_SEED)) >> 32) * count >> 32
+    return partitions
 
 
 def rows_by_partition(keys: list[Vector], length: int, partitions: int) -> list[Array]:
-    ends = np.zeros(partitions, WORDS)
-    order = _partition(hashes_of(keys, length), ends)
-    return [order[start:end] for start, end in zip([0, *ends.tolist()], ends.tolist(), strict=False)]
+    order, offsets = by_number(_partitions(hashes_of(keys, length), partitions), partitions)
+    return [order[start:end] for start, end in pairwise(offsets.tolist())]

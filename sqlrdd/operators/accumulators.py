@@ -11,11 +11,10 @@ import numpy as np
 
 from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.batch import Batch
-from sqlrdd.columns.nested import array_of, element_type, elements_of, offsets_of
-from sqlrdd.columns.sorting import Key, sort_order
+from sqlrdd.columns.nested import array_of, element_type, elements_of
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.evaluator.fusion import Shapes
-from sqlrdd.kernels.gather import compact, concat, gather, narrowed, positions, take, validity
+from sqlrdd.kernels.gather import by_number, compact, concat, gather, narrowed, positions, take, validity
 from sqlrdd.kernels.hashing import plain
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.key_table import with_room
@@ -237,6 +236,5 @@ class _Collection(Single):
         self.nbytes += 3 * (self._values[-1].nbytes + groups.nbytes)
 
     def results(self) -> list[Vector]:
-        owners = np.concatenate(self._owners)
-        values = take(concat(self._values), sort_order([Key(Vector(owners), False, True)], len(owners)))
-        return [array_of(offsets_of(np.bincount(owners, minlength=self._groups)), values, None, self._reduction.type)]
+        order, offsets = by_number(np.concatenate(self._owners), self._groups)
+        return [array_of(offsets, take(concat(self._values), order), None, self._reduction.type)]

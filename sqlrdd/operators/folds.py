@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sqlrdd.columns.arrow import full_dtype
-from sqlrdd.columns.nested import member, struct_of
+from sqlrdd.columns.nested import member, members_of, struct_of
 from sqlrdd.datatypes import MAX_PRECISION, DataType, Nested
 from sqlrdd.kernels.gather import flat, validity
 from sqlrdd.kernels.integers import Int
@@ -72,7 +72,7 @@ def merged_moments(earlier: list[Float], later: list[Float]) -> list[Float]:
 
 
 def moment_arrays(moments: Vector) -> list[Array]:
-    return [flat(member(moments, MOMENTS, at)).values for at in range(len(MOMENTS.fields))]
+    return [flat(part).values for part in members_of(moments, MOMENTS)]
 
 
 def moments_of(arrays: list[Array], valid: Array) -> Vector:

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
-from sqlrdd.columns.sorting import Key, first_rows, sort_order
+from sqlrdd.columns.batch import Batch, coalesced
+from sqlrdd.columns.sorting import Key, first_rows, may_precede, sort_order
 from sqlrdd.kernels.memory import INT32, Array
 from sqlrdd.operators.exchange import exchange, held_in_memory, in_one_partition
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
@@ -126,9 +126,18 @@ def _top(order: _Order, start: int, end: int, batches: Iterator[Batch], task: Ta
     def best(rows: Batch) -> Batch:
         return rows.take(first_rows(order.keys(order.values(rows)), rows.length, end)).compacted()
 
-    top = None
+    def contenders() -> Iterator[Batch]:
+        """Once there are enough rows, one that comes after the last of them need not be looked at again."""
+        for batch in batches:
+            if top and top.length == end > 0:
+                last = order.values(top.slice(end - 1, end)).columns[0]
+                batch = batch.take(may_precede(order.keys(order.values(batch))[0], last))
+            if batch.length:
+                yield batch
+
+    top: Batch | None = None
     with task.memory.reservation("ORDER BY with LIMIT") as memory:
-        for batch in coalesced(batches, rows=max(end, BATCH_ROWS // 4)):
+        for batch in coalesced(contenders(), rows=end):
             top = best(Batch.concat([top, best(batch)])) if top else best(batch)
             memory.resize(3 * top.nbytes)
         if top and top.length > start:

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from sqlrdd.builtins.aggregates.arguments import where_all_present
 from sqlrdd.builtins.aggregates.totals import avg, count
 from sqlrdd.builtins.casts import implicitly
-from sqlrdd.builtins.collections.parts import field_at, packed
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.collections.parts import field_at
+from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
+from sqlrdd.columns.nested import both, struct_of
 from sqlrdd.datatypes import DOUBLE, Numeric
 from sqlrdd.errors import evaluation
+from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.values import Float
-from sqlrdd.plan.expressions import MOMENTS, Call, Expr, Fold, Literal, Reduce
+from sqlrdd.kernels.vector import Vector
+from sqlrdd.plan.expressions import MOMENTS, Call, Expr, Fold, Reduce
 from sqlrdd.plan.operation import Operation
 
 
@@ -25,15 +30,17 @@ class _Moments(NamedTuple):
     product: Expr
 
 
-@emitted("product")
-def own_product(site: Site, x: Float, y: Float) -> Float:
-    """Zero, or NaN for a value that is not finite."""
-    return (x - x) * (y - y)
+@on_vectors("pair")
+def single_pair(call: Call, length: int, x: Vector, y: Vector) -> Vector:
+    """The moments of one pair. The product is zero, or NaN for a value that is not finite."""
+    x, y = flat(x), flat(y)
+    with np.errstate(invalid="ignore"):
+        parts = [np.ones(length), x.values, y.values, x.values * 0.0 * y.values]
+    return struct_of(list(map(Vector, parts)), length, both(x.valid, y.valid), MOMENTS)
 
 
 def _moments(x: Expr, y: Expr) -> _Moments:
-    pair = Call(packed, (Literal(1.0, DOUBLE), x, y, Call(own_product, (x, y), DOUBLE)), MOMENTS)
-    reduced = Reduce(Fold.MOMENTS, where_all_present([x, y], pair), MOMENTS)
+    reduced = Reduce(Fold.MOMENTS, Call(single_pair, (x, y), MOMENTS), MOMENTS)
     return _Moments(*[field_at(reduced, position) for position in range(len(MOMENTS.fields))])
 
 
