@@ -9,17 +9,33 @@ from sqlrdd.lazy import on_first_use
 from sqlrdd.sql import lacking
 
 if TYPE_CHECKING:
+    from sqlrdd.sql.column import Column
     from sqlrdd.sql.dataframe import DataFrame
+    from sqlrdd.sql.group import GroupedData
     from sqlrdd.sql.readwriter import DataFrameReader, DataFrameWriter
     from sqlrdd.sql.row import Row
     from sqlrdd.sql.session import SparkSession
+    from sqlrdd.sql.window import Window, WindowSpec
 
-__all__ = ["DataFrame", "DataFrameReader", "DataFrameWriter", "Row", "SparkSession"]
+__all__ = [
+    "Column",
+    "DataFrame",
+    "DataFrameReader",
+    "DataFrameWriter",
+    "GroupedData",
+    "Row",
+    "SparkSession",
+    "Window",
+    "WindowSpec",
+]
 
 __getattr__ = on_first_use(
     __name__,
     {
         "sqlrdd.sql.dataframe": "DataFrame",
+        "sqlrdd.sql.column": "Column",
+        "sqlrdd.sql.group": "GroupedData",
+        "sqlrdd.sql.window": "Window WindowSpec",
         "sqlrdd.sql.readwriter": "DataFrameReader DataFrameWriter",
         "sqlrdd.sql.row": "Row",
         "sqlrdd.sql.session": "SparkSession",

@@ -2,56 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, overload
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Self, overload
 
-from sqlrdd.catalog.schema_json import fields_to_json
-from sqlrdd.datatypes import INT, Field
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.errors import api as errors
 from sqlrdd.parser.statements import parse_name
-from sqlrdd.plan.nodes import Plan
 from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.sql import lacking
+from sqlrdd.sql.arguments import checked_number, checked_text, flattened
+from sqlrdd.sql.arranging import Arranging
+from sqlrdd.sql.column import Column, call
+from sqlrdd.sql.combining import Combining
 from sqlrdd.sql.conversion import rows_of_batches, to_pandas, to_rows
+from sqlrdd.sql.group import GroupedData
 from sqlrdd.sql.row import Row
-from sqlrdd.syntax.expressions import Constant, Function
-from sqlrdd.syntax.queries import Bound, Limit, Select
+from sqlrdd.sql.selecting import Selecting
 from sqlrdd.warehouse.snapshots import consistent_reads
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
     from sqlrdd.sql.readwriter import DataFrameWriter
-    from sqlrdd.sql.session import SparkSession
-    from sqlrdd.sql.types import StructType
 
-_MOST_ROWS = 2**31 - 1
+__all__ = ["DataFrame", "checked_text"]
 
 
-class DataFrame:
+class DataFrame(Selecting, Arranging, Combining):
     """Made by a SparkSession. Each action runs the query on its tables as they then are."""
 
-    def __init__(self, session: SparkSession, plan: Plan) -> None:
-        self.sparkSession, self._plan = session, plan
-        self._engine = session._engine
+    def groupBy(self, *cols: Any) -> GroupedData:
+        return GroupedData(self, self._keys(flattened(cols)))
 
-    @property
-    def _fields(self) -> list[Field]:
-        return [Field(column.name, column.type, column.nullable) for column in self._plan.output]
+    groupby = groupBy
 
-    @property
-    def schema(self) -> StructType:
-        from sqlrdd.sql.types import StructType
+    def rollup(self, *cols: Any) -> GroupedData:
+        keys = self._keys(flattened(cols))
+        return GroupedData(self, keys, tuple([keys[:size] for size in range(len(keys), -1, -1)]), "RollUp")
 
-        return StructType.fromJson(fields_to_json(self._fields, {}))
+    def cube(self, *cols: Any) -> GroupedData:
+        keys = self._keys(flattened(cols))
+        sets = [members for size in range(len(keys), -1, -1) for members in combinations(keys, size)]
+        return GroupedData(self, keys, tuple(sets), "Cube")
 
-    @property
-    def columns(self) -> list[str]:
-        return [column.name for column in self._plan.output]
+    def groupingSets(self, groupingSets: Sequence[Sequence[Any]], *cols: Any) -> GroupedData:
+        return GroupedData(self, self._keys(flattened(cols)), tuple(map(self._keys, groupingSets)), "GroupingSets")
 
-    @property
-    def dtypes(self) -> list[tuple[str, str]]:
-        return [(column.name, str(column.type)) for column in self._plan.output]
+    def agg(self, *exprs: Column | Mapping[str, str]) -> DataFrame:
+        return self.groupBy().agg(*exprs)
 
     @cached_property
     def rdd(self) -> RDD[Row]:
@@ -71,10 +70,6 @@ class DataFrame:
 
     def createOrReplaceTempView(self, name: str) -> None:
         self._engine.names.add_view(parse_name(checked_text("name", name)), self._plan, (), replacing=True)
-
-    def limit(self, num: int) -> DataFrame:
-        count = Constant(min(_checked_number("num", num), _MOST_ROWS), INT)
-        return DataFrame(self.sparkSession, self._engine.execute(Limit(Bound(self._plan), count)))
 
     def toArrow(self) -> Any:
         """All the rows, as a `pyarrow.Table`."""
@@ -102,21 +97,22 @@ class DataFrame:
         return self.first() if n is None else self.take(n)
 
     def count(self) -> int:
-        counting = Select((Function("count", (Constant(1, INT),)),), Bound(self._plan))
-        return int(DataFrame(self.sparkSession, self._engine.execute(counting)).collect()[0][0])
+        return int(self.select(call("count", 1)).collect()[0][0])
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Print the first `n` rows. `truncate` is the widest that a value may be; True is 20."""
         from sqlrdd.engine.printing import as_in_show, texts_of
         from sqlrdd.sql.show import shown
 
-        n = max(0, _checked_number("n", n))
+        n = max(0, checked_number("n", n))
         if not isinstance(truncate, int):
             raise errors.wrong_type("truncate", truncate, "a bool or an int")
         if not isinstance(vertical, bool):
             raise errors.wrong_type("vertical", vertical, "a bool")
         with own_errors():
-            rows = list(texts_of(self.limit(n + 1).toArrow(), self._plan.output, as_in_show, self._engine.conf))
+            rows = list(
+                texts_of(self.limit(n + 1).toArrow(), self._relation.scope.columns, as_in_show, self._engine.conf)
+            )
         print(shown(self.columns, rows, n, 20 if truncate is True else truncate, vertical))
 
     def printSchema(self, level: int | None = None) -> None:
@@ -133,24 +129,24 @@ class DataFrame:
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(f'{name}: {type}' for name, type in self.dtypes)}]"
 
-    def __getitem__(self, item: object) -> Any:
-        raise errors.not_implemented("DataFrame[...]")
+    @overload
+    def __getitem__(self, item: int | str) -> Column: ...
+    @overload
+    def __getitem__(self, item: Column | list[Any] | tuple[Any, ...]) -> Self: ...
+    def __getitem__(self, item: object) -> Column | Self:
+        """A name or a position gives a column, a Column filters, and a list selects."""
+        match item:
+            case str():
+                return self._column(item)
+            case int():
+                return self._column_at(item)
+            case Column():
+                return self.filter(item)
+            case list() | tuple():
+                return self.select(*item)
+        raise errors.wrong_type("item", item, "a name, a position, a Column or a list")
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if "_plan" in vars(self) and name in self.columns:
-                raise errors.attribute_not_implemented(f"A Column, such as DataFrame.{name},")
-            raise lacking.in_class("DataFrame", name)
-
-
-def checked_text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise errors.wrong_type(name, value, "a str")
-    return value
-
-
-def _checked_number(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise errors.wrong_type(name, value, "an int")
-    return value
+    def __getattr__(self, name: str) -> Column:
+        if "_bound" in vars(self) and name in self.columns:
+            return Column(self._pinned(self._entry(name)))
+        raise lacking.in_class("DataFrame", name)

@@ -10,6 +10,8 @@ _NAMES = {
         UDFRegistration UDTFRegistration VariantVal Window WindowSpec functions is_remote window""",
     "sqlrdd.sql.types": """CalendarIntervalType CharType Geography GeographyType Geometry GeometryType TimeType
         UserDefinedType VarcharType VariantType VariantVal""",
+    "sqlrdd.sql.functions": """bitmap_and_agg bitmap_construct_agg bitmap_or_agg bucket counter_diff days hours
+        input_file_block_length input_file_block_start input_file_name months product unwrap_udt years""",
     "Builder": "create remote",
     "SparkSession": """addArtifact addArtifacts addTag catalog clearProgressHandlers clearTags client
         copyFromLocalToFs dataSource emptyDataFrame getTags interruptAll interruptOperation
