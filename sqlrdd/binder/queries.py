@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from dataclasses import replace
 
 from sqlrdd.binder import generators, reshaping
@@ -33,19 +34,26 @@ from sqlrdd.syntax.expressions import Constant, Star
 _FILE_FORMATS = ("parquet", "csv", "json", "orc", "text", "avro", "xml", "binaryfile")
 _EVERYTHING = syntax.Select((Star(),))
 
+_statement_start: ContextVar[int] = ContextVar("statement_start")
+"""The catalog binds a view's query by a call of its own, which must see the same clock."""
+
 
 def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
     """The plan's `output` has the result's columns, under the names that Spark gives them."""
     context = new_context(catalog, conf)
+    outermost = _statement_start.set(context.rules.now)
     try:
         plan = context.bind(query)
         return unshared(plan, set()) if context.subqueries else plan
     except RecursionError:
         raise parsing.chain_too_long(query.span) from None
+    finally:
+        _statement_start.reset(outermost)
 
 
 def new_context(catalog: Relations, conf: Conf) -> Context:
-    return Context(catalog, conf, rules_of(conf), _relation)
+    rules = rules_of(conf)
+    return Context(catalog, conf, replace(rules, now=_statement_start.get(rules.now)), _relation)
 
 
 def _relation(node: Query, context: Context) -> Relation:
@@ -163,9 +171,11 @@ def _named(node: syntax.TableName, context: Context) -> Relation:
     if len(name) == 2 and name[0] in _FILE_FORMATS and not name[1].replace("_", "").isalnum():
         return Relation.of(_scan(catalog.resolve_path(name[0], node.name[1], node.span)))
     found = catalog.resolve(node.name, node.span)
-    if not catalog.temporary(name):
+    if not (view := catalog.temporary(name)):
         name = ("spark_catalog", catalog.current_database.lower())[: 3 - len(name)] + name
-    return Relation.of(_reused(found, context) if isinstance(found, Plan) else _scan(found), name)
+    if not isinstance(found, Plan):
+        return Relation.of(_scan(found), name)
+    return Relation.of(_reused(found, context) if view and view.source is found else found, name)
 
 
 def _aliased(node: syntax.Aliased, source: Relation) -> Relation:

@@ -11,6 +11,12 @@ from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
 
 
+class TemporaryView(Protocol):
+    @property
+    def source(self) -> object:
+        """A DataFrame's plan, which every use shares; or what a new plan is made from at each use."""
+
+
 class Relations(Protocol):
     @property
     def current_database(self) -> str: ...
@@ -22,8 +28,7 @@ class Relations(Protocol):
     def used(self) -> set[str]:
         """The temporary objects that have been named, which a lasting view may not do."""
 
-    def temporary(self, name: tuple[str, ...]) -> object:
-        """True if this names a temporary view."""
+    def temporary(self, name: tuple[str, ...]) -> TemporaryView | None: ...
 
     def under(self, database: str, conf: Conf) -> Relations:
         """The same catalog, as seen from that database and with those settings."""

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from sqlrdd.binder.calls import check_comparable
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
-from sqlrdd.datatypes import DataType, Struct, nameless
+from sqlrdd.datatypes import DataType, Map, Struct, nameless
 from sqlrdd.errors import analysis
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.expressions import Alias, Attribute, Expr, reads_of
+from sqlrdd.plan.expressions import Alias, Attribute, Call, Expr, Ids, reads_of
 from sqlrdd.plan.nodes import Expand, Generate, Plan, Project, Window
 from sqlrdd.plan.subqueries import Exists, InSubquery, ScalarSubquery, Subquery, renewed
 from sqlrdd.syntax import expressions as syntax
@@ -42,6 +42,8 @@ def bind_subquery(node: syntax.InQuery | syntax.Exists | syntax.ScalarQuery, bin
 
 def check_correlation(plan: Plan, span: Span | None) -> None:
     for node in plan.walk() if plan.outer_reads else ():
+        if any(_mixes_outer_map(part, plan.outer_reads) for expr in node.expressions for part in expr.walk()):
+            raise analysis.misplaced_correlation("UNSUPPORTED_CORRELATED_REFERENCE_DATA_TYPE", span)
         match node:
             case Expand(child) if child.outer_reads & plan.outer_reads:
                 raise analysis.misplaced_correlation("ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED", span)
@@ -55,6 +57,11 @@ def check_correlation(plan: Plan, span: Span | None) -> None:
                 continue
         if read & plan.outer_reads:
             raise analysis.misplaced_correlation("CORRELATED_REFERENCE", span)
+
+
+def _mixes_outer_map(expr: Expr, outer: Ids) -> bool:
+    maps = [part for part in expr.children if isinstance(part.type, Map) and part.reads and part.reads <= outer]
+    return bool(maps) and isinstance(expr, Call) and not expr.reads <= outer
 
 
 def _in_query(node: syntax.InQuery, plan: Plan, binder: ExpressionBinder) -> Expr:

@@ -275,6 +275,7 @@ _CORRELATION_FAULTS = {
     "HIGHER_ORDER_FUNCTION": "A subquery cannot stand in a lambda",
     "NON_DETERMINISTIC_LATERAL_SUBQUERIES": "A LATERAL subquery cannot use random values",
     "UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION": "A subquery in ON cannot read both sides of the join",
+    "UNSUPPORTED_CORRELATED_REFERENCE_DATA_TYPE": "A subquery cannot combine an outer MAP with its own columns",
     "UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY": "A correlated subquery cannot give a value in ON or ORDER BY",
     "UNSUPPORTED_IN_EXISTS_SUBQUERY": "IN and EXISTS cannot have a subquery in ORDER BY or in a LATERAL join's ON",
 }
