@@ -218,7 +218,7 @@ def _is_of_one_string(expr: Expr) -> bool:
 
 def _wide_column(expr: Expr) -> Attribute | None:
     """The one column that `expr` is a function of, if that is not of fixed width."""
-    if len(expr.reads) != 1 or not expr.deterministic:
+    if len(expr.reads) != 1 or not expr.deterministic or expr.calls_python:
         return None
     column = next(part for part in expr.walk() if isinstance(part, Attribute) and part.id in expr.reads)
     return None if column.type.fixed_width else column
