@@ -10,6 +10,7 @@ from sqlrdd.builtins.coercion import as_decimal, can_pass, common_type
 from sqlrdd.builtins.collections.casts import cast_nested
 from sqlrdd.builtins.datetimes import casts as time_casts
 from sqlrdd.builtins.registry import Rules
+from sqlrdd.builtins.text.datetimes import is_special, read_literal
 from sqlrdd.datatypes import (
     BINARY,
     BOOLEAN,
@@ -40,6 +41,8 @@ def cast(expr: Expr, type: DataType, rules: Rules, span: Span | None = None) -> 
         return expr
     if isinstance(expr, Literal) and (source == NULL or _keeps_value(source, type)):
         return Literal(expr.value, type)
+    if isinstance(expr, Literal) and source == STRING and type in DATETIMES and is_special(expr.value):
+        return Literal(read_literal(expr.value, type, rules.time_zone, rules.now), type)
     if source in DATETIMES and type in DATETIMES:
         return time_casts.between_datetimes(expr, type, rules)
     if isinstance(source, Nested) and isinstance(type, Nested):

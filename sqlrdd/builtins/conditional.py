@@ -1,4 +1,4 @@
-"""Functions that choose among their arguments. What is not chosen cannot fail."""
+"""Logic, and functions that choose among their arguments. What is not chosen cannot fail."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from sqlrdd.datatypes import BOOLEAN, DOUBLE, FLOAT, INT, NULL, Floating
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.values import Bool, Float
 from sqlrdd.kernels.vector import Nullable
-from sqlrdd.plan.expressions import Call, Case, Coalesce, Expr, Literal, Or
+from sqlrdd.plan.expressions import Call, Case, Coalesce, Expr, Literal, Or, all_of, any_of
 from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.operation import Operation
 
@@ -29,6 +29,37 @@ def case_when(rules: Rules, branches: Sequence[tuple[Expr, Expr]], otherwise: Ex
 
 def null_where(condition: Expr, value: Expr) -> Expr:
     return Case(((condition, Literal(None, value.type)),), value)
+
+
+@function("and")
+def and_(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """Whether both are true. If either is false, so is the result, even beside a NULL.
+
+    > SELECT `and`(true, NULL), false AND NULL
+    NULL | false
+    """
+    return all_of(implicitly("and", term, BOOLEAN, rules) for term in (left, right))
+
+
+@function("or")
+def or_(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """Whether either is true, even beside a NULL.
+
+    > SELECT `or`(false, NULL), true OR NULL
+    NULL | true
+    """
+    return any_of(implicitly("or", term, BOOLEAN, rules) for term in (left, right))
+
+
+@function("in")
+def in_(rules: Rules, col: Expr, *values: Expr) -> Expr:
+    """Whether `col` equals one of the values; NULL if it equals none but there is a NULL.
+
+    > SELECT `in`(2, 1, 2), 3 IN (1, NULL)
+    true | NULL
+    """
+    wanted, *typed = unified("IN", [col, *values], rules)
+    return let([wanted], lambda value: any_of(compare(equal, rules, value, other) for other in typed))
 
 
 @function("if")
@@ -110,6 +141,16 @@ def zeroifnull(rules: Rules, col: Expr) -> Expr:
     0 | 3
     """
     return coalesce(rules, col, Literal(0, INT))
+
+
+@function("==")
+def equals(rules: Rules, left: Expr, right: Expr) -> Expr:
+    """Another spelling of `=`.
+
+    > SELECT 1 == 1.0
+    true
+    """
+    return compare(equal, rules, left, right)
 
 
 @function("equal_null")

@@ -6,20 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlrdd.builtins import (  # noqa: F401 (they fill the registry)
-    aggregates,
-    arithmetic,
-    comparison,
-    conditional,
-    hashing,
-    maths,
-    miscellany,
-    strings,
-    time_windows,
-    windows,
-)
-from sqlrdd.builtins.collections import declared as collections  # noqa: F401
-from sqlrdd.builtins.datetimes import declared as datetimes  # noqa: F401
 from sqlrdd.builtins.lacking import lacking_for
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules
 from sqlrdd.builtins.signatures import calling

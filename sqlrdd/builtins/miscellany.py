@@ -6,12 +6,12 @@ from sqlrdd import datatypes as types
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import scalar
+from sqlrdd.builtins.signatures import calling, scalar
 from sqlrdd.datatypes import BINARY, BOOLEAN, LONG, NULL, STRING, DataType
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.memory import Text
-from sqlrdd.plan.expressions import Call, Case, Expr, Literal
+from sqlrdd.plan.expressions import Call, Expr, Literal
 
 _SPARK_VERSION = "4.3.0"
 _BITS_PER_BITMAP = 1 << 15
@@ -110,7 +110,7 @@ def assert_true(rules: Rules, col: Expr, errMsg: Expr | None = None) -> Expr:
     NULL
     """
     failed = raise_error(rules, errMsg or Literal("The condition of `assert_true` is not true.", STRING))
-    return Case(((implicitly("assert_true", col, BOOLEAN, rules), Literal(None, NULL)),), failed)
+    return calling("if", rules, col, Literal(None, NULL), failed)
 
 
 @scalar(LONG, returns=LONG)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar
 
 from sqlrdd.datatypes import DataType
@@ -64,12 +65,50 @@ class Function:
         return named - len(self.described.__defaults__ or ()), None if code.co_flags & inspect.CO_VARARGS else named
 
 
-FUNCTIONS: dict[str, Function] = {}
+GROUPS = {
+    "comparison": "Comparisons",
+    "arithmetic": "Arithmetic",
+    "aggregates": "Aggregates",
+    "conditional": "Logic and choices",
+    "windows": "Window functions",
+    "datetimes.declared": "Dates, times and intervals",
+    "strings": "Strings and bytes",
+    "maths": "Mathematics",
+    "miscellany": "Conversions and the session",
+    "hashing": "Hashes and ciphers",
+    "collections.declared": "Arrays, maps, structs, JSON and CSV",
+    "time_windows": "Time windows",
+}
+"""The modules that declare functions, the most used first, and their titles."""
+
+_declared: dict[str, Function] = {}
+
+
+class _Functions(Mapping[str, Function]):
+    """Imports only as many groups as it takes to find a name."""
+
+    def __getitem__(self, name: str) -> Function:
+        for group in GROUPS:
+            if name in _declared:
+                break
+            import_module(f"{__package__}.{group}")
+        return _declared[name]
+
+    def __iter__(self) -> Iterator[str]:
+        for group in GROUPS:
+            import_module(f"{__package__}.{group}")
+        return iter(_declared)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+FUNCTIONS = _Functions()
 
 
 def register(names: Sequence[str], declared: Function) -> None:
-    assert FUNCTIONS.keys().isdisjoint(names), f"{names} is declared twice"
-    FUNCTIONS.update(dict.fromkeys(names, declared))
+    assert _declared.keys().isdisjoint(names), f"{names} is declared twice"
+    _declared.update(dict.fromkeys(names, declared))
 
 
 def function(*names: str, **facts: Any) -> Callable[[Binder], Binder]:

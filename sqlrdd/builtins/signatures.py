@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.operations import for_each_setting, tolerant
 from sqlrdd.builtins.registry import FUNCTIONS, Function, Rules, register
-from sqlrdd.datatypes import BINARY, DOUBLE, NULL, STRING, Atomic, DataType, Numeric
+from sqlrdd.builtins.text.numbers import read_integer
+from sqlrdd.builtins.text.values import write_value
+from sqlrdd.datatypes import BINARY, DOUBLE, INT, NULL, STRING, Atomic, DataType, Numeric
 from sqlrdd.errors import analysis, evaluation
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Form, Operation
@@ -55,6 +57,16 @@ def constant(argument: Expr, function: str, parameter: str, kind: type[T]) -> T 
     if argument.value is None or isinstance(argument.value, kind):
         return argument.value
     raise evaluation.wrong_argument_type(function, f"another type for `{parameter}`", argument.type.sql)
+
+
+def constant_number(argument: Expr, function: str, parameter: str, rules: Rules) -> int | None:
+    """As `constant`, for an INT that may be given as a text or as another kind of number."""
+    implicitly(function, argument, INT, rules)
+    if (value := constant(argument, function, parameter, object)) is None:
+        return None
+    if (number := read_integer(write_value(value, argument.type, ""), drop_fraction=True)) is None:
+        raise evaluation.malformed(str(value), INT)
+    return number
 
 
 def text_type(args: Sequence[Expr]) -> DataType:

@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from sqlrdd.builtins.datetimes.patterns import read_times, write_times
-from sqlrdd.builtins.datetimes.pieces import Fixed, Fraction, Section, pieces_of
 from sqlrdd.builtins.number_texts import read_numbers, respell_float, write_decimal
 from sqlrdd.builtins.numbers import scale_of
 from sqlrdd.builtins.operations import checked_result, on_vectors
@@ -46,9 +44,6 @@ from sqlrdd.plan.expressions import Call, Mode
 
 _WORTH_A_KERNEL = 256  # Rows.
 _PLAIN_SCALE = 6  # Past it, Arrow writes small decimals with an exponent.
-_DATE, _TIME = pieces_of("yyyy-MM-dd", False), pieces_of(" HH:mm:ss", False)
-_WRITTEN_TIMESTAMP = *_DATE, *_TIME, Fraction(6, trimmed=True)
-_READ_TIMESTAMP = *_DATE, Section((Fixed(" T"), *pieces_of("HH:mm[:ss[.SSSSSSSSS][XXX]]", True)))
 
 
 @on_vectors("cast")
@@ -115,7 +110,9 @@ def write_texts(vector: Vector, type: DataType, zone: str, legacy: bool = False)
     if isinstance(type, Nested):
         return write_nested(vector, type, partial(write_texts, zone=zone, legacy=legacy))
     if type in DATETIMES:
-        return write_times(vector, type, _DATE if type == DATE else _WRITTEN_TIMESTAMP, zone)
+        from sqlrdd.builtins.datetimes.patterns import PLAIN_DATE, PLAIN_TIMESTAMP, write_times
+
+        return write_times(vector, type, PLAIN_DATE if type == DATE else PLAIN_TIMESTAMP, zone)
     if isinstance(type, Floating):
         size = np.abs((vector := flat(vector)).values)
         usual = np.isfinite(size) & ((size >= np.finfo(size.dtype).tiny) | (size == 0))
@@ -145,7 +142,9 @@ def read_texts(texts: Vector, type: DataType, zone: str, legacy: bool = False) -
     if len(texts) < _WORTH_A_KERNEL:
         return one_by_one(texts)
     if type in DATETIMES:
-        times, given = read_times(texts, _READ_TIMESTAMP, type, zone), validity(texts)
+        from sqlrdd.builtins.datetimes.patterns import PLAIN_SPELLINGS, read_times
+
+        times, given = read_times(texts, PLAIN_SPELLINGS, type, zone), validity(texts)
         return (
             times
             if times.valid is None

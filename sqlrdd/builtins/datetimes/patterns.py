@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from sqlrdd.builtins.datetimes import zones
-from sqlrdd.builtins.datetimes.pieces import Pieces, ZoneName, flattened, pieces_of
+from sqlrdd.builtins.datetimes.pieces import Fixed, Fraction, Pieces, Section, ZoneName, flattened, pieces_of
 from sqlrdd.builtins.datetimes.reading import NO_OFFSET, Pattern, read_rows
 from sqlrdd.builtins.datetimes.writing import write_time
 from sqlrdd.builtins.datetimes.zone_names import name_at, zone_called
@@ -23,6 +23,11 @@ from sqlrdd.kernels.values import Bool
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.kernels.writer import Writer, write_rows
 
+PLAIN_DATE = pieces_of("yyyy-MM-dd", False)
+PLAIN_TIMESTAMP = *PLAIN_DATE, *pieces_of(" HH:mm:ss", False), Fraction(6, trimmed=True)
+PLAIN_SPELLINGS = *PLAIN_DATE, Section((Fixed(" T"), *pieces_of("HH:mm[:ss[.SSSSSSSSS][XXX]]", True)))
+"""What casts write, and the commonest of what they read."""
+
 _pattern = lru_cache(maxsize=None)(Pattern)
 
 
@@ -34,9 +39,8 @@ def read_times(texts: Vector, pattern: str | Pieces, type: DataType, zone: str) 
     if type == TIMESTAMP:
         zoned = zones.instants(times, zone)
         if starts is not None:
-            named = _in_named_zones(
-                write_rows(_write_part, None, [texts, Vector(starts), Vector(ends)], len(texts)), times, zone
-            )
+            names = write_rows(_write_part, None, [texts, Vector(starts), Vector(ends)], len(texts))
+            named = _in_named_zones(names, times, zone, ZoneName("VV") not in flattened(pieces))
             zoned, valid = named.values, valid if named.valid is None else valid & named.valid
         times = (
             zoned if offsets is None else np.where(offsets == NO_OFFSET, zoned, times - offsets.astype(INT64) * SECOND)
@@ -49,9 +53,9 @@ def _write_part(options: None, out: Writer, text: Text, start: Int, end: Int) ->
     return out.code.truth(True)
 
 
-def _in_named_zones(names: Vector, times: Array, default: str) -> Vector:
+def _in_named_zones(names: Vector, times: Array, default: str, abbreviated: bool) -> Vector:
     def in_zone(name: str | None, rows: Array) -> Vector:
-        zone = zone_called(name) if name else default
+        zone = zone_called(name, abbreviated) if name else default
         return Vector(zones.instants(times[rows], zone)) if zone else nulls(TIMESTAMP, len(rows))
 
     return flat(by_distinct_text(names, in_zone, TIMESTAMP))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlrdd.builtins.datetimes.zones import abbreviation_at, fixed_offset
 from sqlrdd.errors.general import unsupported
 from sqlrdd.settings.sql import zone_named
@@ -12,6 +14,7 @@ _NAMES = {
     "BST": ("British Summer Time", "Europe/London"),
     "JST": ("Japan Standard Time", "Asia/Tokyo"),
     "KST": ("Korean Standard Time", "Asia/Seoul"),
+    "HST": ("Hawaii-Aleutian Standard Time", "Pacific/Honolulu"),
     "IST": ("India Standard Time", "Asia/Kolkata"),
 } | {
     f"{letters}{mark}T": (f"{region} {season} Time", zone)
@@ -28,11 +31,17 @@ _NAMES = {
 }
 """For each abbreviation, the full name and a zone that goes by it."""
 
-_ZONES = {name.lower(): zone for short, (full, zone) in _NAMES.items() for name in (short, full)}
+_ZONES = {
+    name.lower(): zone for short, (full, zone) in _NAMES.items() for name in (short, full) if name not in ("BST", "IST")
+}
+_ID = r"(UTC?|GMT)?([+-]\d\d:\d\d(:\d\d)?)?|Z|[CEMW]ET|[A-Z][A-Za-z0-9]{3}.*|US/.*|Etc/.*"
 
 
-def zone_called(name: str) -> str | None:
-    return _ZONES.get(name.lower()) or (name if zone_named(name) else None)
+def zone_called(name: str, abbreviated: bool) -> str | None:
+    """Unless `abbreviated`, it must be an id. An abbreviation that several zones go by is not read."""
+    if abbreviated and name.lower() in _ZONES:
+        return _ZONES[name.lower()]
+    return name if re.fullmatch(_ID, name) and zone_named(name) else None
 
 
 def name_at(instant: int, zone: str, letters: str) -> str:

@@ -14,7 +14,7 @@ from sqlrdd.builtins.coercion import exact_type
 from sqlrdd.builtins.numbers import fitted, scale_of
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import constant, numeric
+from sqlrdd.builtins.signatures import constant_number, numeric
 from sqlrdd.builtins.text.numbers import EXACT
 from sqlrdd.datatypes import DOUBLE, INT, LONG, MAX_PRECISION, Decimal, Floating, Integral
 from sqlrdd.errors import evaluation
@@ -79,13 +79,8 @@ def whole(site: Site, number: Float) -> Any:
 
 
 def _places(name: str, scale: Expr | None, rules: Rules) -> int | None:
-    if not scale:
-        return 0
-    if isinstance(scale, Literal) and isinstance(scale.value, str) and scale.value.strip().lstrip("+-").isdecimal():
-        scale = Literal(int(scale.value), INT)
-    implicitly(name, scale, INT, rules)
-    places = constant(scale, name, "scale", int)
-    return places and max(min(int(places / 10 ** scale_of(scale.type)), _MOST_PLACES), -_MOST_PLACES)
+    places = constant_number(scale, name, "scale", rules) if scale else 0
+    return places and max(min(places, _MOST_PLACES), -_MOST_PLACES)
 
 
 def _to_places(col: Expr, places: int | None, way: str, rules: Rules) -> Expr:

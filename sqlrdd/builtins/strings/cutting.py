@@ -251,7 +251,12 @@ def overlaid(site: Site, out: Writer, text: Text, replacement: Text, position: I
     out.text(part_of(text, type, None, position - 1))
     out.text(replacement)
     out.text(
-        substring_of(text, type, (position + (count >= 0).choose(count, size_of(replacement, type))).wrapped(32), most)
+        substring_of(
+            text,
+            type,
+            (position + (count >= 0).choose(count, size_of(replacement, type))).clamped(-LONGEST, LONGEST),
+            most,
+        )
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import re
 import unicodedata
 from collections.abc import Callable
@@ -26,6 +25,7 @@ from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Expr, Literal
 
 _CASE_BIT = np.uint8(0x20)
+_UPPER, _LOWER, _DIGIT, _KEPT = (Literal(mark, STRING) for mark in ("X", "x", "n", None))
 _SOUNDS = b"01230127022455012623017202"  # Of A to Z. A vowel is 0, and 7 is a letter that does not even separate.
 
 
@@ -79,7 +79,8 @@ def initcap(call: Call, length: int, col: Vector) -> Vector:
         first[offsets] = True
         return np.where(first[:-1], _is_letter(data, "a"), _is_letter(data, "A"))
 
-    return _recased(col, flipped, lambda text: re.sub("[^ \0]+", lambda word: word[0].capitalize(), text))
+    words = "[^ \0]+" if (col := packed(col)).values.data.all() else "[^ ]+"
+    return _recased(col, flipped, lambda text: re.sub(words, lambda word: word[0].capitalize(), text))
 
 
 @on_vectors("translate")
@@ -127,10 +128,10 @@ def masked(call: Call, length: int, texts: Vector) -> Vector:
 def mask(
     rules: Rules,
     col: Expr,
-    upperChar: Expr | None = None,
-    lowerChar: Expr | None = None,
-    digitChar: Expr | None = None,
-    otherChar: Expr | None = None,
+    upperChar: Expr = _UPPER,
+    lowerChar: Expr = _LOWER,
+    digitChar: Expr = _DIGIT,
+    otherChar: Expr = _KEPT,
 ) -> Expr:
     """Hides capitals, small letters, digits and the rest: by default as X, x, n and themselves. NULL keeps a kind.
 
@@ -140,10 +141,7 @@ def mask(
     if col.type not in (STRING, NULL):
         raise evaluation.wrong_argument_type("mask", STRING.sql, col.type.sql)
     given = {"upperChar": upperChar, "lowerChar": lowerChar, "digitChar": digitChar, "otherChar": otherChar}
-    marks = tuple(
-        constant(mark, "mask", name, builtins.str) if mark else default
-        for (name, mark), default in zip(given.items(), ("X", "x", "n", None), strict=True)
-    )
+    marks = tuple(constant(mark, "mask", name, str) for name, mark in given.items())
     if any(mark is not None and len(mark) != 1 for mark in marks):
         raise evaluation.invalid_constant("mask", "A mask is one character", "DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE")
     return Call(masked, (implicitly("mask", col, STRING, rules),), STRING, options=marks)

@@ -16,7 +16,7 @@ import pyarrow as pa
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.builtins.signatures import calling, constant
+from sqlrdd.builtins.signatures import calling, constant_number
 from sqlrdd.builtins.texts import is_ascii, packed
 from sqlrdd.columns.arrow import from_arrow, to_arrow
 from sqlrdd.columns.nested import null_unless
@@ -260,7 +260,7 @@ def regexp_replace(rules: Rules, string: Expr, pattern: Expr, replacement: Expr,
     > SELECT regexp_replace('31.01.2024', r'(\d+)\.(\d+)\.(\d+)', '$3-$2-$1'), regexp_replace('aaa', 'a', 'b', 2)
     2024-01-31 | abb
     """
-    if (start := constant(position, "regexp_replace", "position", int)) is not None and start < 1:
+    if (start := constant_number(position, "regexp_replace", "position", rules)) is not None and start < 1:
         raise evaluation.invalid_constant("regexp_replace", "The position must be positive")
     return _bind(replaced, STRING, rules, (string, STRING), (pattern, STRING), (replacement, STRING), (position, INT))
 

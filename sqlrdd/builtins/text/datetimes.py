@@ -60,6 +60,11 @@ def _today(now: int, zone: str) -> int:
     return (now + offset_at(now, zone)) // DAY
 
 
+def is_special(text: str | None) -> bool:
+    """Whether it is a word such as `today`, which only a constant can be read as."""
+    return (text or "").strip().lower() in (*_DAYS_FROM_TODAY, "now", "epoch")
+
+
 def read_literal(text: str, type: DataType, zone: str, now: int) -> int | None:
     """The value of `DATE '...'` or `TIMESTAMP '...'`, which may also be a word such as `today`."""
     if type == TIME:
@@ -67,7 +72,7 @@ def read_literal(text: str, type: DataType, zone: str, now: int) -> int | None:
     word, local = text.strip().lower(), None
     if word == "now" and type != DATE:
         return now if type == TIMESTAMP else now + offset_at(now, zone)
-    if word in (*_DAYS_FROM_TODAY, "now", "epoch"):
+    if is_special(word):
         local = 0 if word == "epoch" else _today(now, zone) + _DAYS_FROM_TODAY.get(word, 0)
     if local is None:
         value = read_date(text) if type == DATE else read_timestamp(text, zone if type == TIMESTAMP else None)
