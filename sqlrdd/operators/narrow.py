@@ -25,7 +25,7 @@ class Filter(Operator):
     condition: Expr
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
-        stream = self.child.lower(run, filters)
+        stream = self.child.lower(run, filters if self.condition.deterministic else ())
         cheap, costly = tests_of(run, self.condition)
         return stream.then(partial(_filter, cheap + costly, self.ids), split_by=stream.split_by)
 
@@ -47,7 +47,9 @@ class Project(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         columns = zip(self.ids, zip(*self.projections, strict=True), strict=True)
         steady = {id: values[0] for id, values in columns if len(set(values)) == 1}
-        stream = self.child.lower(run, filters_below(filters, steady))
+        # A random value or a row's id depends on how many rows came before it.
+        repeatable = all(value.deterministic for projection in self.projections for value in projection)
+        stream = self.child.lower(run, filters_below(filters, steady) if repeatable else ())
         step = partial(_project, list(map(run.evaluator, self.projections)), self.ids)
         return stream.then(step, split_by=stream.split_by)
 

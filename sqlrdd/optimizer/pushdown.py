@@ -201,7 +201,7 @@ def _movable(terms: Iterable[Expr], columns: Ids) -> tuple[list[Expr], list[Expr
 def push_limit_through_project(plan: Limit) -> Plan | None:
     """Brings a limit next to its sort, and spares the rows that it drops."""
     match plan:
-        case Limit(Project(child, columns), count, offset):
+        case Limit(Project(child, columns), count, offset) if all(column.deterministic for column in columns):
             return Project(Limit(child, count, offset), columns)
     return None
 

@@ -83,3 +83,10 @@ def test_an_aggregate_that_is_used_twice_is_computed_once(spark):
     spark.sql("CREATE TABLE t USING parquet AS SELECT id FROM range(100)")
     totals = "WITH g AS (SELECT id % 10 AS k, sum(id) AS s FROM t GROUP BY 1)"
     assert records_read(spark, f"{totals} SELECT * FROM g WHERE s = (SELECT max(s) FROM g)") == 100
+
+
+def test_a_join_does_not_change_the_random_values_below_it(spark):
+    spark.sql("CREATE TABLE t USING parquet AS SELECT id FROM range(1000)")
+    spark.sql("CREATE TEMPORARY VIEW v AS SELECT id, rand(1) AS r, monotonically_increasing_id() AS n FROM t")
+    joined = spark.sql("SELECT v.* FROM v JOIN VALUES (700L) k(id) USING (id)").collect()
+    assert joined == [row for row in spark.sql("SELECT * FROM v").collect() if row.id == 700]

@@ -17,6 +17,7 @@ from sqlrdd.datatypes import (
     DOUBLE,
     LONG,
     MAX_PRECISION,
+    TIMESTAMP,
     DataType,
     Decimal,
     Integral,
@@ -46,7 +47,8 @@ def _total(name: str, rules: Rules, col: Expr) -> Expr:
     """Exact, unless it is of floats."""
     if isinstance(col.type, Integral | Decimal | Interval):
         return Reduce(Fold.SUM, col, Total(MAX_PRECISION, scale_of(col.type)))
-    return Reduce(Fold.SUM, implicitly(name, col, DOUBLE, rules), DOUBLE)
+    seconds = cast(col, DOUBLE, rules) if col.type == TIMESTAMP else col
+    return Reduce(Fold.SUM, implicitly(name, seconds, DOUBLE, rules), DOUBLE)
 
 
 def _sum(rules: Rules, col: Expr, mode: Mode) -> Expr:
