@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -30,6 +31,9 @@ T = TypeVar("T")
 
 _PLAIN_TYPES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 
+PLANNING: ContextVar[Callable[[Plan], Operator] | None] = ContextVar("planning", default=None)
+"""What takes the planner's place while queries are being profiled."""
+
 
 class Query:
     """It reads its tables as they are when it is first run or explained."""
@@ -45,7 +49,8 @@ class Query:
     def _prepared(self) -> tuple[Operator, Run]:
         """For running, which needs no record of the rules."""
         plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
-        return Planner(plan).operators(), (RunInExecutors if calls_python(plan) else Run)(self._context, self._conf)
+        operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan).operators()
+        return operators, (RunInExecutors if calls_python(plan) else Run)(self._context, self._conf)
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""

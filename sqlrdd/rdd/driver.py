@@ -266,7 +266,7 @@ class Driver:
 
     def _announce_end(self, running: RunningTask, outcome: str, metrics: TaskMetrics) -> None:
         seconds = time.monotonic() - running.started
-        self.bus.post(status.TaskEnd(*_identify(running), outcome, seconds, metrics))
+        self.bus.post(status.TaskEnd(*_identify(running), outcome, seconds, metrics, running.started))
 
     def _step(self, *events: Event) -> None:
         self._events += events
@@ -289,7 +289,7 @@ class Driver:
             case messages.StartStage(stage, number, job, tasks):
                 work = self._work[stage]
                 self._runs[stage] = StageRun(command, work, self._jobs[job])
-                self.bus.post(status.StageSubmitted(stage, number, job, work.rdd.label(), tasks))
+                self.bus.post(status.StageSubmitted(stage, number, job, work.rdd.label(), tasks, list(command.inputs)))
                 if not command.in_driver:
                     self._brief(self._runs[stage])
             case messages.EndStage(stage, number, complete):

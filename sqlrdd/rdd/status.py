@@ -38,6 +38,7 @@ class StageSubmitted(NamedTuple):
     jobId: int
     name: str
     numTasks: int
+    parentIds: Sequence[int]
 
 
 class StageCompleted(NamedTuple):
@@ -56,7 +57,7 @@ class TaskStart(NamedTuple):
 
 
 class TaskEnd(NamedTuple):
-    """`status` is SUCCESS, FAILED, FETCH_FAILED, KILLED or EXECUTOR_LOST."""
+    """`status` is SUCCESS, FAILED, FETCH_FAILED, KILLED or EXECUTOR_LOST. `launchTime` is by `time.monotonic`."""
 
     stageId: int
     stageAttemptId: int
@@ -67,6 +68,7 @@ class TaskEnd(NamedTuple):
     status: str
     seconds: float
     metrics: TaskMetrics
+    launchTime: float
 
 
 class ExecutorAdded(NamedTuple):
@@ -185,7 +187,7 @@ class StatusTracker:
     def getStageInfo(self, stageId: int) -> SparkStageInfo | None:
         if not (record := self._stages.get(stageId)):
             return None
-        _, attempt, _, name, tasks = record.submitted
+        _, attempt, _, name, tasks, _ = record.submitted
         return SparkStageInfo(stageId, attempt, name, tasks, record.running, record.completed, record.failed)
 
     def getStageMetrics(self, stageId: int) -> TaskMetrics | None:

@@ -1,0 +1,170 @@
+"""What queries really did, by operator and by stage: for EXPLAIN ANALYZE and the job report."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from statistics import median
+from typing import TYPE_CHECKING
+
+from sqlrdd.engine.query import PLANNING
+from sqlrdd.operators.measured import OPERATOR, Measured, MeasuringPlanner, Tally
+from sqlrdd.operators.operator import Operator
+from sqlrdd.operators.run import Run
+from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.text import tree_text
+from sqlrdd.rdd.status import JobStart, SparkListener, StageSubmitted, TaskEnd
+from sqlrdd.rdd.task_context import TaskMetrics
+from sqlrdd.syntax.base import Query, Statement
+
+if TYPE_CHECKING:
+    from sqlrdd.engine.session import Session
+
+STAGE_HEADINGS = ("Stage", "For", "Reads", "Tasks", "Retries", "Time", "Skew", "Shuffle read", "Shuffle write", "Spill")
+
+
+@dataclass
+class StageProfile:
+    id: int
+    parents: list[int]
+    operator: int | None
+    """Which one waited for it. None for a stage that gives the result."""
+    purpose: str = "result"
+    attempts: list[TaskEnd] = field(default_factory=list)
+    metrics: TaskMetrics = field(default_factory=TaskMetrics)
+
+    @property
+    def durations(self) -> list[float]:
+        return [task.seconds for task in self.attempts if task.status == "SUCCESS"]
+
+    @property
+    def retries(self) -> int:
+        return len(self.attempts) - len({task.partitionId for task in self.attempts})
+
+    @property
+    def skew(self) -> float:
+        """How many times as long as the median task the longest took."""
+        return max(self.durations) / median(self.durations) if any(self.durations) else 1.0
+
+    @property
+    def elapsed(self) -> float:
+        ends = [task.launchTime + task.seconds for task in self.attempts]
+        return max(ends) - min(task.launchTime for task in self.attempts) if ends else 0.0
+
+    def cells(self) -> list[str]:
+        """Under STAGE_HEADINGS."""
+        sizes = self.metrics.shuffleBytesRead, self.metrics.shuffleBytesWritten, self.metrics.diskBytesSpilled
+        return [
+            *(str(self.id), self.purpose, ", ".join(map(str, self.parents)) or "-", str(len(self.durations))),
+            *(str(self.retries), duration_text(self.elapsed), f"{self.skew:.1f}x"),
+            *(size_text(size) if size else "-" for size in sizes),
+        ]
+
+
+class Profile(SparkListener):
+    """`plans` and `seconds` are filled in when the profiling ends."""
+
+    def __init__(self) -> None:
+        self.began, self.seconds = time.monotonic(), 0.0
+        self.stages: dict[int, StageProfile] = {}
+        self.plans: list[str] = []
+        self._waiting: dict[int, str | None] = {}
+
+    def onJobStart(self, job: JobStart) -> None:
+        self._waiting[job.jobId] = job.properties.get(OPERATOR)
+
+    def onStageSubmitted(self, stage: StageSubmitted) -> None:
+        number = self._waiting.get(stage.jobId)
+        new = StageProfile(stage.stageId, sorted(stage.parentIds), None if number is None else int(number))
+        self.stages.setdefault(stage.stageId, new)
+
+    def onTaskEnd(self, task: TaskEnd) -> None:
+        if stage := self.stages.get(task.stageId):
+            stage.attempts.append(task)
+            if task.status == "SUCCESS":
+                stage.metrics.add(task.metrics)
+
+    def plan_text(self, root: Operator, run: Run) -> str:
+        described: dict[int, tuple[str, list[Operator]]] = {}
+        tallied: dict[int, Tally] = {}
+        pending = [root]
+        while pending:
+            if id(operator := pending.pop()) not in described:
+                line, inputs = operator.describe(run)
+                described[id(operator)] = line.rstrip(), [each.operator for each in inputs]
+                pending += described[id(operator)][1]
+                for stage, tally in operator.tallies.value.items() if isinstance(operator, Measured) else ():
+                    tallied[stage] = tallied.get(stage, Tally()) + tally
+        shown: set[int] = set()
+
+        def describe(operator: Operator) -> tuple[str, list[Operator]]:
+            line, inputs = described[id(operator)]
+            if id(operator) in shown:
+                return line, []
+            shown.add(id(operator))
+            facts = self._facts(operator, line.split()[0], tallied) if isinstance(operator, Measured) else ""
+            return f"{line}  ({facts})" if facts else line, inputs
+
+        return tree_text(root, describe)
+
+    def _facts(self, operator: Measured, name: str, tallied: dict[int, Tally]) -> str:
+        """What no operator's rows account for in a stage, such as building a hash table, is for the one that waits."""
+        if not operator.tallies.value:
+            return "not run"
+        total, shuffled = sum(operator.tallies.value.values(), Tally()), 0
+        for stage in self.stages.values():
+            if stage.operator == operator.number:
+                stage.purpose, others = name, tallied.get(stage.id, Tally())
+                total.seconds += max(sum(stage.durations) - others.seconds, 0)
+                total.spilled += stage.metrics.diskBytesSpilled - others.spilled
+                shuffled += stage.metrics.shuffleBytesWritten
+        facts = [f"{total.rows:,} row{'s' * (total.rows != 1)}", f"~{operator.rows:,.0f} expected"]
+        facts.append(duration_text(total.seconds))
+        facts += [
+            f"{what} {size_text(size)}" for what, size in [("shuffle", shuffled), ("spill", total.spilled)] if size
+        ]
+        return ", ".join([*facts, f"stage {' '.join(map(str, sorted(operator.tallies.value)))}"])
+
+
+@contextmanager
+def profiled(session: Session) -> Iterator[Profile]:
+    """Measures the queries that this thread runs meanwhile."""
+    profile, roots = Profile(), []
+
+    def planning(plan: Plan) -> Operator:
+        roots.append(MeasuringPlanner(plan).operators())
+        return roots[-1]
+
+    session.context.addSparkListener(profile)
+    token = PLANNING.set(planning)
+    try:
+        yield profile
+    finally:
+        PLANNING.reset(token)
+        session.context.removeSparkListener(profile)
+        profile.seconds = time.monotonic() - profile.began
+        profile.plans = [profile.plan_text(root, Run(session.context, session.conf)) for root in roots]
+
+
+def explain_analyze(session: Session, statement: Statement) -> str:
+    """Runs the statement. A query's rows are dropped; a write takes effect."""
+    with profiled(session) as profile:
+        plan = session.execute(statement)
+        if isinstance(statement, Query):
+            session.query(plan).run_batches(lambda batches: sum(batch.length for batch in batches))
+    rows = [STAGE_HEADINGS, *(stage.cells() for stage in profile.stages.values())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    plans = "".join(f"== Executed Plan ==\n{plan}\n\n" for plan in profile.plans)
+    return f"{plans}== Stages ==\n{table}\n\nTotal: {duration_text(profile.seconds)}\n"
+
+
+def duration_text(seconds: float) -> str:
+    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:,.2f} s"
+
+
+def size_text(size: int) -> str:
+    power = min(max(size.bit_length() - 1, 0) // 10, 4)
+    return f"{size / 1024**power:.1f} {' KMGT'[power]}iB" if power else f"{size} B"
