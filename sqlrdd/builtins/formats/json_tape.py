@@ -30,6 +30,7 @@ from sqlrdd.kernels.writer import Writer
 MOST_NESTED = 1000
 _MOST_BYTES = 1 << 30
 _UNBROKEN = -1
+_EACH = 0x0101010101010101
 
 
 class _Tokens:
@@ -126,66 +127,104 @@ def parse(texts: Vector, dialect: Dialect, ignores_tail: bool = True) -> Documen
     return Documents(tape, roots, breaks)
 
 
+def _below(eight: Word, limit: int) -> Word:
+    """A mask whose lowest bit lies in the first of the eight bytes that is below `limit`."""
+    return (eight - _EACH * limit) & ~eight & _EACH * 0x80
+
+
+class _Tokenizer:
+    """While a container is open, its place in `afters` holds its parent."""
+
+    def __init__(self, tape: _Tokens, table: Buffer) -> None:
+        self.code, self.tape, self.table = tape.code, tape, table
+        self.at, self.end, self.state, self.parent, self.depth, self.after_value = (
+            self.code.variable(self.code.word(0)) for _ in range(6)
+        )
+        self.count = self.code.variable(self.code.word(1))
+
+    def document(self, start: Word, end: Word) -> Bool:
+        """Whether it is JSON, or blank, to its end."""
+        word = self.code.word
+        self.at.value, self.end.value, self.state.value = start, end, word(Gap.ROOT)
+        self.parent.value, self.depth.value, self.after_value.value = word(0), word(0), word(Gap.END)
+        with self.code.repeat() as stop_if:
+            first = self._scan()
+            stop_if((kind := self.state.value - STOPPED) >= Kind.END)
+            self._keep(kind, first)
+            stop_if(self.depth.value > MOST_NESTED)
+        return self.state.value == STOPPED + Kind.END
+
+    def _scan(self) -> Word:
+        """Runs the table until it stops, and gives where the token starts."""
+        code, at, state = self.code, self.at, self.state
+        start = code.variable(at.value)
+        with code.repeat() as stop_if:
+            byte = code.variable(code.word(END_OF_TEXT))
+            with code.when(at.value < self.end.value):
+                byte.value = self.tape.data[at.value]
+            opens_string = (byte.value == ord('"')) & (state.value < len(Gap))
+            state.value = self.table[state.value * WIDTH + byte.value]
+            stop_if(state.value >= STOPPED)
+            at.value += 1
+            start.value = (state.value < IN_TOKEN).choose(at.value, start.value)
+            with code.when(opens_string):
+                self._skip_plain_text()
+        first: Word = start.value
+        return first
+
+    def _skip_plain_text(self) -> None:
+        """Eight bytes at a time, up to a quote, a backslash or a control character."""
+        at, data = self.at, Text(self.tape.data, self.code.word(0), self.end.value)
+        with self.code.repeat() as stop_if:
+            stop_if(at.value + 8 > data.length)
+            eight = data.number_at(at.value)
+            marks = _below(eight, 32) | _below(eight ^ _EACH * ord('"'), 1) | _below(eight ^ _EACH * ord("\\"), 1)
+            with self.code.when(marks != 0):
+                at.value += marks.lowest_one() >> 3
+                stop_if(self.code.truth(True))
+            at.value += 8
+
+    def _keep(self, kind: Word, start: Word) -> None:
+        code, tape, word, token = self.code, self.tape, self.code.word, self.count.value
+        quoted = kind.within(Kind.STRING, Kind.KEY).word
+        tape.kinds[token], tape.starts[token], tape.ends[token] = kind, start + quoted, self.at.value - quoted
+        self.count.value = token + 1
+        with code.when(kind < Kind.ESCAPED_KEY):
+            tape.afters[token], self.state.value = token + 1, self.after_value.value
+        with code.when(kind.within(Kind.ESCAPED_KEY, Kind.BARE_KEY)):
+            self.state.value = word(Gap.COLON)
+        with code.when(kind.within(Kind.OBJECT, Kind.ARRAY)):
+            tape.afters[token] = self.parent.value
+            self._enter(token, kind, 1)
+            self.state.value = (kind == Kind.OBJECT).choose(word(Gap.FIRST_KEY), word(Gap.FIRST_ELEMENT))
+        with code.when(kind >= Kind.END_OBJECT):
+            closed = self.parent.value
+            self._enter(outer := tape.afters.word(closed), tape.kinds[outer], -1)
+            tape.ends[closed], tape.afters[closed], self.state.value = self.at.value, token + 1, self.after_value.value
+
+    def _enter(self, container: Word, kind: Word, descent: int) -> None:
+        word = self.code.word
+        self.parent.value, self.depth.value = container, self.depth.value + descent
+        gap = (kind == Kind.ARRAY).choose(word(Gap.NEXT_ELEMENT), word(Gap.END))
+        self.after_value.value = (kind == Kind.OBJECT).choose(word(Gap.NEXT_KEY), gap)
+
+
 @kernel
 def _tokenize(
     code: Kernel, tape: _Tokens, texts: Column, length: Word, table: Buffer, ignores_tail: bool
 ) -> tuple[Buffer, Buffer, Word]:
-    """While a container is open, its place in `afters` holds its parent."""
-    roots, breaks, word = code.new_buffer(INT32, length), code.new_buffer(INT32, length), code.word
-    count = code.variable(word(1))
+    roots, breaks, tokenizer = code.new_buffer(INT32, length), code.new_buffer(INT32, length), _Tokenizer(tape, table)
+    count, at = tokenizer.count, tokenizer.at
     with code.loop(length) as row:
         text, root = texts[row], count.value
-        end = text.valid.choose(text.value.start + text.value.length, text.value.start)
-        at, start, state = code.variable(text.value.start), code.variable(word(0)), code.variable(word(Gap.ROOT))
-        parent, depth, kind = code.variable(word(0)), code.variable(word(0)), code.variable(word(Kind.END))
-        with code.repeat() as stop_if:
-            start.value = at.value
-            with code.repeat() as token_ends_if:
-                byte = code.variable(word(END_OF_TEXT))
-                with code.when(at.value < end):
-                    byte.value = tape.data[at.value]
-                state.value = table[state.value * WIDTH + byte.value]
-                token_ends_if(state.value >= STOPPED)
-                at.value += 1
-                with code.when(byte.value == ord('"')), code.repeat() as leaves_state_if:
-                    leaves_state_if(at.value >= end)  # In a string, no look-up need wait for the one before.
-                    leaves_state_if(table[state.value * WIDTH + tape.data[at.value]] != state.value)
-                    at.value += 1
-                start.value = (state.value < IN_TOKEN).choose(at.value, start.value)
-            kind.value = state.value - STOPPED
-            stop_if(kind.value >= Kind.END)
-            token, quoted = count.value, kind.value.within(Kind.STRING, Kind.KEY).word
-            tape.kinds[token], tape.starts[token], tape.ends[token] = (
-                kind.value,
-                start.value + quoted,
-                at.value - quoted,
-            )
-            count.value = token + 1
-            opens = kind.value.within(Kind.OBJECT, Kind.ARRAY)
-            tape.afters[token] = opens.choose(parent.value, token + 1)
-            with code.when(opens):
-                parent.value, depth.value = token, depth.value + 1
-                stop_if(depth.value > MOST_NESTED)
-            with code.when(kind.value >= Kind.END_OBJECT):
-                closed = parent.value
-                parent.value, depth.value = tape.afters.word(closed), depth.value - 1
-                tape.ends[closed], tape.afters[closed] = at.value, token + 1
-            state.value = _gap_after(kind.value, tape.kinds[parent.value])
-        whole = kind.value == Kind.END
+        start = text.value.start
+        whole = tokenizer.document(start, text.valid.choose(start + text.value.length, start))
         if ignores_tail:  # But `1x` is not the number 1.
-            whole |= (count.value > root) & (depth.value == 0) & ~_runs_on(tape, root, count.value, at.value)
+            whole |= (count.value > root) & (tokenizer.depth.value == 0) & ~_runs_on(tape, root, count.value, at.value)
         count.value = whole.choose(count.value, root)
-        roots[row] = (count.value > root).choose(root, word(0))
-        breaks[row] = whole.choose(word(_UNBROKEN), at.value - text.value.start)
+        roots[row] = (count.value > root).choose(root, code.word(0))
+        breaks[row] = whole.choose(code.word(_UNBROKEN), at.value - start)
     return roots, breaks, count.value
-
-
-def _gap_after(kind: Word, parent: Word) -> Word:
-    word = kind.code.word
-    gap = (parent == Kind.ARRAY).choose(word(Gap.NEXT_ELEMENT), word(Gap.END))
-    gap = (parent == Kind.OBJECT).choose(word(Gap.NEXT_KEY), gap)
-    gap = kind.within(Kind.ESCAPED_KEY, Kind.BARE_KEY).choose(word(Gap.COLON), gap)
-    return (kind == Kind.OBJECT).choose(word(Gap.FIRST_KEY), (kind == Kind.ARRAY).choose(word(Gap.FIRST_ELEMENT), gap))
 
 
 def _runs_on(tape: _Tokens, root: Word, count: Word, at: Word) -> Bool:
