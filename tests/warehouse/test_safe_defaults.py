@@ -59,7 +59,8 @@ def test_an_unset_variable_stops_the_statement(spark, days, rows, fails):
 
 def test_hives_header_and_null_settings_are_honoured(spark, file, rows, tmp_path):
     file("in/data", "id,name\n1,nil\nnil,\\N\ntotal,2\n")
-    spark.sql(f"""CREATE TABLE t (id INT, name STRING) ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' NULL DEFINED AS 'nil'
+    spark.sql(f"""CREATE TABLE t (id INT, name STRING)
+        ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' NULL DEFINED AS 'nil'
         LOCATION '{tmp_path}/in' TBLPROPERTIES ('skip.header.line.count' = '1', 'skip.footer.line.count' = '1')""")
     spark.sql("INSERT INTO t VALUES (3, NULL)")
     assert rows(spark, "TABLE t") == [(1, None), (3, None), (None, "\\N")]

@@ -63,9 +63,10 @@ class Records(NamedTuple):
     def column(self, position: int) -> tuple[Vector, Array]:
         """Its texts, which are NULL in the records that are too short; and which of them were in quotes."""
         present = self.widths > position
-        numbers = self.firsts + position if (full := present.all()) else self.firsts + position * present
-        texts = flat(Vector(self.cells, None, 2 * numbers))
-        return Vector(texts.values, None if full else present), self.quoted.take(numbers)
+        if present.all():
+            return Vector(self.cells, None, 2 * (numbers := self.firsts + position)), self.quoted.take(numbers)
+        texts = flat(Vector(self.cells, None, 2 * (numbers := self.firsts + position * present)))
+        return Vector(texts.values, present), self.quoted.take(numbers)
 
     def row(self, record: int) -> list[str]:
         spans = self.cells.offsets[2 * self.firsts[record] :][: 2 * self.widths[record]].reshape(-1, 2)

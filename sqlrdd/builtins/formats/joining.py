@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sqlrdd.kernels.gather import flat
+from sqlrdd.columns.texts import sizes_of
+from sqlrdd.kernels.gather import flat, validity
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Array, Buffer
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
@@ -27,9 +28,8 @@ def _append(code: Kernel, texts: Column, after: Buffer, places: Buffer, target: 
 
 def text_lengths(texts: Vector) -> Array:
     """In bytes, and 0 for NULL."""
-    lengths: Array = np.diff(texts.values.offsets)
-    lengths = lengths if texts.valid is None else lengths * texts.valid
-    return lengths if texts.rows is None else lengths.take(texts.rows)
+    valid = validity(texts)
+    return sizes_of(texts) if valid is None else np.where(valid, sizes_of(texts), 0)
 
 
 def joined_texts(columns: Sequence[Vector], separator: bytes, end: bytes = b"") -> Vector:
