@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from sqlrdd.binder import routines, stars
@@ -20,7 +21,7 @@ from sqlrdd.builtins.registry import Function
 from sqlrdd.builtins.windows import WINDOW_FUNCTIONS
 from sqlrdd.catalog.schema_json import type_from_json
 from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, STRING, DataType, Field, Struct, is_orderable
-from sqlrdd.errors import ParseException, UnsupportedOperationException, analysis, usage
+from sqlrdd.errors import ParseException, UnsupportedOperationException, analysis, parsing, usage
 from sqlrdd.errors.span import Span
 from sqlrdd.parser.statements import parse_schema, parse_type
 from sqlrdd.plan.expressions import Case, Expr, Literal, Reduce, SortKey
@@ -155,10 +156,12 @@ def _schema(text: str) -> DataType:
             return type_from_json(json.loads(text))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise usage.invalid_schema(text) from None
-    try:
+    with suppress(ParseException, UnsupportedOperationException):  # `time INT` starts as a type does.
         return parse_type(text)
-    except (ParseException, UnsupportedOperationException):  # `time INT` starts as a type does.
+    try:
         return Struct(tuple(Field(column.name, column.type, column.nullable) for column in parse_schema(text)))
+    except ParseException as error:
+        raise parsing.syntax_error(error.span, "expected a type, or names with their types") from None
 
 
 def _open_lambda(node: syntax.Lambda, binder: ExpressionBinder) -> Expr:

@@ -76,8 +76,7 @@ class _Speller:
             case syntax.InQuery(child):
                 return f"({self.spell(child)} IN (listquery({noted})))"
             case syntax.Row(items):
-                values = [self.spell(item.child if isinstance(item, syntax.Named) else item) for item in items]
-                pairs = [f"{field_name(item, at)}, {values[at]}" for at, item in enumerate(items)]
+                pairs = [f"{field_name(item, at)}, {self.spell(item)}" for at, item in enumerate(items)]
                 return f"named_struct({', '.join(pairs)})"
             case syntax.Subscript(child, key):
                 return f"{self.spell(child)}[{self.spell(key)}]"

@@ -148,10 +148,7 @@ class Relation(NamedTuple):
             return plan
         return Project(plan, defining(columns, columns, plan.ids))
 
-    def like(
-        self,
-        plan: Plan,
-    ) -> Relation:
+    def like(self, plan: Plan) -> Relation:
         """`plan`, whose columns stand for this relation's."""
         pairs = zip(plan.output, self.scope.visible, strict=True)
         return Relation(plan, Scope([entry.moved(column) for column, entry in pairs]))

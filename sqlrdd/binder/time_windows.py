@@ -8,7 +8,6 @@ from sqlrdd.binder.stages import Stages, Windowed
 from sqlrdd.builtins.collections.parts import field_at, make_struct
 from sqlrdd.builtins.forms import Generated
 from sqlrdd.builtins.time_windows import TIME_WINDOWS
-from sqlrdd.datatypes import LONG
 from sqlrdd.errors import usage
 from sqlrdd.plan.expressions import Alias, Case, Expr, Fold, Literal, Reduce, SortKey, passed
 from sqlrdd.plan.nodes import Project
@@ -52,7 +51,7 @@ def _merged(span: Expr, keys: tuple[Expr, ...], binder: ExpressionBinder, stages
     start, end = field_at(span, 0), field_at(span, 1)
 
     def over(fold: Fold, value: Expr, partition: tuple[Expr, ...], last: int | None = None) -> Expr:
-        reduction = Reduce(fold, value, LONG if fold is Fold.COUNT else value.type)
+        reduction = Reduce(fold, value, value.type)
         framed = Framed(reduction, Unbounded(), Unbounded() if last is None else Rows(last))
         order = () if last is None else (SortKey(start, False, True), SortKey(end, False, True))
         return stages.column(Windowed(framed, partition, order), "session")

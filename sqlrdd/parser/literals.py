@@ -102,7 +102,7 @@ def _number(text: str, span: Span) -> Held:
 
 def _binary(cursor: Cursor) -> Held:
     digits = cursor.token.text
-    if cursor.text[cursor.token.start] == "0" or not re.fullmatch(r"[0-9a-fA-F]*", digits):
+    if not re.fullmatch(r"[0-9a-fA-F]*", digits):
         raise cursor.error("write bytes as X'1F'")
     cursor.take()
     return bytes.fromhex("0" * (len(digits) % 2) + digits), types.BINARY

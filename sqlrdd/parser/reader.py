@@ -72,7 +72,7 @@ class Reader(ABC):
         if cursor.word(ahead) == "VALUES" and cursor.kind(ahead + 1) in (TokenType.VAR, TokenType.NUMBER):
             return cursor.word(ahead + 1) not in ("AS", "IS", "IN", "AND", "OR", "NOT", "LIKE", "BETWEEN")
         if cursor.word(ahead) == "VALUES":
-            return cursor.word(ahead + 1) in ("(", "", "-", ":", "?")
+            return cursor.word(ahead + 1) in ("(", "", "-", "+", ":", "?")
         if cursor.word(ahead) in ("TABLE", "WITH"):
             return cursor.at_name(ahead + 1)
         return cursor.word(ahead) in ("SELECT", "FROM") and cursor.word(ahead + 1) not in (",", ")")

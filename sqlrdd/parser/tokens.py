@@ -21,6 +21,8 @@ STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 MAX_NESTING = 200
 
 _END = TokenType.SENTINEL
+_NUMBERS = (TokenType.NUMBER, TokenType.HEX_STRING)
+_NAME_WITH_DIGITS = re.compile(r"\d+[eE]|0[xX]\w*")
 _UNTIL_FAULT = re.compile(r"""(?:--[^\n]*|/\*.*?\*/|'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|`[^`]*`|[^'"`])*+""", re.DOTALL)
 
 
@@ -43,6 +45,7 @@ class _Tokenizer(Spark.Tokenizer):
         "=>": TokenType.FARROW,
         "|>": TokenType.PIPE_GT,
     }
+    HEX_STRINGS: ClassVar[list[str | tuple[str, str]]] = [(x + quote, quote) for x in "xX" for quote in "'\""]
     NUMERIC_LITERALS: ClassVar[dict[str, str]] = {}
     TOKENS_PRECEDING_HINT: ClassVar[set[TokenType]] = {TokenType.VAR, TokenType.HINT}
 
@@ -54,6 +57,9 @@ def _tokenize(text: str) -> list[Token]:
         sound = _UNTIL_FAULT.match(text)
         start = sound.end() if sound and sound.end() < len(text) else 0
         raise parsing.syntax_error(Span(text, start, len(text)), "a quote or comment is malformed or open") from None
+    for token in tokens:  # `1e` and `0x1F` are names.
+        if token.token_type in _NUMBERS and _NAME_WITH_DIGITS.fullmatch(text, token.start, token.end + 1):
+            token.token_type, token.text = TokenType.VAR, text[token.start : token.end + 1]
     while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
         tokens.pop()
     return tokens
