@@ -1,99 +1,147 @@
-"""Results as the Python objects that PySpark gives."""
+"""The engine's vectors as the Python objects that PySpark gives, made with no Python call for each value."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+import gc
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
-from sqlrdd import datatypes as types
-from sqlrdd.datatypes import DataType, Field
-from sqlrdd.engine.printing import held_values
-from sqlrdd.errors import api as errors
-from sqlrdd.sql.row import Row, named_row, named_rows
+import numpy as np
 
-_EPOCH = datetime(1970, 1, 1)
-_EPOCH_DAY = _EPOCH.toordinal()
+from sqlrdd import datatypes as types
+from sqlrdd.columns import nested
+from sqlrdd.columns.arrow import from_arrow
+from sqlrdd.columns.python import to_python
+from sqlrdd.datatypes import DataType, Field
+from sqlrdd.errors import api as errors
+from sqlrdd.kernels.gather import flat
+from sqlrdd.kernels.memory import INT64, Array
+from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.sql.objects import EXACT
+from sqlrdd.sql.row import Row, named_rows
+
+_FIRST, _LAST = np.datetime64(datetime.min), np.datetime64(datetime.max)
+_EXACT_AS_FLOATS = 2**32 * 10**6
+_WORTH_SPLITTING = 64
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """The garbage collector would search a growing list of rows for cycles over and over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def to_rows(fields: Sequence[Field], batch: Any) -> list[Row]:
     """`batch` is an Arrow record batch or table."""
-    columns = [_objects(column, field.type) for column, field in zip(batch.columns, fields, strict=True)]
-    rows = zip(*columns, strict=True) if columns else [()] * batch.num_rows
-    return named_rows([field.name for field in fields], rows)
+    with without_collection():
+        if hasattr(batch, "to_batches"):
+            return list(rows_of_batches(fields, batch.to_batches()))
+        vectors = [from_arrow(column, field.type) for column, field in zip(batch.columns, fields, strict=True)]
+        return rows_of(fields, vectors, batch.num_rows)
 
 
 def rows_of_batches(fields: Sequence[Field], batches: Iterator[Any]) -> Iterator[Row]:
     return chain.from_iterable(to_rows(fields, batch) for batch in batches)
 
 
-def to_pandas(fields: Sequence[Field], table: Any, zone: str) -> Any:
-    """Timestamps become zoneless times of the session's zone, as in PySpark."""
+def rows_of(fields: Sequence[Field], vectors: Sequence[Vector], length: int) -> list[Row]:
+    columns = list(map(objects_of, vectors, [field.type for field in fields]))
+    return named_rows([field.name for field in fields], zip(*columns, strict=True) if columns else repeat((), length))
+
+
+def objects_of(vector: Vector, type: DataType) -> list[Any]:
+    if vector.rows is not None and vector.is_dictionary and type in (types.STRING, types.BINARY):
+        entries = objects_of(vector.entries, type)
+        return list(np.fromiter(entries, object, len(entries))[vector.rows].tolist())
+    vector = flat(vector)
     try:
-        import pandas
-    except ImportError:
-        raise errors.pandas_missing() from None
-    from sqlrdd.settings.sql import zone_named
-
-    columns = {}
-    for at, field in enumerate(fields):
-        if isinstance(field.type, types.Map):
-            columns[at] = pandas.Series(_objects(table.column(at), field.type), dtype=object)
-        else:
-            columns[at] = table.column(at).to_pandas(maps_as_pydicts="lossy")
-        if field.type == types.TIMESTAMP:
-            columns[at] = columns[at].dt.tz_convert(zone_named(zone)).dt.tz_localize(None)
-    frame = pandas.DataFrame(columns, index=range(table.num_rows))
-    return frame.set_axis([field.name for field in fields], axis="columns")
-
-
-def _objects(column: Any, type: DataType) -> list[Any]:
-    values = held_values(column, type)
-    if (convert := _converter(type)) is _unchanged:
-        return values
-    try:
-        return list(map(convert, values))
+        values = _ignoring_nulls(vector, type)
     except (OverflowError, ValueError, TypeError):  # A year past 9999, or a map's key that Python cannot hash.
         raise errors.no_python_value(type.sql) from None
+    if vector.valid is not None:
+        for row in np.flatnonzero(~vector.valid).tolist():
+            values[row] = None
+    return values
 
 
-def _unchanged(value: Any) -> Any:
-    return value
-
-
-def _converter(type: DataType) -> Callable[[Any], Any]:
-    convert = _of_present(type)
-    return convert if convert is _unchanged else lambda value: None if value is None else convert(value)
-
-
-def _of_present(type: DataType) -> Callable[[Any], Any]:
+def _ignoring_nulls(vector: Vector, type: DataType) -> list[Any]:
     match type:
-        case types.Decimal(_, scale):
-            return lambda digits: Decimal(f"{digits}E-{scale}")
-        case types.DATE:
-            return lambda days: date.fromordinal(_EPOCH_DAY + days)
-        case types.TIMESTAMP:
-            # In the zone of the Python process, not of the session, as in PySpark.
-            return lambda micros: datetime.fromtimestamp(micros // 10**6).replace(microsecond=micros % 10**6)
-        case types.TIMESTAMP_NTZ:
-            return lambda micros: _EPOCH + timedelta(microseconds=micros)
-        case types.DayTimeInterval():
-            return lambda micros: timedelta(microseconds=micros)
-        case types.YearMonthInterval():
-            return _refuse
-        case types.Array(element):
-            item = _converter(element)
-            return lambda items: list(map(item, items))
-        case types.Map():
-            key, value = _converter(type.key), _converter(type.value)
-            return lambda pairs: {key(k): value(v) for k, v in pairs}
         case types.Struct(fields):
-            names, members = [field.name for field in fields], [_converter(field.type) for field in fields]
-            return lambda values: named_row(names, [member(v) for member, v in zip(members, values, strict=True)])
-    return _unchanged
+            return rows_of(fields, nested.members_of(vector, type), len(vector))
+        case types.Array() | types.Map():
+            return _collections(vector, type)
+        case types.STRING if len(vector) > _WORTH_SPLITTING and (texts := _split(vector.values)):
+            return texts
+        case types.Decimal(_, scale):
+            return list(map(EXACT.multiply, to_python(Vector(vector.values), type), repeat(Decimal(f"1E-{scale}"))))
+        case types.DATE:
+            return _moments(_numbers(vector), "D")
+        case types.TIMESTAMP:
+            return _local_times(_numbers(vector))
+        case types.TIMESTAMP_NTZ:
+            return _moments(_numbers(vector), "us")
+        case types.TIME:
+            return list(map(datetime.time, _moments(_numbers(vector), "us")))
+        case types.DayTimeInterval():
+            return list(map(timedelta, repeat(0), repeat(0), _numbers(vector).tolist()))
+        case types.YearMonthInterval() | types.CALENDAR_INTERVAL if nested.present(vector).any():
+            raise ValueError(type)
+    return to_python(Vector(vector.values), type, errors="replace")
 
 
-def _refuse(value: Any) -> Any:
-    raise ValueError(value)
+def _collections(vector: Vector, type: DataType) -> list[Any]:
+    offsets, elements = nested.elements_of(vector, type)
+    inner, cuts = nested.element_type(type), offsets.tolist()
+    if isinstance(type, types.Map):
+        items = list(zip(*map(objects_of, nested.members_of(elements, inner), types.parts_of(inner)), strict=True))
+    else:
+        items = objects_of(elements, inner)
+    parts = map(items.__getitem__, map(slice, cuts, cuts[1:]))
+    return list(map(dict, parts)) if isinstance(type, types.Map) else list(parts)
+
+
+def _split(strings: Strings) -> list[str] | None:
+    """Decodes them as one, with NUL between them. None if they have that character themselves."""
+    first = strings.offsets[0]
+    data = strings.data[first : strings.offsets[-1]]
+    if not data.all():
+        return None
+    return np.insert(data, strings.offsets[1:-1] - first, 0).tobytes().decode(errors="replace").split("\0")
+
+
+def _numbers(vector: Vector) -> Array:
+    numbers: Array = vector.values.astype(INT64)
+    return numbers if vector.valid is None else numbers * vector.valid
+
+
+def _moments(numbers: Array, unit: str) -> list[Any]:
+    moments = numbers.view(kind := f"datetime64[{unit}]")
+    if not ((_FIRST.astype(kind) <= moments) & (moments <= _LAST.astype(kind))).all():
+        raise OverflowError
+    return list(moments.tolist())
+
+
+def _local_times(micros: Array) -> list[datetime]:
+    """In the zone of the Python process, not of the session, as in PySpark."""
+    if time.tzname == ("UTC", "UTC") and not time.timezone:
+        return _moments(micros, "us")
+    if ((micros > -_EXACT_AS_FLOATS) & (micros < _EXACT_AS_FLOATS)).all():
+        return list(map(datetime.fromtimestamp, (micros / 1e6).tolist()))
+    return [datetime.fromtimestamp(each // 10**6).replace(microsecond=each % 10**6) for each in micros.tolist()]
+
+
+def to_pandas(fields: Sequence[Field], table: Any, zone: str) -> Any:
+    from sqlrdd.sql.tables import Pandas
+
+    return Pandas(zone).of_table(fields, table)

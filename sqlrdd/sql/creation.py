@@ -1,35 +1,37 @@
-"""`createDataFrame`: Python objects, RDDs of them, and pandas or Arrow tables, as plans."""
+"""`createDataFrame`: Python objects, RDDs of them, and pandas, NumPy or Arrow tables, as plans."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sqlrdd import datatypes as types
-from sqlrdd.catalog.schema_json import type_from_json
-from sqlrdd.columns.arrow import arrow_type, sql_type, to_arrow
-from sqlrdd.columns.python import from_python
+from sqlrdd.columns.arrow import sql_type, to_arrow
+from sqlrdd.columns.batch import BATCH_ROWS
+from sqlrdd.columns.python import to_python
 from sqlrdd.datatypes import DataType, Field, Struct
-from sqlrdd.errors import ParseException
 from sqlrdd.errors import core as errors
-from sqlrdd.parser.statements import parse_schema, parse_type
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Attribute, Literal
 from sqlrdd.plan.nodes import Columns, External, Plan, Range, Values
 from sqlrdd.rdd.context import SparkContext
 from sqlrdd.rdd.rdd import RDD
-from sqlrdd.sql import types as public
-from sqlrdd.sql.objects import columns_of, row_type
+from sqlrdd.sql.inference import row_type, type_of
+from sqlrdd.sql.objects import Converter
+from sqlrdd.sql.tables import Arrow, Pandas, is_pandas_frame, with_times
 
 _MOST_INLINE_VALUES = 2000
-_ROWS_PER_BATCH = 1 << 15
+_ROWS_PER_BATCH = BATCH_ROWS // 4
 _ROWS_TO_INFER_FROM = 100
+
+Part = tuple[Sequence[Vector], int]
+"""Some rows, as their columns and their number."""
 
 
 def range_plan(start: int, end: int, step: int, partitions: int | None) -> Plan:
@@ -41,45 +43,30 @@ def range_plan(start: int, end: int, step: int, partitions: int | None) -> Plan:
     return Range(range(int(start), int(end), int(step)), (Attribute.new("id", types.LONG, nullable=False),), count)
 
 
-def plan_of(context: SparkContext, data: Any, schema: Any, sampling_ratio: float | None, zone: Any) -> Plan:
-    """`schema` is a type, the text of one, a list of names, or None."""
-    names = schema if isinstance(schema, list | tuple) else ()
-    declared = None if schema is None or names is schema else _declared_type(schema)
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
-        data = pa.Table.from_pandas(data, preserve_index=False)
-    if isinstance(data, pa.Table):
-        if declared is None:
-            return _of_table(context, data, names, zone)
-        data = zip(*(column.to_pylist() for column in data.columns), strict=True)
+def plan_of(
+    context: SparkContext, data: Any, schema: DataType | Sequence[str], ratio: float | None, strict: bool, zone: str
+) -> Plan:
+    """`schema` is a type, or else names for the first columns."""
+    declared, names = (schema, ()) if isinstance(schema, DataType) else (None, schema)
+    if table := _as_table(data, zone):
+        return _of_table(context, *table, declared, names)
     if not isinstance(data, RDD):
-        if not isinstance(data, Iterable) or isinstance(data, str | dict):
+        if not isinstance(data, Iterable) or isinstance(data, str | dict) or hasattr(type(data), "sparkSession"):
             raise errors.wrong_argument_type("data", data, "a list of rows, an RDD, or a pandas or Arrow table")
-        data = list(data)
+        data = data if isinstance(data, list) else list(data)
     if declared is None:
-        struct = row_type(_sample(data, sampling_ratio) if isinstance(data, RDD) else data)
-    elif isinstance(declared, Struct):
-        struct = declared
-    else:
-        struct = Struct((Field("value", declared),))
+        struct = row_type(_sample(data, ratio) if isinstance(data, RDD) else data)
+    elif (struct := _as_struct(declared)) is not declared:
         data = data.mapPartitions(zip) if isinstance(data, RDD) else list(zip(data))
-    output, by_name = _output(struct.fields, names), declared is None
+    output, converter = _output(struct.fields, names), Converter(by_name=declared is None, lenient=not strict)
     if isinstance(data, RDD):
-        return _external("RDD", data.mapPartitions(partial(_record_batches, struct, by_name)), output)
-    if 0 < len(data) * len(output) <= _MOST_INLINE_VALUES or not data:
-        rows = zip(*columns_of(data, struct, by_name), strict=True)
-        return Values(tuple(tuple(map(Literal, row, types.parts_of(struct))) for row in rows), output)
-    return _of_batches(context, list(_record_batches(struct, by_name, iter(data))), output)
+        return _external("RDD", data.mapPartitions(partial(_record_batches, converter, struct)), output)
+    chunks = (data[start:end] for start, end in _cuts(context, len(data), output))
+    return _local(context, [(converter.columns(chunk, struct), len(chunk)) for chunk in chunks], output)
 
 
-def _declared_type(schema: Any) -> DataType:
-    if isinstance(schema, public.DataType):
-        return type_from_json(schema.jsonValue())
-    if not isinstance(schema, str):
-        raise errors.wrong_argument_type("schema", schema, "a type, the text of one, or a list of names")
-    try:
-        return parse_type(schema)
-    except ParseException:
-        return Struct(tuple(Field(column.name, column.type, column.nullable) for column in parse_schema(schema)))
+def _as_struct(type: DataType) -> Struct:
+    return type if isinstance(type, Struct) else Struct((Field("value", type),))
 
 
 def _sample(rdd: RDD[Any], ratio: float | None) -> list[Any]:
@@ -93,32 +80,74 @@ def _output(fields: Sequence[Field], names: Sequence[str]) -> Columns:
     return tuple(Attribute.new(field.name, field.type, field.nullable) for field in named)
 
 
-def _record_batches(struct: Struct, by_name: bool, rows: Iterator[Any]) -> Iterator[Any]:
-    while batch := list(islice(rows, _ROWS_PER_BATCH)):
-        columns = zip(columns_of(batch, struct, by_name), types.parts_of(struct), strict=True)
-        arrays = [to_arrow(from_python(values, type), type) for values, type in columns]
-        record = pa.RecordBatch.from_arrays([*arrays, pa.nulls(len(batch))], [""] * (len(arrays) + 1))
-        yield record.select(range(len(arrays)))  # It keeps its length even with no column.
+def _as_table(data: Any, zone: str) -> tuple[Arrow, Any] | None:
+    if is_pandas_frame(data):
+        return Pandas(zone), data
+    if isinstance(data, np.ndarray) and data.dtype != object and not data.dtype.names:
+        if data.ndim not in (1, 2):
+            raise errors.invalid_argument("data", data.shape, "an array of one or two dimensions")
+        columns = [data] if data.ndim == 1 else list(data.T)
+        names = ["value"] if len(columns) == 1 else [f"_{at + 1}" for at in range(len(columns))]
+        return Arrow(zone), pa.table(columns, names)
+    if hasattr(type(data), "__arrow_c_stream__") and not hasattr(data, "sparkSession"):
+        return Arrow(zone), data if isinstance(data, pa.Table) else pa.table(data)
+    return None
 
 
-def _of_table(context: SparkContext, table: Any, names: Sequence[str], zone: Any) -> Plan:
-    """As in PySpark, a time with no zone is in the session's."""
-    import pyarrow.compute as pc
+def _of_table(
+    context: SparkContext, library: Arrow, table: Any, declared: DataType | None, names: Sequence[str]
+) -> Plan:
+    """Columns go by position. As in PySpark, a time with no zone is in the session's."""
+    labels, columns = list(map(str, library.labels(table))), library.columns(table)
+    struct = _as_struct(declared) if declared else Struct(tuple(map(_field_of, labels, columns)))
+    if len(struct.fields) != len(columns):
+        raise errors.wrong_row_length("`schema`", len(struct.fields), len(columns))
+    output, parts = _output(struct.fields, names), list[Part]()
+    for start, end in _cuts(context, len(table), output):
+        pieces = [column.iloc[start:end] if isinstance(library, Pandas) else column[start:end] for column in columns]
+        parts.append((library.in_order(pieces, struct), end - start))
+    return _local(context, parts, output)
 
-    fields, columns = [], []
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_timestamp(column.type) and column.type.tz is None:
-            zone_name = getattr(zone, "key", None) or f"{datetime.now(zone):%z}"
-            column = pc.assume_timezone(column, zone_name, ambiguous="earliest", nonexistent="latest")
-        fields.append(Field(name, sql_type(column.type)))
-        columns.append(column.cast(arrow_type(fields[-1].type), safe=not pa.types.is_timestamp(column.type)))
-    slices = pa.Table.from_arrays(columns, table.column_names).to_batches(_ROWS_PER_BATCH)
+
+def _field_of(name: str, column: Any) -> Field:
+    try:
+        array = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return Field(name, type_of(column.dropna().tolist(), name))
+    return Field(name, with_times(sql_type(array.type), types.TIMESTAMP))
+
+
+def _is_small(rows: int, output: Columns) -> bool:
+    return rows * max(len(output), 1) <= _MOST_INLINE_VALUES
+
+
+def _cuts(context: SparkContext, rows: int, output: Columns) -> list[tuple[int, int]]:
+    """As many batches for each executor."""
+    if _is_small(rows, output):
+        return [(0, rows)]
+    count = min(rows, context.executors * -(-rows // (_ROWS_PER_BATCH * context.executors)))
+    return [(rows * at // count, rows * (at + 1) // count) for at in range(count)]
+
+
+def _local(context: SparkContext, parts: Sequence[Part], output: Columns) -> Plan:
+    column_types = [column.type for column in output]
+    if _is_small(sum(length for _, length in parts), output):
+        [(vectors, length)] = parts
+        rows = zip(*map(to_python, vectors, column_types), strict=True) if output else [()] * length
+        return Values(tuple(tuple(map(Literal, row, column_types)) for row in rows), output)
     # A slice would be pickled with all of the table that it is cut from.
-    return _of_batches(context, [pa.concat_batches([each]) for each in slices], _output(fields, names))
+    batches = [pa.concat_batches([_record(column_types, *part)]) for part in parts]
+    return _external("rows", context.parallelize(batches, min(len(batches), context.executors)), output)
 
 
-def _of_batches(context: SparkContext, batches: list[Any], output: Columns) -> Plan:
-    return _external("rows", context.parallelize(batches, max(1, min(len(batches), context.executors))), output)
+def _record(column_types: Sequence[DataType], vectors: Sequence[Vector], length: int) -> Any:
+    arrays = [*map(to_arrow, vectors, column_types), pa.nulls(length)]  # It keeps its length even with no column.
+    return pa.RecordBatch.from_arrays(arrays, [""] * len(arrays)).select(range(len(vectors)))
+
+
+def _record_batches(converter: Converter, struct: Struct, rows: Iterator[Any]) -> Iterator[Any]:
+    while chunk := list(islice(rows, _ROWS_PER_BATCH)):
+        yield _record(types.parts_of(struct), converter.columns(chunk, struct), len(chunk))
 
 
 def _external(name: str, batches: RDD[Any], output: Columns) -> Plan:

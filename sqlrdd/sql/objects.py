@@ -1,211 +1,255 @@
-"""The SQL types of Python objects, and their values as the engine holds them. Both are found a column at a time."""
+"""Python objects as the engine's vectors. Common classes are converted with no Python call for each value."""
 
 from __future__ import annotations
 
-import array
-from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import ROUND_HALF_UP, Context, Decimal
-from itertools import chain, islice
+from itertools import chain, compress, repeat
+from operator import attrgetter, floordiv, is_not, sub
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from sqlrdd import datatypes as types
-from sqlrdd.datatypes import DataType, Field, Struct
+from sqlrdd.columns import nested
+from sqlrdd.columns.arrow import full_dtype, nulls
+from sqlrdd.columns.python import from_python, to_python
+from sqlrdd.datatypes import DataType, Struct
 from sqlrdd.errors import core as errors
+from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Array
+from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.plan.expressions import Literal
+from sqlrdd.sql.inference import LISTS, first_of, members, type_of
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_EXACT = Context(prec=4 * types.MAX_PRECISION, rounding=ROUND_HALF_UP)
-_LISTS: Any = list, array.array, np.ndarray
+EXACT = Context(prec=4 * types.MAX_PRECISION, rounding=ROUND_HALF_UP)
 
-_ATOMS: list[tuple[Any, DataType]] = [  # A subclass comes before its base.
-    (bool | np.bool_, types.BOOLEAN),
-    (int | np.integer, types.LONG),
-    (float | np.floating, types.DOUBLE),
-    (str, types.STRING),
-    (bytes | bytearray, types.BINARY),
-    (Decimal, types.Decimal(38, 18)),
-    (datetime, types.TIMESTAMP),
-    (date, types.DATE),
-    (timedelta, types.DayTimeInterval("day", "second")),
-]
-
-
-# Types
-
-
-def row_type(rows: Sequence[Any]) -> Struct:
-    if not rows:
-        raise errors.no_rows_to_infer_from()
-    for kind, row in dict(zip(map(type, rows), rows, strict=True)).items():
-        if not issubclass(kind, tuple | list | dict) and not hasattr(row, "__dict__"):
-            raise errors.not_a_row(row)
-    return _struct_type(rows, "")
-
-
-def _struct_type(rows: Sequence[Any], path: str) -> Struct:
-    shapes = dict.fromkeys(map(_names_of, rows))
-    names = [name for shape in shapes for name in shape]
-    fields = [Field(name, types.NULL) for name in (names if len(shapes) == 1 else dict.fromkeys(names))]
-    columns = zip(fields, _members(rows, fields, len(shapes) > 1, path), strict=True)
-    return Struct(tuple(Field(field.name, _type_of(values, f"{path}{field.name}")) for field, values in columns))
-
-
-def _names_of(row: Any) -> tuple[str, ...]:
-    if isinstance(row, tuple | list):
-        return _given_names(row) or tuple(f"_{position + 1}" for position in range(len(row)))
-    return tuple(sorted(row if isinstance(row, dict) else vars(row)))
-
-
-def _given_names(row: Any) -> tuple[str, ...]:
-    """Those of a Row or a named tuple."""
-    return () if type(row) in (tuple, list) else tuple(getattr(row, "__fields__", None) or getattr(row, "_fields", ()))
-
-
-def _type_of(values: Sequence[Any], path: str) -> DataType:
-    present = [value for value in values if value is not None]
-    kinds = {_family(kind) for kind in set(map(type, present))}
-    if not kinds:
-        raise errors.cannot_determine_type(path)
-    if types.STRING in kinds and all(isinstance(kind, DataType) for kind in kinds):
-        return types.STRING
-    if len(kinds) > 1:
-        raise errors.cannot_merge_types(path, sorted({type(value).__name__ for value in present}))
-    if isinstance(kind := kinds.pop(), DataType):
-        return kind
-    if kind is list:
-        return types.Array(_type_of(list(chain(*present)), f"{path}.element"))
-    if kind is dict:
-        keys, items = list(chain(*present)), [item for each in present for item in each.values()]
-        return types.Map(_type_of(keys, f"{path}.key"), _type_of(items, f"{path}.value"))
-    if not isinstance(present[0], tuple) and not hasattr(present[0], "__dict__"):
-        raise errors.cannot_accept(path, present[0], "any SQL type")
-    return _struct_type(present, f"{path}.")
-
-
-def _family(kind: type) -> DataType | type:
-    """An atomic type, or else list, dict or tuple."""
-    families: list[tuple[Any, DataType | type]] = [*_ATOMS, (_LISTS, list), (dict, dict)]
-    return next((family for base, family in families if issubclass(kind, base)), tuple)
-
-
-# Values
+_NUMBERS: Any = int, float, Decimal, np.integer, np.floating
 
 
 def literal(value: Any, name: str) -> Literal:
     """Unlike a column's, its type is no wider than the value needs."""
     sql_type: DataType
     if value is None:
-        sql_type = types.NULL
-    elif type(value) is int and -(2**31) <= value < 2**31:
-        sql_type = types.INT
-    elif isinstance(value, Decimal) and isinstance(exponent := value.as_tuple().exponent, int):
+        return Literal(None, types.NULL)
+    if type(value) is int and -(2**31) <= value < 2**31:
+        return Literal(value, types.INT)
+    if type(value) in (str, float, bool):
+        return Literal(value, type_of([value], name))
+    if isinstance(value, Decimal) and isinstance(exponent := value.as_tuple().exponent, int):
         scale = min(max(-exponent, 0), types.MAX_PRECISION)
         sql_type = types.Decimal(min(max(value.adjusted() + 1 + scale, scale, 1), types.MAX_PRECISION), scale)
     else:
-        sql_type = _type_of([value], name)
-    return Literal(_held([value], sql_type, False, name)[0], sql_type)
+        sql_type = type_of([value], name)
+    return Literal(to_python(Converter().vector([value], sql_type, name), sql_type)[0], sql_type)
 
 
-def columns_of(rows: Sequence[Any], struct: Struct, by_name: bool, path: str = "") -> list[Sequence[Any]]:
-    """Unless `by_name`, a tuple's values go by position even if they have names."""
-    columns = []
-    for field, values in zip(struct.fields, _members(rows, struct.fields, by_name, path), strict=True):
-        if not field.nullable and any(value is None for value in values):
-            raise errors.field_not_nullable(path + field.name)
-        columns.append(_held(values, field.type, by_name, path + field.name))
-    return columns
+@dataclass(frozen=True)
+class Converter:
+    by_name: bool = False
+    """Whether a Row's values are matched to fields by their names."""
+    lenient: bool = False
+    """Whether a value of another class is taken where it means the same: 2.0 or '2' as an INT, but never 2.7."""
+    pandas_zone: tzinfo | None = None
+    """For values from pandas, where NaN is NULL: the zone of times that have none. Else that is the process's."""
+
+    def columns(self, rows: Sequence[Any], struct: Struct, path: str = "", valid: Array | None = None) -> list[Vector]:
+        vectors, names = [], [field.name for field in struct.fields]
+        for field, values in zip(struct.fields, members(rows, names, self.by_name, path), strict=True):
+            vectors.append(vector := self.vector(values, field.type, path + field.name))
+            check_nulls(vector, field, path, valid)
+        return vectors
+
+    def vector(self, values: Sequence[Any], sql_type: DataType, path: str) -> Vector:
+        """`path` names the values in errors."""
+        kinds = set(map(type, values))
+        if self.pandas_zone and any(issubclass(k, float) or k.__name__ in ("NAType", "NaTType") for k in kinds):
+            values = _without_missing(values)
+            kinds = set(map(type, values))
+        if kinds <= {NoneType}:
+            return nulls(sql_type, len(values))
+        valid = np.fromiter(map(is_not, values, repeat(None)), BOOL, len(values)) if NoneType in kinds else None
+        if isinstance(sql_type, Struct):
+            return nested.struct_of(self.columns(values, sql_type, f"{path}.", valid), len(values), valid, sql_type)
+        present = values if valid is None else list(compress(values, valid.tobytes()))
+        kinds.discard(NoneType)
+        accepted = self._accepted(sql_type)
+        for kind in kinds:
+            if not issubclass(kind, accepted) or (kind is bool and isinstance(sql_type, types.Numeric)):
+                raise errors.cannot_accept(path, first_of(kind, present), sql_type.sql)
+        if isinstance(sql_type, types.Array | types.Map):
+            return self._collections(present, valid, sql_type, path)
+        if not sql_type.fixed_width:
+            return Vector(_strings(present, valid, kinds, sql_type), valid)
+        return Vector(_spread(self._numbers(present, kinds, sql_type, path), valid), valid)
+
+    def _accepted(self, sql_type: DataType) -> Any:
+        match sql_type:
+            case types.STRING:
+                return object
+            case types.Integral() | types.Floating() | types.Decimal() if self.lenient:
+                return (*_NUMBERS, str)
+            case types.BOOLEAN if self.lenient:
+                return (*_NUMBERS, np.bool_)
+            case types.Array():
+                return (*LISTS, tuple, set, frozenset) if self.lenient else (*LISTS, tuple)
+            case types.Map():
+                return (Mapping, list) if self.pandas_zone else Mapping
+        return _CLASSES.get(sql_type) or _CLASSES.get(type(sql_type), ())
+
+    def _collections(self, values: Sequence[Any], valid: Array | None, sql_type: DataType, path: str) -> Vector:
+        if isinstance(sql_type, types.Map):
+            values = [value.items() if isinstance(value, Mapping) else value for value in values]
+        offsets = nested.offsets_of(_spread(_lengths(values), valid))
+        inner = path if isinstance(sql_type, types.Map) else f"{path}.element"
+        elements = self.vector(list(chain.from_iterable(values)), nested.element_type(sql_type), inner)
+        return nested.array_of(offsets, elements, valid, sql_type)
+
+    def _numbers(self, values: Sequence[Any], kinds: set[type], sql_type: DataType, path: str) -> Array:
+        if (held := _held_at_once(values, kinds, sql_type, self.pandas_zone)) is not None:
+            with suppress(OverflowError), np.errstate(over="ignore"):
+                return np.fromiter(held, full_dtype(sql_type), len(values))
+        hold, numbers = _holder(sql_type, self.pandas_zone), list[Any]()
+        try:
+            numbers.extend(map(hold, values))
+        except (ValueError, ArithmeticError):
+            raise errors.cannot_accept(path, values[len(numbers)], sql_type.sql) from None
+        if (bounds := sql_type.bounds) and not bounds[0] <= min(numbers) <= max(numbers) <= bounds[1]:
+            beyond = next(row for row, number in enumerate(numbers) if not bounds[0] <= number <= bounds[1])
+            raise errors.value_out_of_range(path, values[beyond], sql_type.sql)
+        stored: Array = from_python(numbers, sql_type).values
+        return stored
 
 
-def _members(rows: Sequence[Any], fields: Sequence[Field], by_name: bool, path: str) -> list[Sequence[Any]]:
-    names = tuple(field.name for field in fields)
-
-    def values_of(row: Any) -> Sequence[Any]:
-        if row is None:
-            return [None] * len(names)
-        if isinstance(row, tuple | list):
-            if by_name and (own := _given_names(row)) and own != names:
-                row = dict(zip(own, row, strict=False))
-            elif len(row) != len(names):
-                raise errors.wrong_row_length(f"The row {row!r:.200}", len(row), len(names))
-            else:
-                return row
-        if not isinstance(row, dict) and not hasattr(row, "__dict__"):
-            raise errors.cannot_accept(path.rstrip(".") or "row", row, "a struct")
-        named = row if isinstance(row, dict) else vars(row)
-        if by_name and not named.keys() <= set(names):
-            raise errors.field_not_inferred(path + min(named.keys() - names))
-        return list(map(named.get, names))
-
-    if not set(map(type, rows)) <= {tuple, list} or set(map(len, rows)) != {len(names)}:
-        rows = list(map(values_of, rows))
-    return list(zip(*rows, strict=True)) if rows else [()] * len(names)
+_CLASSES: dict[Any, Any] = {
+    types.BOOLEAN: (bool, np.bool_),
+    types.Integral: (int, np.integer),
+    types.Floating: (float, np.floating),
+    types.Decimal: Decimal,
+    types.BINARY: (bytes, bytearray),
+    types.DATE: date,
+    types.TIME: time,
+    types.TIMESTAMP: datetime,
+    types.TIMESTAMP_NTZ: datetime,
+    types.DayTimeInterval: timedelta,
+}
 
 
-def _held(values: Sequence[Any], sql_type: DataType, by_name: bool, path: str) -> Sequence[Any]:
-    present = [value for value in values if value is not None]
-    held = _all_held(present, sql_type, by_name, path) if present else []
-    if len(present) == len(values):
-        return held
-    following = iter(held)
-    return [None if value is None else next(following) for value in values]
+def check_nulls(vector: Vector, field: types.Field, path: str, wanted: Array | None = None) -> None:
+    """`wanted` marks the rows whose struct is not itself NULL."""
+    if not field.nullable and not nested.present(vector)[slice(None) if wanted is None else wanted].all():
+        raise errors.field_not_nullable(path + field.name)
 
 
-def _all_held(values: list[Any], sql_type: DataType, by_name: bool, path: str) -> Sequence[Any]:
-    if isinstance(sql_type, Struct):
-        return list(zip(*columns_of(values, sql_type, by_name, f"{path}."), strict=True)) or [()] * len(values)
-    if sql_type == types.STRING and set(map(type, values)) == {str}:
-        return values
-    accepted, convert = _conversion(sql_type)
-    for kind, value in dict(zip(map(type, values), values, strict=True)).items():
-        if not issubclass(kind, accepted) or (kind is bool and isinstance(sql_type, types.Integral)):
-            raise errors.cannot_accept(path, value, sql_type.sql)
-    if isinstance(sql_type, types.Array):
-        items = iter(_held(list(chain(*values)), sql_type.element, by_name, f"{path}.element"))
-        return [tuple(islice(items, len(value))) for value in values]
-    if isinstance(sql_type, types.Map):
-        entry = Struct((Field("key", sql_type.key, nullable=False), Field("value", sql_type.value)))
-        return _all_held([list(value.items()) for value in values], types.Array(entry), by_name, path)
-    held = list(map(convert, values))
-    if sql_type.bounds and not sql_type.bounds[0] <= min(held) <= max(held) <= sql_type.bounds[1]:
-        worst = max(range(len(held)), key=lambda row: abs(held[row] + 0.5))
-        raise errors.value_out_of_range(path, values[worst], sql_type.sql)
-    return held
+def _without_missing(values: Sequence[Any]) -> list[Any]:
+    import pandas
+
+    objects = np.fromiter(values, object, len(values))
+    objects[pandas.isna(objects)] = None
+    return list(objects.tolist())
 
 
-def _conversion(sql_type: DataType) -> tuple[Any, Callable[[Any], Any]]:
-    """The classes that the type accepts, and what makes one of their objects a held value."""
+def _lengths(values: Sequence[Any]) -> Array:
+    return np.fromiter(map(len, values), INT64, len(values))
+
+
+def _spread(present: Array, valid: Array | None) -> Array:
+    """With zeros in the rows that are NULL."""
+    if valid is None:
+        return present
+    every = np.zeros(len(valid), present.dtype)
+    every[valid] = present
+    return every
+
+
+def _strings(values: Sequence[Any], valid: Array | None, kinds: set[type], sql_type: DataType) -> Strings:
+    if sql_type == types.STRING and kinds != {str}:
+        values = list(map(_as_text, values))
+    if sql_type == types.STRING and (whole := "".join(values)).isascii():
+        data = whole.encode()
+    else:
+        values = list(map(_encoded, values) if sql_type == types.STRING else values)
+        data = b"".join(values)
+    offsets = np.concatenate([[0], np.cumsum(_spread(_lengths(values), valid))])
+    return Strings(offsets, np.frombuffer(data, BYTES))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _held_at_once(
+    values: Sequence[Any], kinds: set[type], sql_type: DataType, zone: tzinfo | None
+) -> Iterable[Any] | None:
+    """The numbers that hold the values, where built-in functions alone can give them."""
     match sql_type:
-        case types.STRING:
-            return object, lambda value: str(value).lower() if isinstance(value, bool) else str(value)
-        case types.BOOLEAN:
-            return bool | np.bool_, bool
-        case types.Integral():
-            return int | np.integer, int
-        case types.Floating():
-            return float | np.floating, float if sql_type == types.DOUBLE else lambda value: float(np.float32(value))
-        case types.BINARY:
-            return bytes | bytearray, bytes
-        case types.Decimal(precision, scale):
-            return Decimal, lambda value: _unscaled(value, precision, scale)
+        case types.BOOLEAN if kinds == {bool}:
+            return values
+        case types.Integral() if kinds == {int}:
+            return values
+        case types.Floating() if kinds <= {int, float, np.float64}:
+            return values
         case types.DATE:
-            return date, lambda value: value.toordinal() - _EPOCH.toordinal()
-        case types.TIMESTAMP:  # One with no zone is in that of the Python process, as in PySpark.
-            return datetime, lambda value: (value.astimezone(UTC).replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+            return map(sub, map(date.toordinal, values), repeat(_EPOCH.toordinal()))
+        case types.TIMESTAMP if kinds == {datetime} and not zone:
+            with suppress(ValueError):  # The first and the last day that Python has.
+                seconds = np.fromiter(map(datetime.timestamp, values), float, len(values))
+                micros = np.fromiter(map(attrgetter("microsecond"), values), INT64, len(values))
+                return list((np.rint(seconds - micros / 1e6).astype(INT64) * 10**6 + micros).tolist())
+        case types.TIMESTAMP_NTZ if kinds == {datetime} and not any(map(attrgetter("tzinfo"), values)):
+            return map(floordiv, map(sub, values, repeat(_EPOCH)), repeat(_MICROSECOND))
+    return None
+
+
+def _holder(sql_type: DataType, zone: tzinfo | None) -> Callable[[Any], Any]:
+    """What makes one object a held value. It raises a ValueError for one that would change."""
+    match sql_type:
+        case types.BOOLEAN:
+            return _truth
+        case types.Integral():
+            return _whole
+        case types.Floating():
+            return float
+        case types.Decimal(precision, scale):
+            return lambda value: _unscaled(value if type(value) is Decimal else Decimal(str(value)), precision, scale)
+        case types.TIMESTAMP:
+            return lambda value: _instant(value, zone)
         case types.TIMESTAMP_NTZ:
-            return datetime, lambda value: (value.replace(tzinfo=None) - _EPOCH) // _MICROSECOND
-        case types.DayTimeInterval():
-            return timedelta, lambda value: value // _MICROSECOND
-        case types.Array():
-            return (*_LISTS, tuple), tuple
-        case types.Map():
-            return dict, tuple
-    return (), repr
+            return lambda value: (value.replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+        case types.TIME:
+            return lambda value: (datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND
+    return lambda value: value // _MICROSECOND
+
+
+def _truth(value: Any) -> bool:
+    if value not in (0, 1):
+        raise ValueError(value)
+    return bool(value)
+
+
+def _whole(value: Any) -> int:
+    if (number := int(value)) != value and not isinstance(value, str):
+        raise ValueError(value)
+    return number
+
+
+def _instant(value: datetime, zone: tzinfo | None) -> int:
+    local = datetime.combine(value.date(), value.timetz())
+    if local.tzinfo is None:  # The process's offset is not known within a day of either end of the calendar.
+        near = min(max(local, datetime(1, 1, 3)), datetime(9999, 12, 29))
+        local = local.replace(tzinfo=zone or near.astimezone().tzinfo)
+    return (local - _EPOCH.replace(tzinfo=UTC)) // _MICROSECOND
 
 
 def _unscaled(value: Decimal, precision: int, scale: int) -> int:
     if not value.is_finite() or (value and value.adjusted() > precision):
         return int(10**precision)  # Out of range.
-    return int(value.scaleb(scale, _EXACT).to_integral_value(ROUND_HALF_UP))
+    return int(value.scaleb(scale, EXACT).to_integral_value(ROUND_HALF_UP))

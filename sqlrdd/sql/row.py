@@ -40,15 +40,17 @@ class Row(tuple[Any, ...]):
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, str):
-            if item not in (names := self._names or ()):
-                raise errors.no_field(item, names)
-            item = names.index(item)
+            try:
+                item = self.__dict__["__fields__"].index(item)
+            except (KeyError, ValueError):
+                raise errors.no_field(item, self._names or ()) from None
         return tuple.__getitem__(self, item)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in (names := self._names or ()):
-            raise errors.no_attribute("The Row", name)
-        return tuple.__getitem__(self, names.index(name))
+        try:
+            return tuple.__getitem__(self, self.__dict__["__fields__"].index(name))
+        except (LookupError, ValueError):
+            raise errors.no_attribute("The Row", name) from None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "__fields__":

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from sqlrdd.engine.configuration import STATIC, check
 from sqlrdd.errors import api as errors
+from sqlrdd.errors import core
 from sqlrdd.rdd.conf import SparkConf
 from sqlrdd.rdd.context import SparkContext
 from sqlrdd.settings.engine import EXECUTOR_MODULES
@@ -15,15 +17,19 @@ from sqlrdd.sql import lacking
 from sqlrdd.sql.conf import RuntimeConfig, as_text
 
 if TYPE_CHECKING:
-    from sqlrdd.plan.expressions import Literal
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.readwriter import DataFrameReader
+    from sqlrdd.sql.types import StructType
+
+T = TypeVar("T")
 
 _creating = threading.Lock()
 
 
 class Builder:
     """Each method but `getOrCreate` returns the builder, so calls chain."""
+
+    __qualname__ = "SparkSession.Builder"
 
     def __init__(self) -> None:
         self._options: dict[str, str] = {}
@@ -73,16 +79,21 @@ class Builder:
             raise lacking.in_class("Builder", name)
 
 
-class _NewBuilder:
-    def __get__(self, instance: object, owner: type) -> Builder:
-        return Builder()
+class classproperty(Generic[T]):
+    """A property of the class itself, computed at each use."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> T:
+        return self._compute(owner)
 
 
 class SparkSession:
     """Settings, a current database and temporary views, over a SparkContext and a warehouse."""
 
     Builder = Builder
-    builder = _NewBuilder()
+    builder = classproperty(lambda cls: Builder())
     version = SparkContext.version
     """The release of Spark whose answers sqlrdd gives."""
 
@@ -114,13 +125,17 @@ class SparkSession:
         return SparkSession(self.sparkContext, self._options)
 
     def sql(self, sqlQuery: str, args: object = None, **kwargs: object) -> DataFrame:
-        """A command runs now. A query is checked now, and runs at each action. `args` fill in `?` or `:name`."""
-        from sqlrdd.sql.dataframe import DataFrame, checked_text
+        """A command runs now. A query is checked now, and runs at each action.
 
-        if kwargs:
-            raise errors.not_implemented("SQL with {names} to format")
-        statement = self._engine.parse(checked_text("sqlQuery", sqlQuery), () if args is None else _arguments(args))
-        return DataFrame(self, self._engine.execute(statement))
+        `args` fill in `?` or `:name`. `kwargs` fill in `{name}`, each as a table, a column or a constant.
+        """
+        from sqlrdd.sql.dataframe import DataFrame, checked_text
+        from sqlrdd.sql.formatting import arguments_of, formatted
+
+        text, engine = checked_text("sqlQuery", sqlQuery), self._engine
+        with formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
+            statement = engine.parse(text, () if args is None else arguments_of(engine, args))
+            return DataFrame(self, engine.execute(statement))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         """One BIGINT column, `id`."""
@@ -132,12 +147,23 @@ class SparkSession:
     def createDataFrame(
         self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
     ) -> DataFrame:
-        """From rows, an RDD of them, or a pandas or Arrow table. Values are always checked against their types."""
-        from sqlrdd.sql.creation import plan_of
-        from sqlrdd.sql.dataframe import DataFrame
-        from sqlrdd.warehouse.partitions import session_zone
+        """From rows, an RDD of them, or a table of pandas, NumPy or Arrow. `schema` is a type, its text, or names.
 
-        return DataFrame(self, plan_of(self.sparkContext, data, schema, samplingRatio, session_zone(self._engine.conf)))
+        Without `verifySchema`, a value of another class is taken if it means the same, as 1 does for a DOUBLE.
+        """
+        from sqlrdd.settings.sql import TIME_ZONE
+        from sqlrdd.sql.creation import plan_of
+        from sqlrdd.sql.dataframe import DataFrame, checked_text
+        from sqlrdd.sql.schemas import declared_type, engine_type
+
+        named = schema is None or isinstance(schema, list | tuple)
+        declared = None if named else declared_type(schema, "schema")
+        shape = [checked_text("schema", name) for name in schema or ()] if declared is None else engine_type(declared)
+        plan = plan_of(self.sparkContext, data, shape, samplingRatio, verifySchema, TIME_ZONE.read(self._engine.conf))
+        return DataFrame(self, plan)
+
+    def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
+        return self.createDataFrame([], schema)
 
     def table(self, tableName: str) -> DataFrame:
         from sqlrdd.parser.statements import parse_name
@@ -151,6 +177,51 @@ class SparkSession:
         from sqlrdd.sql.readwriter import DataFrameReader
 
         return DataFrameReader(self)
+
+    def addArtifacts(self, *path: str, pyfile: bool = False, archive: bool = False, file: bool = False) -> None:
+        """Ship files to the executors. Exactly one of the flags says what they are."""
+        if pyfile + archive + file != 1:
+            raise core.invalid_argument("pyfile, archive and file", (pyfile, archive, file), "true for exactly one")
+        context = self.sparkContext
+        for each in path:
+            (context.addPyFile if pyfile else context.addArchive if archive else context.addFile)(each)
+
+    addArtifact = addArtifacts
+
+    # Tags, by which one thread can cancel what another runs
+
+    def _job_tag(self, tag: str) -> str:
+        return f"spark-session-{id(self):x}-{tag}"
+
+    def addTag(self, tag: str) -> None:
+        """Mark the jobs that this thread runs from now on."""
+        if not tag or "," in tag:
+            raise core.invalid_argument("tag", tag, "some text without a comma")
+        self.sparkContext.addJobTag(self._job_tag(tag))
+
+    def removeTag(self, tag: str) -> None:
+        self.sparkContext.removeJobTag(self._job_tag(tag))
+
+    def getTags(self) -> set[str]:
+        prefix = self._job_tag("")
+        return {tag.removeprefix(prefix) for tag in self.sparkContext.getJobTags() if tag.startswith(prefix)}
+
+    def clearTags(self) -> None:
+        for tag in self.getTags():
+            self.removeTag(tag)
+
+    def interruptTag(self, tag: str) -> list[str]:
+        """Cancel the running jobs with that tag, and give their ids."""
+        tracker = self.sparkContext.statusTracker()
+        jobs = set(tracker.getJobIdsForTag(self._job_tag(tag))).intersection(tracker.getActiveJobsIds())
+        self.sparkContext.cancelJobsWithTag(self._job_tag(tag))
+        return list(map(str, sorted(jobs)))
+
+    def interruptAll(self) -> list[str]:
+        """Cancel the running jobs of every session of the context, and give their ids."""
+        jobs = self.sparkContext.statusTracker().getActiveJobsIds()
+        self.sparkContext.cancelAllJobs()
+        return list(map(str, jobs))
 
     def stop(self) -> None:
         self.sparkContext.stop()
@@ -166,13 +237,3 @@ class SparkSession:
 
         def __getattr__(self, name: str) -> Any:
             raise lacking.in_class("SparkSession", name)
-
-
-def _arguments(args: object) -> list[Literal] | dict[str, Literal]:
-    from sqlrdd.sql.objects import literal
-
-    if isinstance(args, dict):
-        return {name: literal(value, name) for name, value in args.items()}
-    if isinstance(args, list | tuple):
-        return [literal(value, "args") for value in args]
-    raise errors.wrong_type("args", args, "a list or a dict")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from sqlrdd.errors import api as errors
 from sqlrdd.sql import lacking
@@ -17,6 +17,8 @@ __all__ = [
     "BinaryType",
     "BooleanType",
     "ByteType",
+    "CalendarIntervalType",
+    "CharType",
     "DataType",
     "DateType",
     "DayTimeIntervalType",
@@ -32,8 +34,10 @@ __all__ = [
     "StringType",
     "StructField",
     "StructType",
+    "TimeType",
     "TimestampNTZType",
     "TimestampType",
+    "VarcharType",
     "YearMonthIntervalType",
 ]
 
@@ -59,6 +63,20 @@ class DataType:
 
     def json(self) -> str:
         return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    @classmethod
+    def fromDDL(cls, ddl: str) -> DataType:
+        """Of `array<int>`, or of `id INT, name STRING`."""
+        from sqlrdd.sql.schemas import parsed
+
+        return parsed(ddl)
+
+    def toNullable(self) -> Self:
+        """The same type, with NULL allowed at every depth."""
+        return self
+
+    def _ddl(self) -> str:
+        return self.simpleString().upper()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DataType) and self.jsonValue() == other.jsonValue()
@@ -95,19 +113,59 @@ class FractionalType(NumericType): ...
 class BooleanType(AtomicType): ...
 
 
-class StringType(AtomicType): ...
+class StringType(AtomicType):
+    collation = "UTF8_BINARY"
+
+    def __init__(self, collation: str = "UTF8_BINARY") -> None:
+        if collation.upper() != self.collation:
+            raise errors.not_implemented(f"The collation {collation}")
+
+
+@dataclass(eq=False, repr=False)
+class _LimitedType(AtomicType):
+    length: int
+
+    def simpleString(self) -> str:
+        return f"{self.typeName()}({self.length})"
+
+    jsonValue = simpleString
+
+
+class CharType(_LimitedType): ...
+
+
+class VarcharType(_LimitedType): ...
 
 
 class BinaryType(AtomicType): ...
 
 
-class DateType(AtomicType): ...
+class DatetimeType(AtomicType): ...
 
 
-class TimestampType(AtomicType): ...
+class DateType(DatetimeType): ...
 
 
-class TimestampNTZType(AtomicType):
+@dataclass(eq=False, repr=False)
+class TimeType(DatetimeType):
+    precision: int = 6
+
+    def simpleString(self) -> str:
+        return f"time({self.precision})"
+
+    jsonValue = simpleString
+
+
+class CalendarIntervalType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval"
+
+
+class TimestampType(DatetimeType): ...
+
+
+class TimestampNTZType(DatetimeType):
     @classmethod
     def typeName(cls) -> str:
         return "timestamp_ntz"
@@ -173,6 +231,19 @@ class ArrayType(DataType):
     elementType: DataType
     containsNull: bool = True
 
+    def __post_init__(self) -> None:
+        _check_type("elementType", self.elementType)
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> Self:
+        return cls(from_json(json["elementType"]), json["containsNull"])
+
+    def toNullable(self) -> Self:
+        return replace(self, elementType=self.elementType.toNullable(), containsNull=True)
+
+    def _ddl(self) -> str:
+        return f"ARRAY<{self.elementType._ddl()}>"
+
     def simpleString(self) -> str:
         return f"array<{self.elementType.simpleString()}>"
 
@@ -188,6 +259,20 @@ class MapType(DataType):
     keyType: DataType
     valueType: DataType
     valueContainsNull: bool = True
+
+    def __post_init__(self) -> None:
+        _check_type("keyType", self.keyType)
+        _check_type("valueType", self.valueType)
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> Self:
+        return cls(from_json(json["keyType"]), from_json(json["valueType"]), json["valueContainsNull"])
+
+    def toNullable(self) -> Self:
+        return type(self)(self.keyType.toNullable(), self.valueType.toNullable())
+
+    def _ddl(self) -> str:
+        return f"MAP<{self.keyType._ddl()}, {self.valueType._ddl()}>"
 
     def simpleString(self) -> str:
         return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
@@ -205,7 +290,24 @@ class StructField(DataType):
     def __init__(
         self, name: str, dataType: DataType, nullable: bool = True, metadata: dict[str, Any] | None = None
     ) -> None:
+        if not isinstance(name, str):
+            raise errors.wrong_type("name", name, "a str")
+        _check_type("dataType", dataType)
         self.name, self.dataType, self.nullable, self.metadata = name, dataType, nullable, metadata or {}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> Self:
+        return cls(json["name"], from_json(json["type"]), json.get("nullable", True), json.get("metadata"))
+
+    def toNullable(self) -> Self:
+        return type(self)(self.name, self.dataType.toNullable(), True, self.metadata)
+
+    def _ddl(self, separator: str = ": ") -> str:
+        name = self.name if re.fullmatch(r"[a-zA-Z_]\w*", self.name, re.ASCII) else f"`{self.name.replace('`', '``')}`"
+        text = f"{name}{separator}{self.dataType._ddl()}{' NOT NULL' * (not self.nullable)}"
+        if "comment" in self.metadata:
+            text += " COMMENT '" + re.sub(r"['\\]", r"\\\g<0>", self.metadata["comment"]) + "'"
+        return text
 
     def simpleString(self) -> str:
         return f"{self.name}:{self.dataType.simpleString()}"
@@ -221,15 +323,22 @@ class StructField(DataType):
 class StructType(DataType):
     def __init__(self, fields: list[StructField] | None = None) -> None:
         self.fields = list(fields or [])
+        for field in self.fields:
+            if not isinstance(field, StructField):
+                raise errors.wrong_type("fields", field, "a list of StructFields")
 
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> StructType:
-        return cls(
-            [
-                StructField(part["name"], _from_json(part["type"]), part.get("nullable", True), part.get("metadata"))
-                for part in json["fields"]
-            ]
-        )
+        return cls(list(map(StructField.fromJson, json["fields"])))
+
+    def toNullable(self) -> Self:
+        return type(self)([field.toNullable() for field in self.fields])
+
+    def toDDL(self) -> str:
+        return ",".join(field._ddl(" ") for field in self.fields)
+
+    def _ddl(self) -> str:
+        return f"STRUCT<{', '.join(field._ddl() for field in self.fields)}>"
 
     def add(
         self,
@@ -241,7 +350,7 @@ class StructType(DataType):
         if not isinstance(field, StructField):
             if data_type is None:
                 raise errors.wrong_type("data_type", data_type, "a type, since `field` is only a name")
-            type = _from_json(data_type) if isinstance(data_type, str) else data_type
+            type = from_json(data_type) if isinstance(data_type, str) else data_type
             field = StructField(field, type, nullable, metadata)
         self.fields.append(field)
         return self
@@ -282,18 +391,34 @@ def _tree(type: DataType, indent: str, depth: int) -> Iterator[str]:
         yield from _tree(part, f"{indent}    |", depth - 1)
 
 
-def _from_json(json: Any) -> DataType:
+def _check_type(name: str, given: object) -> None:
+    if not isinstance(given, DataType):
+        raise errors.wrong_type(name, given, "an instance of a DataType, such as StringType()")
+
+
+def _parse_datatype_string(s: str) -> DataType:
+    """Private in PySpark, and yet what many jobs call."""
+    return DataType.fromDDL(s)
+
+
+def _parse_datatype_json_string(json_string: str) -> DataType:
+    return from_json(json.loads(json_string))
+
+
+def from_json(json: Any) -> DataType:
     match json:
         case {"type": "array"}:
-            return ArrayType(_from_json(json["elementType"]), json["containsNull"])
+            return ArrayType.fromJson(json)
         case {"type": "map"}:
-            return MapType(_from_json(json["keyType"]), _from_json(json["valueType"]), json["valueContainsNull"])
+            return MapType.fromJson(json)
         case {"type": "struct"}:
             return StructType.fromJson(json)
         case str() if json in _PLAIN:
             return _PLAIN[json]()
         case str() if decimal := re.fullmatch(r"decimal\((\d+),\s*(\d+)\)", json):
             return DecimalType(int(decimal[1]), int(decimal[2]))
+        case str() if sized := re.fullmatch(r"(char|varchar|time)\((\d+)\)", json):
+            return _SIZED[sized[1]](int(sized[2]))
         case str() if json.startswith("interval "):
             units = json.split()[1::2]
             for kind in DayTimeIntervalType, YearMonthIntervalType:
@@ -306,6 +431,7 @@ _PLAIN: dict[str, type[DataType]] = {
     kind.typeName(): kind
     for kind in (
         *(NullType, BooleanType, StringType, BinaryType, DateType, TimestampType, TimestampNTZType),
-        *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, DecimalType),
+        *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, DecimalType, CalendarIntervalType),
     )
 }
+_SIZED: dict[str, Callable[[int], DataType]] = {"char": CharType, "varchar": VarcharType, "time": TimeType}
