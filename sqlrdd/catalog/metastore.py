@@ -28,6 +28,14 @@ class Metastore:
     def close(self) -> None:
         self._store.close()
 
+    def detach(self) -> None:
+        """Go on with a copy in memory, for trying statements out. It has nothing that would call for tidying files."""
+        self._store.detach()
+        with self.transaction() as store:
+            store.execute("DELETE FROM tables WHERE state != ?", (State.LIVE,))
+            store.execute("UPDATE tables SET pending = NULL")
+            store.execute("DELETE FROM trash")
+
     def database_names(self) -> list[str]:
         return sorted({DEFAULT_DATABASE, *(name for (name,) in self._store.query("SELECT name FROM databases"))})
 

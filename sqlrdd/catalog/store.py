@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from sqlrdd.errors import storage as errors
@@ -57,13 +57,28 @@ class Store:
             if self._connection and self._connection.in_transaction:
                 yield self._connection
                 return
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            if self._connection is None:
+                os.makedirs(os.path.dirname(self.path), exist_ok=True)
             try:
                 with self._connect() as connection:
                     connection.execute("BEGIN IMMEDIATE")
                     yield connection
             except sqlite3.Error as cause:
                 raise errors.metastore_failed(self.path, cause) from None
+
+    def detach(self) -> None:
+        """Go on with a copy in memory. The file is never changed again, or made."""
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        copy.execute("PRAGMA foreign_keys = ON")
+        try:
+            if os.path.exists(self.path):
+                with closing(sqlite3.connect(self.path, _BUSY_SECONDS)) as original:
+                    original.backup(copy)
+            self._migrate(copy)
+        except sqlite3.Error as cause:
+            raise errors.metastore_failed(self.path, cause) from None
+        self.close()
+        self._connection = copy
 
     def close(self) -> None:
         with self._lock:

@@ -26,6 +26,10 @@ def run_command(session: Session, command: Command) -> Plan:
             return descriptions.describe(session.names, command)
         case commands.Set(key, value):
             return _set(session, key, value)
+        case commands.Explain(statement, analyze=True):
+            from sqlrdd.engine.profile import explain_analyze
+
+            return result("plan", [[explain_analyze(session, statement)]])
         case commands.Explain(statement, extended):
             return result("plan", [[_explain(session, statement, extended)]])
     _ACTIONS[type(command)](session, command)

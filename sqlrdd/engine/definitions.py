@@ -29,7 +29,7 @@ from sqlrdd.warehouse.intent_log import new_id
 from sqlrdd.warehouse.partitions import can_partition_by, find_folders
 from sqlrdd.warehouse.path_tables import PathTable
 from sqlrdd.warehouse.tables import CatalogTable
-from sqlrdd.warehouse.warehouse import checked_name
+from sqlrdd.warehouse.warehouse import Stage, checked_name
 
 if TYPE_CHECKING:
     from sqlrdd.engine.session import Session
@@ -75,12 +75,26 @@ def drop_database(session: Session, command: commands.DropDatabase) -> None:
         lifecycle.drop_database(session.warehouse, session.names.database(command.name), command.cascade)
 
 
+class NewTable(NamedTuple):
+    record: TableRecord
+    stage: Stage | None
+    old: TableRecord | None
+    found: Sequence[str]
+
+
 def create_table(session: Session, command: commands.CreateTable) -> None:
+    if new := new_table(session, command):
+        with unless(command.if_not_exists, "TABLE_OR_VIEW_ALREADY_EXISTS"):
+            lifecycle.create_table(session.warehouse, *new)
+
+
+def new_table(session: Session, command: commands.CreateTable) -> NewTable | None:
+    """Checks the command, and changes nothing. None if there is nothing to do."""
     names = session.names
     database, name = names.table_name(command.name)
     database_folder, old = names.metastore.database(database).location, names.find_stored(command.name)
     if old and command.if_not_exists:
-        return
+        return None
     if old and not command.replacing:
         raise storage.table_exists(old.qualified_name)
     if old and old.kind is Kind.VIEW:
@@ -126,8 +140,7 @@ def create_table(session: Session, command: commands.CreateTable) -> None:
     if plan:
         table = CatalogTable(record, names.metastore, session.conf)
         stage = table_stager(session, table, plan, {column.name.lower(): column for column in plan.output})
-    with unless(command.if_not_exists, "TABLE_OR_VIEW_ALREADY_EXISTS"):
-        lifecycle.create_table(session.warehouse, record, stage, old, found)
+    return NewTable(record, stage, old, found)
 
 
 def storage_of(given: commands.Storage, conf: Conf, model: TableRecord | None = None, hive: bool = False) -> Storage:

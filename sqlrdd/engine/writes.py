@@ -39,6 +39,16 @@ if TYPE_CHECKING:
 
 def insert(session: Session, command: commands.Inserts, options: Mapping[str, str] | None = None) -> None:
     """All are checked before any runs. `options` are a DataFrameWriter's."""
+    to_tables, to_paths = checked_inserts(session, command, options)
+    for write in to_paths:
+        write()
+    changes.insert(session.warehouse, to_tables)
+
+
+def checked_inserts(
+    session: Session, command: commands.Inserts, options: Mapping[str, str] | None = None
+) -> tuple[list[Write], list[Callable[[], None]]]:
+    """The writes to tables and to paths, of which none has begun."""
     to_tables, to_paths = [], []
     for each in command.inserts:
         if isinstance(each, commands.InsertDirectory):
@@ -47,9 +57,7 @@ def insert(session: Session, command: commands.Inserts, options: Mapping[str, st
             to_paths.append(_to_file_view(session, each, view.record, view.source))
         else:
             to_tables.append(_to_table(session, each, options or {}))
-    for write in to_paths:
-        write()
-    changes.insert(session.warehouse, to_tables)
+    return to_tables, to_paths
 
 
 def _to_table(session: Session, command: Insert, options: Mapping[str, str]) -> Write:

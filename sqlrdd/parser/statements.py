@@ -173,6 +173,9 @@ def _refresh(cursor: Cursor) -> Command:
 
 
 def _explain(cursor: Cursor) -> Command:
+    if not (cursor.at("ANALYZE TABLE") or cursor.at("ANALYZE TABLES")) and cursor.accept("ANALYZE"):
+        cursor.refuse("EXPLAIN")
+        return commands.Explain(read_statement(cursor), analyze=True)
     cursor.refuse("CODEGEN", "LOGICAL", "EXPLAIN")
     extended = cursor.accept("EXTENDED", "COST", "FORMATTED") in ("EXTENDED", "COST")
     return commands.Explain(read_statement(cursor), extended)

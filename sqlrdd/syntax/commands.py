@@ -308,3 +308,4 @@ class Reset(Command):
 class Explain(Command):
     statement: Statement
     extended: bool = False
+    analyze: bool = False
