@@ -36,8 +36,8 @@ class Entry(NamedTuple):
     """Whether it is an earlier column again, as in `SELECT a, a`. That does not make its name ambiguous."""
     origin: int = 0
     """The id that it had at first, if it has had to take another."""
-    copy_in: frozenset[int] = frozenset()
-    """If both sides of a join have it and this is the right one's, the DataFrames which that side is made of."""
+    copy_of: tuple[tuple[int, frozenset[int]], ...] = ()
+    """For each self-join whose right side had it: the key that it shared, and the DataFrames which made that side."""
     metadata: str = ""
     """That of a StructField, as JSON."""
 
@@ -109,10 +109,12 @@ class Scope:
         if not node.origin:
             return self.find(node.name, node.span)
         frame, key = node.origin
-        matches = [entry for entry in self._by_name.get(node.name[0].lower(), ()) if entry.key == key]
-        if len(matches) > 1 and any(frame in entry.copy_in and not entry.hidden for entry in matches):
+        named = self._by_name.get(node.name[0].lower(), ())
+        own = [entry for entry in named if entry.key == key]
+        copies = [e for e in named if not e.hidden and any(key == was and frame in by for was, by in e.copy_of)]
+        if len(matches := own[:1] + copies) > 1:
             raise analysis.ambiguous_self_join(node.name[0])
-        return (min(matches, key=lambda entry: len(entry.copy_in)), node.name[1:]) if matches else None
+        return (matches[0], node.name[1:]) if matches else None
 
     def unresolved(self, name: QualifiedName, span: Span | None) -> Exception:
         spelled = [(*entry.qualifier[-1:], entry.attribute.name)[-len(name) :] for entry in self.entries]

@@ -144,3 +144,17 @@ def cannot_become(name: str, source: str, target: str) -> AnalysisException:
 
 def observation_misused(reason: str) -> PySparkRuntimeError:
     return PySparkRuntimeError("INVALID_OBSERVATION", f"An Observation {reason}.")
+
+
+def not_the_same_rows() -> AnalysisException:
+    return AnalysisException(
+        "ZIP_PLANS_NOT_MERGEABLE", "zip() needs two DataFrames that only select from the same one. Use a join."
+    )
+
+
+def unknown_catalog(name: str, only: str) -> AnalysisException:
+    return AnalysisException("CATALOG_NOT_FOUND", f"There is no catalog `{name}`. The only one is `{only}`.")
+
+
+def unknown_routine(name: str) -> AnalysisException:
+    return AnalysisException("UNRESOLVED_ROUTINE", f"There is no function `{name}`.")

@@ -9,20 +9,28 @@ from sqlrdd.lazy import on_first_use
 from sqlrdd.sql import lacking
 
 if TYPE_CHECKING:
+    from sqlrdd.sql.catalog import Catalog
     from sqlrdd.sql.column import Column
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.group import GroupedData
+    from sqlrdd.sql.missing import DataFrameNaFunctions
+    from sqlrdd.sql.observation import Observation
     from sqlrdd.sql.readwriter import DataFrameReader, DataFrameWriter
     from sqlrdd.sql.row import Row
     from sqlrdd.sql.session import SparkSession
+    from sqlrdd.sql.statistics import DataFrameStatFunctions
     from sqlrdd.sql.window import Window, WindowSpec
 
 __all__ = [
+    "Catalog",
     "Column",
     "DataFrame",
+    "DataFrameNaFunctions",
     "DataFrameReader",
+    "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
+    "Observation",
     "Row",
     "SparkSession",
     "Window",
@@ -34,6 +42,10 @@ __getattr__ = on_first_use(
     {
         "sqlrdd.sql.dataframe": "DataFrame",
         "sqlrdd.sql.column": "Column",
+        "sqlrdd.sql.catalog": "Catalog",
+        "sqlrdd.sql.missing": "DataFrameNaFunctions",
+        "sqlrdd.sql.observation": "Observation",
+        "sqlrdd.sql.statistics": "DataFrameStatFunctions",
         "sqlrdd.sql.group": "GroupedData",
         "sqlrdd.sql.window": "Window WindowSpec",
         "sqlrdd.sql.readwriter": "DataFrameReader DataFrameWriter",

@@ -12,17 +12,17 @@ from typing import Any, Self
 
 from sqlrdd.binder.calls import check_comparable, sort_key
 from sqlrdd.binder.expressions import ExpressionBinder
-from sqlrdd.binder.scope import Context, Entry, Relation, Scope
+from sqlrdd.binder.scope import Context, Relation, Scope
 from sqlrdd.binder.selects import bind_select, bind_where
 from sqlrdd.datatypes import DOUBLE, INT, LONG, Array, is_orderable
 from sqlrdd.errors import AnalysisException, frames
 from sqlrdd.errors import api as errors
 from sqlrdd.parser.statements import parse_expression
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import Alias, Attribute, Expr, Literal, SortKey, passed
+from sqlrdd.plan.expressions import Attribute, Expr, Literal
 from sqlrdd.plan.nodes import Plan
-from sqlrdd.plan.windows import Measure, Place
 from sqlrdd.sql.arguments import checked_count, checked_names, checked_number, checked_text, flattened
+from sqlrdd.sql.carrying import computed, with_lost, with_row_number
 from sqlrdd.sql.column import Column, call, named_or_column, ordering, value_or_column
 from sqlrdd.sql.frame import Frame
 from sqlrdd.sql.selecting import extended
@@ -53,7 +53,7 @@ class Arranging(Frame):
         """`step` keeps its input's columns, and may read those that were dropped before it."""
 
         def widened(source: Relation, context: Context) -> Relation:
-            return Relation(step(_with_lost(source, self._lost), context).plan, source.scope)
+            return Relation(step(with_lost(source, self._lost), context).plan, source.scope)
 
         try:
             return self._step(step)._after(self)
@@ -140,7 +140,7 @@ class Arranging(Frame):
 
     def _moved(self, move: Callable[[Plan, tuple[Expr, ...]], Plan], keys: Sequence[Expression] = ()) -> Self:
         def step(source: Relation, context: Context) -> Relation:
-            plan, bound = _computed(keys, source, context)
+            plan, bound = computed(keys, source, context)
             return Relation(move(plan, tuple(bound)), source.scope)
 
         return self._reaching_back(step)
@@ -189,7 +189,7 @@ class Arranging(Frame):
         draw = call("rand", seed_or_any(seed))._expr
 
         def step(source: Relation, context: Context) -> Relation:
-            plan, [drawn] = _computed([draw], source, context)
+            plan, [drawn] = computed([draw], source, context)
             return bind_where(keeps(Column(Given(drawn)))._expr, Relation(plan, source.scope), context)
 
         return self._step(step)
@@ -208,57 +208,10 @@ def _count_and_keys(first: Any, cols: Sequence[Any]) -> tuple[int | None, tuple[
     return count, spread(map(named_or_column, flattened(cols if count else [first, *cols])))
 
 
-def _computed(keys: Sequence[Expression], source: Relation, context: Context) -> tuple[Plan, list[Expr]]:
-    """A plan that has each key as a column, and those columns."""
-    if all(isinstance(key, syntax.Column | syntax.Star | Given) for key in keys):
-        bound = ExpressionBinder(context, source.scope, "ORDER BY").expanded(keys)
-        if all(isinstance(key, Attribute) for key in bound):
-            return source.plan, bound
-    plan, _, added = extended([syntax.Named(key, f"key {at}") for at, key in enumerate(keys)], source, context)
-    return plan, [entry.attribute for entry in added]
-
-
 def _sorted(order: Sequence[syntax.Ordering], within: bool, source: Relation, context: Context) -> Relation:
-    plan, bound = _computed([key.child for key in order], source, context)
+    plan, bound = computed([key.child for key in order], source, context)
     order = order if len(order) == len(bound) else [order[0]] * len(bound)  # A `*`.
     return Relation(nodes.Sort(plan, tuple(map(sort_key, order, bound)), within), source.scope)
-
-
-def _with_lost(source: Relation, lost: Sequence[Entry]) -> Relation:
-    """With those of `lost` that its plan can still pass on. One whose name is taken is found only as `df["a"]`."""
-    plan = _carrying(source.plan, {entry.attribute.id for entry in lost})
-    entries, names = list(source.scope.entries), {column.name.lower() for column in source.scope.columns}
-    for entry in lost:
-        if entry.attribute.id in plan.ids:
-            entries.append(entry._replace(hidden=entry.hidden or entry.attribute.name.lower() in names))
-            names.add(entry.attribute.name.lower())
-    return Relation(plan, Scope(entries))
-
-
-def _carrying(plan: Plan, ids: set[int]) -> Plan:
-    if not (ids := ids - plan.ids) or not isinstance(plan, _CARRIERS):
-        return plan
-    child = _carrying(plan.child, ids)
-    if isinstance(plan, nodes.Project):
-        return nodes.Project(child, plan.columns + passed([column for column in child.output if column.id in ids]))
-    return plan.replace(child=child)
-
-
-_CARRIERS = nodes.Project, nodes.Filter, nodes.Sort, nodes.Limit, nodes.Window, nodes.Generate, nodes.Repartition
-
-
-def with_row_number(plan: Plan, partition: Sequence[Expr] = ()) -> tuple[Plan, Attribute]:
-    """From 1, in the order that the plan was last sorted in."""
-    order, ids = _order_of(plan), set[int]()
-    plan = _carrying(plan, ids.union(*[key.reads for key in order]))
-    number = Alias.new(Place(Measure.ROW), "row")
-    return nodes.Window(plan, tuple(partition), order, (number,)), number.attribute
-
-
-def _order_of(plan: Plan) -> tuple[SortKey, ...]:
-    while isinstance(plan, nodes.Project | nodes.Filter | nodes.Limit):
-        plan = plan.child
-    return plan.keys if isinstance(plan, nodes.Sort) else ()
 
 
 def _first_of_each(names: Sequence[str], source: Relation, context: Context) -> Relation:
@@ -280,7 +233,7 @@ _MOST_COPIES = 500
 
 def _resampled(mean: float, seed: int, source: Relation, context: Context) -> Relation:
     """Each row a Poisson number of times: as many as the steps of the distribution that a uniform draw passes."""
-    plan, [draw] = _computed([call("rand", seed)._expr], source, context)
+    plan, [draw] = computed([call("rand", seed)._expr], source, context)
     chances = [math.exp(-mean)]
     while len(chances) <= mean or chances[-1] > 1e-17:
         chances.append(chances[-1] * mean / len(chances))

@@ -89,7 +89,9 @@ class Frame:
     @classmethod
     def _of(cls, session: SparkSession, query: Query) -> Self:
         """Unlike a plan, a query says which table each column is of."""
-        return cls(session, ONE_ROW)._then(query)
+        frame = cls(session, ONE_ROW)._then(query)
+        frame._is_finished = not frame._engine.names.padded
+        return frame
 
     @property
     def _relation(self) -> Relation:

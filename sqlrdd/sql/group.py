@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sqlrdd.binder.scope import Context, Relation
+from sqlrdd.binder.reshaping import bind_pivot
+from sqlrdd.binder.scope import Context, Relation, Scope
 from sqlrdd.datatypes import Numeric
 from sqlrdd.errors import api as errors
 from sqlrdd.errors import frames
@@ -48,7 +50,7 @@ class GroupedData:
     def _aggregated(self, totals: Keys) -> DataFrame:
         df = self._df
         if self._pivot:
-            return df._then(Pivot(df._source, totals, *self._pivot, keys=self._keys))
+            return df._step(partial(_pivoted, Pivot(df._source, totals, *self._pivot, keys=self._keys)))
         sets = self._sets and tuple([_unnamed(members) for members in self._sets])
         shown = self._keys if RETAIN_GROUP_COLUMNS.read(df._engine.conf) else ()
         select = Select((*shown, *totals), df._source, group_by=GroupBy(_unnamed(self._keys), sets))
@@ -112,3 +114,13 @@ class GroupedData:
 
 def _unnamed(keys: Keys) -> Keys:
     return tuple([key.child if isinstance(key, syntax.Named) else key for key in keys])
+
+
+def _pivoted(pivot: Pivot, source: Relation, context: Context) -> Relation:
+    """A key that is a column is still that column."""
+    plan, scope = bind_pivot(pivot, source, context)
+    entries = list(scope.entries)
+    for at, key in enumerate(pivot.keys or ()):
+        if isinstance(key, syntax.Column) and (found := source.scope.locate(key)) and not found[1]:
+            entries[at] = found[0]._replace(hidden=False).moved(entries[at].attribute)
+    return Relation(plan, Scope(entries))

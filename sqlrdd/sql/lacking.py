@@ -19,16 +19,9 @@ _NAMES = {
         udtf""",
     "DataFrameReader": "changes jdbc xml",
     "DataFrameWriter": "clusterBy jdbc xml",
-    "DataFrame": """agg alias approxQuantile asTable cache checkpoint coalesce colRegex corr cov createGlobalTempView
-        createOrReplaceGlobalTempView crossJoin crosstab cube describe distinct drop dropDuplicates
-        dropDuplicatesWithinWatermark drop_duplicates dropna exceptAll executionInfo exists fillna filter foreach
-        foreachPartition freqItems groupBy groupby groupingSets hint inputFiles intersect intersectAll isEmpty isLocal
-        isStreaming join lateralJoin localCheckpoint mapInArrow mapInPandas melt mergeInto metadataColumn na
-        nearestByJoin observe offset orderBy pandas_api persist plot randomSplit registerTempTable repartition
-        repartitionById repartitionByRange replace rollup sameSemantics sample sampleBy scalar select selectExpr
-        semanticHash sort sortWithinPartitions stat storageLevel subtract summary tail to toDF toJSON toLocalIterator
-        transform transpose union unionAll unionByName unpersist unpivot where withColumn withColumnRenamed
-        withColumns withColumnsRenamed withMetadata withWatermark writeStream writeTo zip zipWithIndex""",
+    "DataFrame": """asTable dropDuplicatesWithinWatermark executionInfo mapInArrow mapInPandas mergeInto metadataColumn
+        pandas_api plot repartitionById writeStream writeTo""",
+    "TableValuedFunction": "collations python_worker_logs variant_explode variant_explode_outer",
 }
 
 

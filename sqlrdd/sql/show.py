@@ -23,6 +23,17 @@ def shown(names: Sequence[str], rows: Sequence[Sequence[str]], n: int, truncate:
     return text + f"only showing top {n} row{'s' * (n != 1)}" * (len(rows) > n)
 
 
+def as_html(names: Sequence[str], rows: Sequence[Sequence[str]], n: int, truncate: int) -> str:
+    from html import escape
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell.translate(_ESCAPES))}</{tag}>' for cell in cells)}</tr>\n"
+
+    body = "".join(line("td", [_cut(cell, truncate) for cell in row]) for row in rows[:n])
+    more = f"only showing top {n} row{'s' * (n != 1)}\n" * (len(rows) > n)
+    return f"<table border='1'>\n{line('th', names)}{body}</table>\n{more}"
+
+
 def _units(text: str) -> bytes:
     """Spark measures text in UTF-16 units."""
     return text.encode("utf-16-le")
