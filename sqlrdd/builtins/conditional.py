@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 from sqlrdd.builtins.casts import cast, implicitly, unified
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.comparison import compare, equal, greater, is_null, less, same, test
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, emitted, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.datatypes import BOOLEAN, DOUBLE, FLOAT, INT, NULL, Floating
 from sqlrdd.errors import evaluation
@@ -18,8 +17,6 @@ from sqlrdd.kernels.vector import Nullable
 from sqlrdd.plan.expressions import Call, Case, Coalesce, Expr, Literal, Or, all_of, any_of
 from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.operation import Operation
-
-_SMALL = 16  # Nodes.
 
 
 def case_when(rules: Rules, branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
@@ -111,16 +108,7 @@ def nullif(rules: Rules, col1: Expr, col2: Expr) -> Expr:
     > SELECT nullif(1, 1), nullif(1, 2)
     NULL | 1
     """
-
-    def unless_equal(value: Expr) -> Expr:
-        return null_where(compare(equal, rules, value, col2), value)
-
-    return unless_equal(col1) if col1.deterministic and _is_small(col1) else let([col1], unless_equal)
-
-
-def _is_small(expr: Expr) -> bool:
-    """Whether to write it twice, which lets it fuse. Nested calls would double a larger one again and again."""
-    return len(list(islice(expr.walk(), _SMALL + 1))) <= _SMALL
+    return reusing([col1], lambda value: null_where(compare(equal, rules, value, col2), value))
 
 
 @function("nullifzero")
@@ -187,7 +175,7 @@ def nanvl(rules: Rules, col1: Expr, col2: Expr) -> Expr:
     """
     type = FLOAT if col1.type == FLOAT and col2.type in (FLOAT, NULL) else DOUBLE
     first, second = (implicitly("nanvl", col, type, rules) for col in (col1, col2))
-    return let([first], lambda value: Case(((test(not_a_number, value), second),), value))
+    return reusing([first], lambda value: Case(((test(not_a_number, value), second),), value))
 
 
 @emitted("extreme", strict=False)

@@ -12,7 +12,7 @@ _FAMILIES = {
     "geospatial types": r"st_.*",
     "vector functions": r"vector_.*",
     "Avro or Protobuf values": r".*_(avro|protobuf)",
-    "functions of the TIME type": r"(current_|local|make_|(try_)?to_)time|time_(diff|trunc|from_.*|to_.*)",
+    "functions of the TIME type": r"(current_|local|make_|(try_)?to_)?time|time_(diff|trunc|from_.*|to_.*)",
     "timestamps with nanoseconds": r"(timestamp|unix)_nanos",
     "JVM": r"java_method|(try_)?reflect",
 }

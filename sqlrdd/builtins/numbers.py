@@ -34,7 +34,10 @@ def fitted(site: Site, exact: Int, overflow: Fault | None = None) -> Int:
         overflow = partial(evaluation.decimal_overflow, type.sql)
     elif not site.checks:
         return exact.wrapped(bits_for(*type.bounds))
-    site.fail_if(exact.outside(*type.bounds), overflow or partial(evaluation.arithmetic_overflow, type.sql))
+    site.fail_if(
+        exact.outside(*type.bounds),
+        overflow or partial(evaluation.arithmetic_overflow, type.sql, len(site.call.args) == 2),
+    )
     return exact.assuming(*type.bounds)
 
 

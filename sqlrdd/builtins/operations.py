@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.values import Bool
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Mode
+from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.operation import Form, Operation
 
 Declaration = Callable[[Callable[..., Any]], Operation]
+
+_SMALL = 16  # Nodes.
 
 
 class Site:
@@ -42,6 +46,13 @@ class Site:
             self.code.fail_if(condition & self.valid & self._reached, error)
         else:
             self.null_if(condition)
+
+    def raise_if(self, condition: Bool, error: Fault) -> None:
+        """Raise outside ANSI mode too, unless the call is a try."""
+        if self.call.mode is Mode.TRY:
+            self.null_if(condition)
+        else:
+            self.code.fail_if(condition & self.valid & self._reached, error)
 
 
 def _declaring(form: Form, name: str | None, facts: dict[str, Any]) -> Declaration:
@@ -94,3 +105,12 @@ def checked_result(call: Call, result: Vector, given: Array | None, error: Calla
         if (failed := ~valid if given is None else given & ~valid).any():
             raise error(int(np.argmax(failed)))
     return result
+
+
+def reusing(values: Sequence[Expr], body: Callable[..., Expr]) -> Expr:
+    """What `body` makes of `values`, which it may use many times.
+
+    Small ones are written out again, so that they fuse. Larger ones would double with each nested call.
+    """
+    cheap = all(value.deterministic and len(list(islice(value.walk(), _SMALL + 1))) <= _SMALL for value in values)
+    return body(*values) if cheap else let(values, body)

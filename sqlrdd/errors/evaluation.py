@@ -50,8 +50,11 @@ def cannot_cast(source: str, target: str) -> AnalysisException:
     return AnalysisException("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", f"{source} cannot be cast to {target}.")
 
 
-def arithmetic_overflow(type: str) -> ArithmeticException:
-    return ArithmeticException("ARITHMETIC_OVERFLOW", f"The result does not fit in {type}.")
+def arithmetic_overflow(type: str, binary: bool = False) -> ArithmeticException:
+    if type.startswith("INTERVAL"):
+        return interval_overflow()
+    condition = "BINARY_ARITHMETIC_OVERFLOW" if binary and type in ("TINYINT", "SMALLINT") else "ARITHMETIC_OVERFLOW"
+    return ArithmeticException(condition, f"The result does not fit in {type}.")
 
 
 def decimal_overflow(type: str) -> ArithmeticException:
@@ -72,6 +75,10 @@ def remainder_by_zero() -> ArithmeticException:
 
 def time_overflow() -> ArithmeticException:
     return ArithmeticException("DATETIME_OVERFLOW", "A date, a timestamp or an interval is out of range.")
+
+
+def interval_overflow() -> ArithmeticException:
+    return ArithmeticException("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "An interval is out of range.")
 
 
 def malformed(text: str, type: DataType) -> PySparkException:
@@ -125,6 +132,16 @@ def cipher_failed(reason: str) -> SparkRuntimeException:
 
 def invalid_pattern(pattern: str, reason: str) -> IllegalArgumentException:
     return IllegalArgumentException("INVALID_DATETIME_PATTERN", f"In the datetime pattern '{pattern}', {reason}.")
+
+
+def outdated_pattern(pattern: str, reason: str) -> IllegalArgumentException:
+    """One that Spark 2 took."""
+    condition = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
+    return IllegalArgumentException(condition, invalid_pattern(pattern, reason).message)
+
+
+def unknown_time_field(field: str, type: str) -> AnalysisException:
+    return AnalysisException("INVALID_EXTRACT_FIELD", f"A {type} has no field '{field}'.")
 
 
 def week_based_pattern(pattern: str, letter: str) -> IllegalArgumentException:

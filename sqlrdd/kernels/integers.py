@@ -151,21 +151,35 @@ class Int(Ordered):
         return like.holding(top._apply("sdiv", traps.choose(like.converted(1), bottom)))
 
     def _long_division(self, divisor: Int) -> Int:
-        """Bit by bit, for operands that are not negative. LLVM would call a C run-time library that may be absent."""
-        code = self.code
-        span = 0, 2 * max(self.high, divisor.high, 1)
-        rest, quotient = code.variable(self.spanning(*span)), code.variable(self._lift(0).spanning(*span))
-        step, doublings = code.variable(divisor.spanning(*span)), code.variable(code.word(0))
+        """For operands that are not negative. LLVM would call a C run-time library that may be absent.
+
+        Each round takes away as many divisors as doubles can safely estimate, which settles some 47 bits.
+        """
+        code, like = self.code, Int(self.code, "undef", -1, max(self.high, divisor.high, 2**63))
+        rest, quotient, bottom = (
+            code.variable(like.converted(self)),
+            code.variable(like.converted(0)),
+            like.converted(divisor),
+        )
+        reciprocal = Float.constant(code, 1 - 2**-48) / bottom._roughly()
         with code.repeat() as stop_if:
-            stop_if((step.value > rest.value) | (doublings.value == step.value.bits))
-            step.value += step.value
-            doublings.value += 1
-        with code.loop(doublings.value):
-            step.value >>= 1
-            fits = step.value <= rest.value
-            rest.value = fits.choose(rest.value - step.value, rest.value)
-            quotient.value += quotient.value + Int.from_bool(fits)
-        return quotient.value
+            stop_if((rest.value < bottom) | (bottom <= 0))
+            estimate = (rest.value._roughly() * reciprocal).bits
+            mantissa, exponent = estimate & 2**52 - 1 | 2**52, (estimate >> 52) - 1075
+            whole = exponent < 2**11
+            kept = whole.choose(mantissa, mantissa >> code.word(0) - exponent)
+            shift = Int.from_word(whole.choose(exponent, code.word(0)))
+            step = like.holding(like.converted(Int.from_word(kept | (kept == 0).word))._apply("shl", shift))
+            rest.value -= like.holding(step._apply("mul", bottom))
+            quotient.value += step
+        return quotient.value.assuming(0, max(self.high, 0))
+
+    def _roughly(self) -> Float:
+        """Within a few roundings of a number that is not negative."""
+        total = Float.constant(self.code, 0.0)
+        for shift in range(0, self.bits, 64):
+            total += Float(self.code, self.code.emit(f"uitofp {(self >> shift).word} to double")) * 2.0**shift
+        return total
 
     def __floordiv__(self, divisor: int) -> Int:
         return divmod(self, divisor)[0]

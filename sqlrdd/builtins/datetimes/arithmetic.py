@@ -10,7 +10,7 @@ from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.datetimes.periods import fits_period, parts_of_period, period_of
 from sqlrdd.builtins.datetimes.zones import fixed_offset
 from sqlrdd.builtins.numbers import scale_of
-from sqlrdd.builtins.operations import Site, by_value, emitted
+from sqlrdd.builtins.operations import Site, by_value, emitted, reusing
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.builtins.text.intervals import DAY
 from sqlrdd.datatypes import (
@@ -46,7 +46,8 @@ def is_time(type: DataType) -> bool:
 
 def checked(site: Site, exact: Int) -> Int:
     assert site.call.type.bounds
-    site.fail_if(exact.outside(*site.call.type.bounds), evaluation.time_overflow)
+    overflow = evaluation.interval_overflow if isinstance(site.call.type, Interval) else evaluation.time_overflow
+    site.raise_if(exact.outside(*site.call.type.bounds), overflow)
     return exact.assuming(*site.call.type.bounds)
 
 
@@ -108,6 +109,10 @@ def add_time(start: Expr, micros: Expr, sign: int, rules: Rules) -> Expr:
     """Whole days move a wall clock, whatever the days' lengths."""
     if start.type != TIMESTAMP or fixed_offset(rules.time_zone) is not None:
         return Call(moved, (start, micros), start.type, _mode(rules), (sign, "all"))
+    return reusing([start, micros], lambda *operands: _add_in_zone(*operands, sign=sign, rules=rules))
+
+
+def _add_in_zone(start: Expr, micros: Expr, *, sign: int, rules: Rules) -> Expr:
     local = Call(moved, (cast(start, TIMESTAMP_NTZ, rules), micros), TIMESTAMP_NTZ, _mode(rules), (sign * DAY, "days"))
     # Without whole days there is no detour, which could lose which of two equal wall times was meant.
     start = Call(by_whole_days, (micros, cast(local, TIMESTAMP, rules), start), TIMESTAMP)
@@ -238,6 +243,10 @@ def _add_period(start: Expr, period: Expr, sign: int, rules: Rules) -> Expr | No
         return None
     if start.type == CALENDAR_INTERVAL:
         return Call(summed_periods, (start, period), CALENDAR_INTERVAL, rules.mode, (sign,))
+    return reusing([period], lambda value: _move_by_period(start, value, sign, rules))
+
+
+def _move_by_period(start: Expr, period: Expr, sign: int, rules: Rules) -> Expr:
     months, days, micros = (part_of_period(period, index) for index in range(3))
     if start.type == DATE and not rules.legacy:
         start = Call(without_time, (start, micros), DATE, rules.mode)

@@ -10,6 +10,7 @@ from sqlrdd.builtins.numbers import fitted, scale_of, widen
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.builtins.text.intervals import DAY, SECOND, UNIT_SIZES
+from sqlrdd.columns.nested import present
 from sqlrdd.datatypes import BOOLEAN, DATE, FLOAT, TIMESTAMP, TIMESTAMP_NTZ, DataType, Decimal, Floating, Interval
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import flat
@@ -17,6 +18,7 @@ from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Bool, Float
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr
+from sqlrdd.settings.sql import zone_named
 
 
 def between_datetimes(expr: Expr, type: DataType, rules: Rules) -> Expr:
@@ -32,7 +34,17 @@ def between_datetimes(expr: Expr, type: DataType, rules: Rules) -> Expr:
 
 def rezoned(expr: Expr, type: DataType, zone: str) -> Expr:
     """An instant as a TIMESTAMP_NTZ in `zone`, or the reverse."""
+    if not zone_named(zone):
+        return Call(unknown_zone, (expr,), type, options=(zone,))
     return Call(widen, (expr,), type) if fixed_offset(zone) == 0 else Call(change_zone, (expr,), type, options=(zone,))
+
+
+@on_vectors("cast", fallible=True)
+def unknown_zone(call: Call, length: int, times: Vector) -> Vector:
+    """It fails only once a row has a time, but then in every mode."""
+    if present(times).any():
+        raise evaluation.unknown_zone(*call.options)
+    return times
 
 
 @on_vectors("cast")

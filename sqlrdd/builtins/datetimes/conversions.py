@@ -32,7 +32,7 @@ from sqlrdd.kernels.gather import validity
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Float
 from sqlrdd.kernels.vector import Vector
-from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 
 _DEFAULT_PATTERN = Literal("yyyy-MM-dd HH:mm:ss", STRING)
 
@@ -45,7 +45,7 @@ def formatted(call: Call, length: int, times: Vector) -> Vector:
 @on_vectors("to_timestamp", fallible=True, nullable=True)
 def parsed(call: Call, length: int, texts: Vector) -> Vector:
     pattern, zone = call.options
-    times = read_times(texts, pattern, call.type, zone)
+    times = read_times(texts, pattern, call.type, zone, range_matters=call.mode is not Mode.TRY)
     return checked_result(
         call, times, validity(texts), lambda row: evaluation.unreadable_time(value_at(texts, row), pattern)
     )
@@ -146,6 +146,8 @@ def to_unix_timestamp(rules: Rules, timestamp: Expr, format: Expr | None = None)
     > SELECT to_unix_timestamp('1970-01-02 00:00:05'), to_unix_timestamp('02.01.1970', 'dd.MM.yyyy')
     86405 | 86400
     """
+    if timestamp.type not in (STRING, NULL, *DATETIMES):
+        raise evaluation.wrong_argument_type("unix_timestamp", "a text, a date or a timestamp", timestamp.type.sql)
     instant = _time_from("unix_timestamp", rules, timestamp, format or _DEFAULT_PATTERN, TIMESTAMP)
     return Call(counted, (instant,), LONG, options=(SECOND, True))
 

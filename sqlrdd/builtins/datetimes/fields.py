@@ -8,7 +8,7 @@ from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.datetimes.arithmetic import moved, part_of_period
 from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, iso_week_of, weekday_of
 from sqlrdd.builtins.datetimes.conversions import formatted
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, emitted, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, UNIT_SIZES
@@ -231,6 +231,11 @@ _SPELLINGS = {
 }
 
 
+def _whole_days(period: Expr) -> Expr:
+    days = part_of_period(period, 1)
+    return Call(moved, (days, part_of_period(period, 2)), days.type, options=(DAY, "days"))
+
+
 @function("extract", "date_part", "datepart", constants=[0])
 def extract(rules: Rules, field: Expr, source: Expr) -> Expr:
     """One field of a date, a timestamp or an interval. SECOND has its fraction.
@@ -249,14 +254,15 @@ def extract(rules: Rules, field: Expr, source: Expr) -> Expr:
             return Call(time_field, (source,), result, options=(unit, larger))
     elif type == CALENDAR_INTERVAL:
         if unit:
-            months, days, time = (part_of_period(source, index) for index in range(3))
-            part = months if name in ("year", "month") else time
-            if name == "day":
-                part = Call(moved, (days, time), days.type, options=(DAY, "days"))
+            part = (
+                reusing([source], _whole_days)
+                if name == "day"
+                else part_of_period(source, 2 * (name not in ("year", "month")))
+            )
             result = _SECONDS if name == "second" else BYTE if larger else INT
             return Call(time_field, (part,), result, options=(unit, larger))
     elif name in _DATE_FIELDS:
         return Call(_DATE_FIELDS[name], (implicitly("extract", source, DATE, rules),), INT)
     elif unit:
         return _clock_field("extract", source, rules, unit, larger, _SECONDS if name == "second" else INT)
-    raise evaluation.invalid_argument("extract", f"A {type.sql} has no field '{text}'")
+    raise evaluation.unknown_time_field(text, type.sql)

@@ -16,7 +16,7 @@ from sqlrdd.builtins.datetimes.arithmetic import (
 )
 from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length, weekday_of
 from sqlrdd.builtins.datetimes.pieces import WEEKDAYS
-from sqlrdd.builtins.operations import Site, by_value, emitted
+from sqlrdd.builtins.operations import Site, by_value, emitted, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND
@@ -142,11 +142,15 @@ def months_between(rules: Rules, date1: Expr, date2: Expr, roundOff: Expr | None
     > SELECT months_between('2024-03-31', '2024-02-29'), months_between('2024-03-02', '2024-02-01')
     1.0 | 1.03225806
     """
-    instants = [implicitly("months_between", date, TIMESTAMP, rules) for date in (date1, date2)]
-    dates = [cast(instant, DATE, rules) for instant in instants]
-    midnights = [cast(date, TIMESTAMP, rules) for date in dates]
     rounded = implicitly("months_between", roundOff or TRUE, BOOLEAN, rules)
-    return Call(months_apart, (*dates, rounded, *midnights, *instants), DOUBLE)
+
+    def between(*instants: Expr) -> Expr:
+        dates = [cast(instant, DATE, rules) for instant in instants]
+        return Call(
+            months_apart, (*dates, rounded, *[cast(date, TIMESTAMP, rules) for date in dates], *instants), DOUBLE
+        )
+
+    return reusing([implicitly("months_between", date, TIMESTAMP, rules) for date in (date1, date2)], between)
 
 
 def _unit(name: str, unit: Expr) -> str:

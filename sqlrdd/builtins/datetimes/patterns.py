@@ -31,10 +31,13 @@ PLAIN_SPELLINGS = *PLAIN_DATE, Section((Fixed(" T"), *pieces_of("HH:mm[:ss[.SSSS
 _pattern = lru_cache(maxsize=None)(Pattern)
 
 
-def read_times(texts: Vector, pattern: str | Pieces, type: DataType, zone: str) -> Vector:
-    """NULL where a text does not fit. A TIMESTAMP lies in `zone` unless its text names another."""
+def read_times(texts: Vector, pattern: str | Pieces, type: DataType, zone: str, range_matters: bool = False) -> Vector:
+    """NULL where a text does not fit. A TIMESTAMP lies in `zone` unless its text names another.
+
+    If `range_matters`, a year that no timestamp holds is an error.
+    """
     pieces = pieces_of(pattern, reading=True) if isinstance(pattern, str) else pattern
-    valid, times, offsets, starts, ends = read_rows(_pattern(pieces), texts, len(texts))
+    valid, times, offsets, starts, ends = read_rows(_pattern(pieces), texts, len(texts), range_matters)
     times[~valid] = 0
     if type == TIMESTAMP:
         zoned = zones.instants(times, zone)

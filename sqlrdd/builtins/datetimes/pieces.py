@@ -107,7 +107,7 @@ def pieces_of(pattern: str, reading: bool) -> Pieces:
     for token in tokens:
         if letter := token[1]:
             if reading and letter in "EFQq":
-                raise evaluation.invalid_pattern(pattern, f"`{letter}` can only be written, not read")
+                raise evaluation.outdated_pattern(pattern, f"`{letter}` can only be written, not read")
             sections[-1].append(_lettered(pattern, letter, len(token[0]), has_era))
         elif token[0] == "[":
             sections.append([])
@@ -126,12 +126,12 @@ def pieces_of(pattern: str, reading: bool) -> Pieces:
 def _lettered(pattern: str, letter: str, count: int, has_era: bool) -> Piece:
     if letter in "YWwuec":
         raise evaluation.week_based_pattern(pattern, letter)
-    if letter in "Bgv":
+    if letter in "gv":
         raise unsupported(f"The letter `{letter}` in a datetime pattern")
     if letter not in _MOST_LETTERS:
         raise evaluation.invalid_pattern(pattern, f"`{letter}` means nothing; put text in single quotes")
     if count > _MOST_LETTERS[letter] or letter * count in ("V", "OO", "OOO"):
-        raise evaluation.invalid_pattern(pattern, f"`{letter}` cannot stand {count} times in a row")
+        raise evaluation.outdated_pattern(pattern, f"`{letter}` cannot stand {count} times in a row")
     field = {"L": "M", "q": "Q", "y": "y" if has_era else "u"}.get(letter, letter)
     if field in "EGa" or (field in "MQ" and count > 2):
         return Words(field, tuple(_WORDS[field][count == 4]))

@@ -18,6 +18,8 @@ from sqlrdd.builtins.datetimes.pieces import (
     flattened,
 )
 from sqlrdd.builtins.text.intervals import DAY, SECOND
+from sqlrdd.datatypes import signed_range
+from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, INT32, INT64, Buffer, Text
@@ -42,7 +44,9 @@ class Pattern:
 
 
 @kernel
-def read_rows(code: Kernel, pattern: Pattern, texts: Column, length: Word) -> tuple[Buffer | None, ...]:
+def read_rows(
+    code: Kernel, pattern: Pattern, texts: Column, length: Word, range_matters: bool
+) -> tuple[Buffer | None, ...]:
     """Whether each text was read; its wall time; its offset in seconds, if any; the span of its zone's name."""
     valid, times = code.new_buffer(BOOL, length), code.new_buffer(INT64, length)
     zoning: dict[str, Buffer] = {}
@@ -51,7 +55,10 @@ def read_rows(code: Kernel, pattern: Pattern, texts: Column, length: Word) -> tu
         reader = _Reader(text.value, pattern.pieces)
         reader.read(pattern.pieces)
         time = reader.days() * DAY + reader.time_of_day()
-        reader.require(text.valid & reader.at_end & ~time.outside(-(2**63), 2**63 - 1))
+        reader.require(text.valid & reader.at_end)
+        if range_matters:
+            code.fail_if(reader.fine.value & time.outside(*signed_range(64)), evaluation.time_overflow)
+        reader.require(~time.outside(*signed_range(64)))
         for field, default in (("offset", NO_OFFSET), ("zone", 0), ("zone end", 0)):
             if field in reader.fields:
                 zoning[field] = code.new_buffer(INT32, length)

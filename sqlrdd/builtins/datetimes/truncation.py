@@ -7,7 +7,7 @@ from typing import Any
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.datetimes.arithmetic import add_months, add_time, checked, moved
 from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, weekday_of
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, emitted, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant, setting
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND
@@ -54,7 +54,10 @@ def date_trunc(rules: Rules, format: Expr, timestamp: Expr) -> Expr:
     """
     instant, unit = implicitly("date_trunc", timestamp, TIMESTAMP, rules), (setting(format) or "").lower()
     if unit in _TIME_UNITS:
-        return Call(cut_time, (instant, cast(instant, TIMESTAMP_NTZ, rules)), TIMESTAMP, options=(_TIME_UNITS[unit],))
+        size = (_TIME_UNITS[unit],)
+        return reusing(
+            [instant], lambda time: Call(cut_time, (time, cast(time, TIMESTAMP_NTZ, rules)), TIMESTAMP, options=size)
+        )
     date = cast(instant, DATE, rules)
     return cast(date if unit in ("day", "dd") else trunc(rules, date, format), TIMESTAMP, rules)
 
@@ -86,7 +89,12 @@ def time_bucket(rules: Rules, bucket_size: Expr, ts: Expr, origin: Expr | None =
         raise evaluation.invalid_constant("time_bucket", "The size of a bucket must be positive")
     if origin:
         constant(origin, "time_bucket", "origin", int)
-    first, ts = cast(origin or Literal(0, TIMESTAMP_NTZ), type, rules), cast(ts, type, rules)
+    first = cast(origin or Literal(0, TIMESTAMP_NTZ), type, rules)
+    return reusing([cast(ts, type, rules)], lambda time: _bucket_start(time, first, Literal(size, interval), rules))
+
+
+def _bucket_start(ts: Expr, first: Expr, bucket_size: Literal, rules: Rules) -> Expr:
+    size, interval, type = bucket_size.value, bucket_size.type, ts.type
     by_months = isinstance(interval, YearMonthInterval)
     if not by_months and (size < DAY or type == TIMESTAMP_NTZ):
         return Call(

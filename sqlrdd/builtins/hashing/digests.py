@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from sqlrdd.builtins.casts import implicitly
-from sqlrdd.builtins.operations import Site, emitted, written
+from sqlrdd.builtins.operations import Site, emitted, reusing, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, scalar
 from sqlrdd.datatypes import BINARY, INT, LONG, STRING
@@ -26,6 +26,7 @@ from sqlrdd.plan.expressions import Call, Case, Expr, Literal
 _MD5_START = 0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476
 _MD5_TURNS = (7, 12, 17, 22), (5, 9, 14, 20), (4, 11, 16, 23), (6, 10, 15, 21)
 _SHA1_CONSTANTS = 0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6
+_SHA2_SIZES = 0, 224, 256, 384, 512
 _SHA2_TURNS = {
     32: ((7, 18, 3), (17, 19, 10), (2, 13, 22), (6, 11, 25)),
     64: ((1, 8, 7), (19, 61, 6), (28, 34, 39), (14, 18, 41)),
@@ -183,11 +184,19 @@ def sha2(rules: Rules, col: Expr, numBits: Expr) -> Expr:
     23097d223405d8228642a477bda255b32aadbce4bda0b3f7e36c9da7 | NULL
     """
     message, wanted = implicitly("sha2", col, BINARY, rules), implicitly("sha2", numBits, INT, rules)
-    digests = {size: Call(sha2_digest, (message,), STRING, options=(size or 256,)) for size in (256, 512, 384, 224, 0)}
-    if isinstance(wanted, Literal):
-        return digests.get(wanted.value) or Literal(None, STRING)
-    branches = [(calling("=", rules, wanted, Literal(size, INT)), digest) for size, digest in digests.items()]
-    return Case(tuple(branches), Literal(None, STRING))
+
+    def digest(message: Expr, size: int) -> Expr:
+        return (
+            Call(sha2_digest, (message,), STRING, options=(size or 256,))
+            if size in _SHA2_SIZES
+            else Literal(None, STRING)
+        )
+
+    def by_size(message: Expr, wanted: Expr) -> Expr:
+        branches = [(calling("=", rules, wanted, Literal(size, INT)), digest(message, size)) for size in _SHA2_SIZES]
+        return Case(tuple(branches), Literal(None, STRING))
+
+    return digest(message, wanted.value) if isinstance(wanted, Literal) else reusing([message, wanted], by_size)
 
 
 @scalar(BINARY, returns=LONG)

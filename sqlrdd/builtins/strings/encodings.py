@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.conditional import case_when
-from sqlrdd.builtins.operations import Site, by_value, emitted, written
+from sqlrdd.builtins.operations import Site, by_value, emitted, reusing, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant, scalar, trying_call
 from sqlrdd.datatypes import BINARY, BOOLEAN, INT, LONG, STRING, Numeric
@@ -302,8 +302,12 @@ def decode(rules: Rules, col: Expr, charset: Expr, *more: Expr) -> Expr:
     if more:
         choices = [charset, *more]
         default = choices.pop() if len(choices) % 2 else Literal(None, STRING)
-        pairs = zip(choices[::2], choices[1::2], strict=True)
-        return case_when(rules, [(calling("<=>", rules, col, search), result) for search, result in pairs], default)
+
+        def chosen(value: Expr) -> Expr:
+            tests = [calling("<=>", rules, value, search) for search in choices[::2]]
+            return case_when(rules, list(zip(tests, choices[1::2], strict=True)), default)
+
+        return reusing([col], chosen)
     operands = implicitly("decode", col, BINARY, rules), implicitly("decode", charset, STRING, rules)
     if _is_utf8(charset):
         return _unless_valid(

@@ -9,7 +9,7 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import exact_type
 from sqlrdd.builtins.number_texts import Numeral
 from sqlrdd.builtins.numbers import widen
-from sqlrdd.builtins.operations import Site, by_value, written
+from sqlrdd.builtins.operations import Site, by_value, reusing, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant, numeric, setting
 from sqlrdd.builtins.strings.encodings import write_unsigned
@@ -199,6 +199,10 @@ def format_string(rules: Rules, format: Expr, *cols: Expr) -> Expr:
     """
     if (template := setting(format)) is None:
         return Literal(None, STRING)
+    return reusing(cols, lambda *values: _filled_in(template, values, rules))
+
+
+def _filled_in(template: str, cols: tuple[Expr, ...], rules: Rules) -> Expr:
     parts, ordinary, last = [], 0, -1
     for found in re.finditer(_SPECIFIER, template):
         plain, position, flags, width, precision, letter = found.groups()
@@ -275,8 +279,13 @@ def _in_pattern(rules: Rules, col: Expr, pattern: str, added_places: Expr) -> Ex
         number = calling(
             "*", rules, number if inexact else cast(number, exact_type(number.type), rules), Literal(100, INT)
         )
-    operands = cast(number, STRING, Rules()), number if inexact else Literal(0.0, DOUBLE), added_places
-    return Call(grouped, operands, STRING, options=found.groups(""))
+
+    def formatted(value: Expr) -> Expr:
+        operands = cast(value, STRING, Rules()), value if inexact else Literal(0.0, DOUBLE), added_places
+        return Call(grouped, operands, STRING, options=parts)
+
+    parts = found.groups("")
+    return reusing([number], formatted)
 
 
 @function("format_number", constants=[1])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.collections.arrays import concat_arrays, reverse_array
-from sqlrdd.builtins.operations import Site, emitted, written
+from sqlrdd.builtins.operations import Site, emitted, reusing, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, scalar, text_type
 from sqlrdd.builtins.strings.cutting import LONGEST, part_of, size_of
@@ -16,6 +16,7 @@ from sqlrdd.kernels.utf8 import character_before
 from sqlrdd.kernels.vector import Nullable
 from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Case, Expr, Literal
+from sqlrdd.plan.lambdas import let
 from sqlrdd.settings.functions import CONCAT_AS_STRING, ELT_AS_STRING
 
 _MOST_JOINED = 16  # More are joined in parts, so that no kernel takes long to compile.
@@ -69,14 +70,20 @@ def concat_ws(rules: Rules, sep: Expr, *cols: Expr) -> Expr:
     > SELECT concat_ws('-', 'a', NULL, 2)
     a-2
     """
-    sep = implicitly("concat_ws", sep, STRING, rules)
+    return reusing([implicitly("concat_ws", sep, STRING, rules)], lambda value: _separated(rules, value, cols))
+
+
+def _separated(rules: Rules, sep: Expr, cols: tuple[Expr, ...]) -> Expr:
+    def elements_joined(present: Expr) -> Expr:
+        some = calling(">", rules, calling("array_size", rules, present), Literal(0, INT))
+        return Case(((some, calling("array_join", rules, present, sep)),), Literal(None, STRING))
 
     def text_of(col: Expr) -> Expr:
         if not isinstance(col.type, Array):
             return implicitly("concat_ws", col, STRING, rules)
-        present = calling("array_compact", rules, implicitly("concat_ws", col, Array(STRING), rules))
-        some = calling(">", rules, calling("array_size", rules, present), Literal(0, INT))
-        return Case(((some, calling("array_join", rules, present, sep)),), Literal(None, STRING))
+        return let(
+            [calling("array_compact", rules, implicitly("concat_ws", col, Array(STRING), rules))], elements_joined
+        )
 
     parts = list(map(text_of, cols))
     while len(parts) > _MOST_JOINED:
@@ -102,11 +109,13 @@ def elt(rules: Rules, n: Expr, first: Expr, *inputs: Expr) -> Expr:
     choices = first, *inputs
     type = BINARY if {each.type for each in choices} == {BINARY} and not ELT_AS_STRING.read(rules.conf) else STRING
     number = Call(within_choices, (implicitly("elt", n, INT, rules),), INT, rules.mode, (len(choices),))
-    branches = [
-        (calling("=", rules, number, Literal(at, INT)), implicitly("elt", choice, type, rules))
-        for at, choice in enumerate(choices, 1)
-    ]
-    return Case(tuple(branches), Literal(None, type))
+    typed = [implicitly("elt", choice, type, rules) for choice in choices]
+
+    def chosen(value: Expr) -> Expr:
+        branches = [(calling("=", rules, value, Literal(at, INT)), choice) for at, choice in enumerate(typed, 1)]
+        return Case(tuple(branches), Literal(None, type))
+
+    return reusing([number], chosen)
 
 
 def _repeat(out: Writer, text: Text, times: Int) -> None:

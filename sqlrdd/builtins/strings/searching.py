@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.comparison import is_null, test
-from sqlrdd.builtins.operations import Site, emitted
+from sqlrdd.builtins.operations import Site, emitted, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import TEXT, scalar
 from sqlrdd.builtins.strings.cutting import as_count, nth_place, part_of, size_of
@@ -76,8 +76,12 @@ def locate(rules: Rules, substr: Expr, str: Expr, pos: Expr | None = None) -> Ex
     1 | 3 | 0
     """
     start = implicitly("locate", pos or Literal(1, INT), INT, rules)
-    found = Call(first_place, (*[implicitly("locate", text, STRING, rules) for text in (substr, str)], start), INT)
-    return Case(((test(is_null, start), Literal(0, INT)),), found) if pos else found
+    texts = [implicitly("locate", text, STRING, rules) for text in (substr, str)]
+
+    def unless_null(value: Expr) -> Expr:
+        return Case(((test(is_null, value), Literal(0, INT)),), Call(first_place, (*texts, value), INT))
+
+    return reusing([start], unless_null) if start.nullable else Call(first_place, (*texts, start), INT)
 
 
 @emitted("instr", fallible=True)

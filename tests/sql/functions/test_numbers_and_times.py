@@ -134,3 +134,32 @@ def test_a_seeded_stream_goes_on_from_batch_to_batch(spark):
     drawn = "SELECT rand(1) r, uuid(1) u, monotonically_increasing_id() n FROM range(0, 140000, 1, 1)"
     sql = f"SELECT count(DISTINCT r), count(DISTINCT u), max(n) FROM ({drawn})"
     assert tuple(spark.sql(sql).collect()[0]) == (140000, 140000, 139999)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "elt(int(rand() * 3) + 1, 'a', 'b', 'c') IS NOT NULL",
+        "decode(int(rand() * 2), 0, 'a', 1, 'b') IS NOT NULL",
+        "second(date_trunc('minute', timestamp_seconds(int(rand() * 1e9)))) = 0",
+        "months_between(date_add('2024-01-01', int(rand() * 31)), '2024-01-01') < 1",
+        "format_string('%1$s%1$s', int(rand() * 2)) IN ('00', '11')",
+    ],
+)
+def test_a_random_argument_is_drawn_once(call, spark):
+    assert spark.sql(f"SELECT count_if({call}) FROM range(500)").collect()[0][0] == 500
+
+
+def test_wide_decimal_division(compute):
+    tops = [RANDOM.randint(-(10**digits) + 1, 10**digits - 1) for digits in range(1, 39) for _ in range(60)]
+    bottoms = [
+        RANDOM.choice([top, top // 3, 2**64, RANDOM.randint(1, 10 ** RANDOM.randint(1, 37))]) or 1 for top in tops
+    ]
+    exact = [
+        WIDE.divide(top * 10**6, bottom).to_integral_value(decimal.ROUND_HALF_UP)
+        for top, bottom in zip(tops, bottoms, strict=True)
+    ]
+    type = Decimal(38, 0)
+    assert compute("try_divide", (type, tops), (type, bottoms)) == [
+        int(x) if x.copy_abs() < 10**38 else None for x in exact
+    ]
