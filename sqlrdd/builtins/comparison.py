@@ -27,10 +27,10 @@ from sqlrdd.datatypes import (
     nameless,
 )
 from sqlrdd.errors import evaluation, nested
-from sqlrdd.errors.general import unsupported
 from sqlrdd.kernels.values import Bool
 from sqlrdd.kernels.vector import Nullable, Vector
 from sqlrdd.plan.expressions import And, Call, Expr
+from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.operation import Operation
 
 
@@ -126,9 +126,11 @@ def between(rules: Rules, col: Expr, lowerBound: Expr, upperBound: Expr) -> Expr
     > SELECT 2 BETWEEN 1 AND 2, 0 BETWEEN 1 AND NULL
     true | false
     """
-    if not col.deterministic:
-        raise unsupported("BETWEEN on a random value, which it would draw twice,")
-    return And((compare(at_least, rules, col, lowerBound), compare(at_most, rules, col, upperBound)))
+
+    def within(value: Expr) -> Expr:
+        return And((compare(at_least, rules, value, lowerBound), compare(at_most, rules, value, upperBound)))
+
+    return within(col) if col.deterministic else let([col], within)
 
 
 @function("not", "!")
