@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from sqlrdd.sql.column import Column
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.group import GroupedData
+    from sqlrdd.sql.mapping import PandasCogroupedOps
     from sqlrdd.sql.missing import DataFrameNaFunctions
     from sqlrdd.sql.observation import Observation
     from sqlrdd.sql.readwriter import DataFrameReader, DataFrameWriter
     from sqlrdd.sql.row import Row
     from sqlrdd.sql.session import SparkSession
     from sqlrdd.sql.statistics import DataFrameStatFunctions
+    from sqlrdd.sql.udf import UDFRegistration
+    from sqlrdd.sql.udtf import UDTFRegistration
     from sqlrdd.sql.window import Window, WindowSpec
 
 __all__ = [
@@ -31,8 +34,11 @@ __all__ = [
     "DataFrameWriter",
     "GroupedData",
     "Observation",
+    "PandasCogroupedOps",
     "Row",
     "SparkSession",
+    "UDFRegistration",
+    "UDTFRegistration",
     "Window",
     "WindowSpec",
 ]
@@ -50,6 +56,9 @@ __getattr__ = on_first_use(
         "sqlrdd.sql.window": "Window WindowSpec",
         "sqlrdd.sql.readwriter": "DataFrameReader DataFrameWriter",
         "sqlrdd.sql.row": "Row",
+        "sqlrdd.sql.mapping": "PandasCogroupedOps",
+        "sqlrdd.sql.udf": "UDFRegistration",
+        "sqlrdd.sql.udtf": "UDTFRegistration",
         "sqlrdd.sql.session": "SparkSession",
     },
     partial(lacking.in_module, __name__),

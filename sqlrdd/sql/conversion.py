@@ -139,9 +139,3 @@ def _local_times(micros: Array) -> list[datetime]:
     if ((micros > -_EXACT_AS_FLOATS) & (micros < _EXACT_AS_FLOATS)).all():
         return list(map(datetime.fromtimestamp, (micros / 1e6).tolist()))
     return [datetime.fromtimestamp(each // 10**6).replace(microsecond=each % 10**6) for each in micros.tolist()]
-
-
-def to_pandas(fields: Sequence[Field], table: Any, zone: str) -> Any:
-    from sqlrdd.sql.tables import Pandas
-
-    return Pandas(zone).of_table(fields, table)

@@ -15,15 +15,16 @@ from sqlrdd.errors import api as errors
 from sqlrdd.parser.statements import parse_name
 from sqlrdd.plan.fingerprint import fingerprint
 from sqlrdd.plan.nodes import Values
-from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.sql import lacking
 from sqlrdd.sql.arguments import checked_number, checked_text, flattened
 from sqlrdd.sql.caching import Caching, files_of
 from sqlrdd.sql.column import Column, call
 from sqlrdd.sql.combining import Combining
-from sqlrdd.sql.conversion import rows_of_batches, to_pandas, to_rows
+from sqlrdd.sql.conversion import rows_of_batches
 from sqlrdd.sql.display import Display
+from sqlrdd.sql.exporting import Exporting
 from sqlrdd.sql.group import GroupedData
+from sqlrdd.sql.mapping import Mapped
 from sqlrdd.sql.missing import NO_VALUE, DataFrameNaFunctions, Names
 from sqlrdd.sql.observation import Observation
 from sqlrdd.sql.reshaping import Reshaping
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions", "checked_text"]
 
 
-class DataFrame(Reshaping, Combining, Caching, Display):
+class DataFrame(Exporting, Mapped, Reshaping, Combining, Caching, Display):
     """Made by a SparkSession. Each action runs the query on its tables as they then are."""
 
     def groupBy(self, *cols: Any) -> GroupedData:
@@ -90,18 +91,6 @@ class DataFrame(Reshaping, Combining, Caching, Display):
 
     def _add_view(self, name: str, qualifier: tuple[str, ...], replacing: bool) -> None:
         self._engine.names.add_view(parse_name(checked_text("name", name)), self._plan, qualifier, replacing)
-
-    def toArrow(self) -> Any:
-        """All the rows, as a `pyarrow.Table`."""
-        return self._engine.to_arrow(self._plan)
-
-    def toPandas(self) -> Any:
-        with own_errors():
-            return to_pandas(self._fields, self.toArrow(), TIME_ZONE.read(self._engine.conf))
-
-    def collect(self) -> list[Row]:
-        with own_errors():
-            return to_rows(self._fields, self.toArrow())
 
     def take(self, num: int) -> list[Row]:
         return self.limit(num).collect()

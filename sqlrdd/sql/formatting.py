@@ -10,15 +10,17 @@ from typing import Any
 
 from sqlrdd.engine.session import Session
 from sqlrdd.errors import api, python
-from sqlrdd.parser.substitution import Arguments, quoted_text
+from sqlrdd.parser.substitution import Arguments, quoted_name, quoted_text
 from sqlrdd.plan.expressions import Literal
+from sqlrdd.sql.column import Column
 from sqlrdd.sql.dataframe import DataFrame
 from sqlrdd.sql.objects import literal
+from sqlrdd.syntax import expressions as syntax
 
 
 def arguments_of(engine: Session, args: object) -> Arguments:
     def held(value: object, name: str) -> Literal:
-        return engine.value(vars(value)["_expr"]) if type(value).__name__ == "Column" else literal(value, name)
+        return engine.value(value._expr) if isinstance(value, Column) else literal(value, name)
 
     if isinstance(args, dict):
         return {name: held(value, name) for name, value in args.items()}
@@ -57,6 +59,10 @@ class _Formatter(string.Formatter):
                 return quoted_text(value).replace("${", "$' '{")
             case tuple():
                 return f"({', '.join(str(self._spelled(item, name)) for item in value)})"
+            case Column(_expr=syntax.Column(parts)):
+                return ".".join(map(quoted_name, parts))
+            case Column():
+                raise python.not_a_plain_column(name)
             case DataFrame():
                 return self._view_of(value)
         return "NULL" if value is None else value

@@ -16,6 +16,7 @@ from sqlrdd.settings.frames import MOST_PIVOT_VALUES, RETAIN_GROUP_COLUMNS
 from sqlrdd.settings.sql import GROUP_BY_ALIASES, GROUP_BY_ORDINAL
 from sqlrdd.sql.arguments import checked_text, flattened
 from sqlrdd.sql.column import Column, call, named_or_column, only_column, value_or_column
+from sqlrdd.sql.mapping import GroupMapped
 from sqlrdd.sql.selecting import selected
 from sqlrdd.sql.syntax import column_text
 from sqlrdd.syntax import expressions as syntax
@@ -31,7 +32,7 @@ _KEYS_AS_WRITTEN = {GROUP_BY_ALIASES.key: "false", GROUP_BY_ORDINAL.key: "false"
 _OTHER_NAMES = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
 
 
-class GroupedData:
+class GroupedData(GroupMapped):
     def __init__(self, df: DataFrame, keys: Keys, sets: tuple[Keys, ...] | None = None, kind: str = "GroupBy") -> None:
         self._df, self._keys, self._sets, self._kind = df, keys, sets, kind
         self._pivot: tuple[Expression, Keys] | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from sqlrdd.engine.configuration import STATIC, check
@@ -17,9 +18,13 @@ from sqlrdd.sql import lacking
 from sqlrdd.sql.conf import RuntimeConfig, as_text
 
 if TYPE_CHECKING:
+    from sqlrdd.sql.catalog import Catalog
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.readwriter import DataFrameReader
+    from sqlrdd.sql.tvf import TableValuedFunction
     from sqlrdd.sql.types import StructType
+    from sqlrdd.sql.udf import UDFRegistration
+    from sqlrdd.sql.udtf import UDTFRegistration
 
 T = TypeVar("T")
 
@@ -131,10 +136,13 @@ class SparkSession:
         """
         from sqlrdd.sql.dataframe import DataFrame, checked_text
         from sqlrdd.sql.formatting import arguments_of, formatted
+        from sqlrdd.syntax.base import Query
 
         text, engine = checked_text("sqlQuery", sqlQuery), self._engine
         with formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
             statement = engine.parse(text, () if args is None else arguments_of(engine, args))
+            if isinstance(statement, Query):
+                return DataFrame._of(self, statement)
             return DataFrame(self, engine.execute(statement))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
@@ -160,7 +168,7 @@ class SparkSession:
         declared = None if named else declared_type(schema, "schema")
         shape = [checked_text("schema", name) for name in schema or ()] if declared is None else engine_type(declared)
         plan = plan_of(self.sparkContext, data, shape, samplingRatio, verifySchema, TIME_ZONE.read(self._engine.conf))
-        return DataFrame(self, plan)
+        return DataFrame(self, plan, [field.metadata for field in getattr(declared, "fields", ())])
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
         return self.createDataFrame([], schema)
@@ -170,13 +178,37 @@ class SparkSession:
         from sqlrdd.sql.dataframe import DataFrame, checked_text
         from sqlrdd.syntax.queries import TableName
 
-        return DataFrame(self, self._engine.execute(TableName(parse_name(checked_text("tableName", tableName)))))
+        return DataFrame._of(self, TableName(parse_name(checked_text("tableName", tableName))))
 
     @property
     def read(self) -> DataFrameReader:
         from sqlrdd.sql.readwriter import DataFrameReader
 
         return DataFrameReader(self)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        from sqlrdd.sql.catalog import Catalog
+
+        return Catalog(self)
+
+    @property
+    def tvf(self) -> TableValuedFunction:
+        from sqlrdd.sql.tvf import TableValuedFunction
+
+        return TableValuedFunction(self)
+
+    @property
+    def udf(self) -> UDFRegistration:
+        from sqlrdd.sql.udf import UDFRegistration
+
+        return UDFRegistration(self)
+
+    @property
+    def udtf(self) -> UDTFRegistration:
+        from sqlrdd.sql.udtf import UDTFRegistration
+
+        return UDTFRegistration(self)
 
     def addArtifacts(self, *path: str, pyfile: bool = False, archive: bool = False, file: bool = False) -> None:
         """Ship files to the executors. Exactly one of the flags says what they are."""

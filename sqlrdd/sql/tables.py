@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,14 +18,21 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.columns import nested
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, sql_type, to_arrow
-from sqlrdd.columns.batch import BATCH_ROWS, Batch
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, sliced
 from sqlrdd.datatypes import TIMESTAMP, TIMESTAMP_NTZ, DataType, Field, Struct
 from sqlrdd.errors import PySparkException, core, python
 from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Attribute
 from sqlrdd.settings.sql import zone_named
 from sqlrdd.sql.objects import Converter, check_nulls
+
+_EXACT_AS_FLOAT = 2**53
+
+
+def even_cuts(length: int, most: int) -> list[int]:
+    return [*range(0, length, most), length]
 
 
 def is_pandas_frame(value: object) -> bool:
@@ -103,9 +111,29 @@ class Arrow:
         columns = [self.column(vector, field.type, "") for vector, field in zip(vectors, fields, strict=True)]
         return pa.RecordBatch.from_arrays(columns, schema=self.schema(fields))
 
-    def part(self, data: Any, start: int, end: int) -> Any:
-        """Of a column or a table."""
-        return data.slice(start, end - start)
+    def whole(self, table: Any) -> Any:
+        """What a function of a whole group gets."""
+        return pa.Table.from_batches([table])
+
+    def cut(self, data: Any, cuts: Sequence[int]) -> Iterator[Any]:
+        """The parts of a column or a table that lie between `cuts`."""
+        return (data.slice(start, end - start) for start, end in pairwise(cuts))
+
+    def _cuts_alike(self, vector: Vector, type: DataType) -> bool:
+        """Whether converting it and then cutting gives what cutting and then converting would. That is faster."""
+        return True
+
+    def cut_column(self, vector: Vector, type: DataType, name: str, cuts: Sequence[int]) -> Iterator[Any]:
+        if self._cuts_alike(vector, type):
+            return self.cut(self.column(vector, type, name), cuts)
+        return (self.column(sliced(vector, start, end), type, name) for start, end in pairwise(cuts))
+
+    def cut_table(self, fields: Sequence[Field], vectors: Sequence[Vector], cuts: Sequence[int]) -> Iterator[Any]:
+        if all(map(self._cuts_alike, vectors, [field.type for field in fields])):
+            return self.cut(self.table(fields, vectors, cuts[-1]), cuts)
+        return (
+            self.table(fields, [sliced(v, start, end) for v in vectors], end - start) for start, end in pairwise(cuts)
+        )
 
     def items(self, vector: Vector, type: DataType) -> Sequence[Any]:
         return list(self.column(vector, type, ""))
@@ -176,6 +204,11 @@ class Arrow:
         return nested.array_of(nested.offsets_of(lengths if valid is None else lengths * valid), elements, valid, type)
 
 
+def _is_long(integers: Vector) -> bool:
+    values = flat(integers).values[nested.present(integers)].astype(np.int64)
+    return bool(((values > _EXACT_AS_FLOAT) | (values < -_EXACT_AS_FLOAT)).any())
+
+
 def _in_microseconds(array: Any) -> Any:
     wanted = pa.duration("us") if pa.types.is_duration(array.type) else pa.timestamp("us", array.type.tz)
     return array if array.type == wanted else array.cast(wanted, safe=array.type.unit != "ns")
@@ -185,14 +218,22 @@ def _in_microseconds(array: Any) -> Any:
 class Pandas(Arrow):
     """Timestamps are times of `zone`, without it. As a column, a struct is a DataFrame; in a table, dictionaries."""
 
+    nullable_integers: bool = False
+    """Whether integers among NULLs get pandas' own dtypes. Otherwise they become floats, if that loses no digit."""
+
     column_name = "a pandas.Series"
     table_name = "a pandas.DataFrame"
 
     def series(self, vector: Vector, type: DataType, name: str | None = None) -> Any:
         local = with_times(type, TIMESTAMP_NTZ)
-        series = to_arrow(_cast(vector, type, local, self.zone), local).to_pandas(maps_as_pydicts="lossy")
+        array = to_arrow(_cast(vector, type, local, self.zone), local)
+        if isinstance(type, types.Integral) and array.null_count and (self.nullable_integers or _is_long(vector)):
+            dtype = import_pandas("A pandas Series").api.types.pandas_dtype(f"Int{type.bits}")
+            series = array.to_pandas(types_mapper=lambda _: dtype)
+        else:
+            series = array.to_pandas(maps_as_pydicts="lossy")
         series.name = name
-        return series.copy() if isinstance(series.dtype, np.dtype) else series  # Arrow's memory is read-only.
+        return series.copy() if series.dtype.kind != "O" else series  # Arrow's memory is read-only.
 
     def column(self, vector: Vector, type: DataType, name: str) -> Any:
         if isinstance(type, Struct):
@@ -206,18 +247,25 @@ class Pandas(Arrow):
         frame.columns = [field.name for field in fields]
         return frame
 
-    def of_table(self, fields: Sequence[Field], table: Any) -> Any:
-        import_pandas("toPandas")
-        vectors = list(map(from_arrow, table.columns, [field.type for field in fields]))
-        return self.table(fields, vectors, table.num_rows)
+    def whole(self, table: Any) -> Any:
+        return table
 
-    def part(self, data: Any, start: int, end: int) -> Any:
-        part = data.iloc[start:end].copy()
-        part.index = range(len(part))
-        return part
+    def cut(self, data: Any, cuts: Sequence[int]) -> Iterator[Any]:
+        data, index = data.copy(), import_pandas("A pandas UDF").RangeIndex  # The copy has fewer blocks to cut.
+        for start, end in pairwise(cuts):
+            part = data.iloc[start:end].copy()
+            part.index = index(end - start)
+            yield part
+
+    def _cuts_alike(self, vector: Vector, type: DataType) -> bool:
+        """A NULL changes the dtype of integers and booleans."""
+        if isinstance(type, types.Nested):
+            return False
+        return vector.valid is None or not (isinstance(type, types.Integral) or type == types.BOOLEAN)
 
     def items(self, vector: Vector, type: DataType) -> Sequence[Any]:
-        return list(self.series(vector, type).array) if type.fixed_width else list(self.series(vector, type))
+        series = self.series(vector, type)
+        return list(series.to_numpy() if series.dtype.kind in "biuf" else series)
 
     def is_column(self, value: object) -> bool:
         return isinstance(value, import_pandas("A pandas UDF").Series | np.ndarray) or self.is_table(value)

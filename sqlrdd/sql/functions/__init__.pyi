@@ -9,6 +9,21 @@ from sqlrdd.sql.functions._written import Argument, Options, Value
 from sqlrdd.sql.types import DataType
 from typing import Any
 from sqlrdd.sql.column import Column as Column
+from sqlrdd.sql.udf import ArrowUDFType as ArrowUDFType
+from sqlrdd.sql.udf import PandasUDFType as PandasUDFType
+from sqlrdd.sql.udf import UserDefinedFunction as UserDefinedFunction
+from sqlrdd.sql.udf import arrow_udf as arrow_udf
+from sqlrdd.sql.udf import pandas_udf as pandas_udf
+from sqlrdd.sql.udf import udf as udf
+from sqlrdd.sql.udtf import AnalyzeArgument as AnalyzeArgument
+from sqlrdd.sql.udtf import AnalyzeResult as AnalyzeResult
+from sqlrdd.sql.udtf import OrderingColumn as OrderingColumn
+from sqlrdd.sql.udtf import PartitioningColumn as PartitioningColumn
+from sqlrdd.sql.udtf import SelectedColumn as SelectedColumn
+from sqlrdd.sql.udtf import SkipRestOfInputTableException as SkipRestOfInputTableException
+from sqlrdd.sql.udtf import UserDefinedTableFunction as UserDefinedTableFunction
+from sqlrdd.sql.udtf import arrow_udtf as arrow_udtf
+from sqlrdd.sql.udtf import udtf as udtf
 def abs(col: Argument) -> Column:
     '''A number or an interval without its sign.'''
 def acos(col: Argument) -> Column:

@@ -14,7 +14,8 @@ from sqlrdd.sql import lacking
 from sqlrdd.sql.functions._generated import generated
 from sqlrdd.sql.functions._written import WRITTEN
 
-_ONLY_IN_SQL = """any between bigint binary boolean date decimal div double float if int len luhn_check map mod not
+_ONLY_IN_SQL = """and in or
+    any between bigint binary boolean date decimal div double float if int len luhn_check map mod not
     percentile_cont percentile_disc smallint space sql_keywords string timediff timestamp
     timestampadd timestampdiff tinyint"""
 """PySpark lacks these, and `import *` must not hide Python's own names behind them."""
@@ -35,7 +36,11 @@ ALIASES = {
     "toRadians": "radians",
 }
 
+_UDFS = "ArrowUDFType PandasUDFType UserDefinedFunction arrow_udf pandas_udf udf"
+_UDTFS = """AnalyzeArgument AnalyzeResult OrderingColumn PartitioningColumn SelectedColumn SkipRestOfInputTableException
+    UserDefinedTableFunction arrow_udtf udtf"""
 _ELSEWHERE = {"Column": "sqlrdd.sql.column"}
+_ELSEWHERE |= dict.fromkeys(_UDFS.split(), "sqlrdd.sql.udf") | dict.fromkeys(_UDTFS.split(), "sqlrdd.sql.udtf")
 
 _FROM_SQL = {name for name in FUNCTIONS if name.isidentifier()}.difference(_ONLY_IN_SQL.split())
 NAMES = sorted({*_FROM_SQL, *WRITTEN, *ALIASES, *_ELSEWHERE})
