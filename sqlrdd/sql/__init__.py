@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.lazy import on_first_use
 from sqlrdd.sql import lacking
@@ -11,6 +11,7 @@ from sqlrdd.sql import lacking
 if TYPE_CHECKING:
     from sqlrdd.sql.catalog import Catalog
     from sqlrdd.sql.column import Column
+    from sqlrdd.sql.context import HiveContext, SQLContext
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.group import GroupedData
     from sqlrdd.sql.mapping import PandasCogroupedOps
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sqlrdd.sql.statistics import DataFrameStatFunctions
     from sqlrdd.sql.udf import UDFRegistration
     from sqlrdd.sql.udtf import UDTFRegistration
+    from sqlrdd.sql.utils import is_remote
     from sqlrdd.sql.window import Window, WindowSpec
 
 __all__ = [
@@ -33,17 +35,20 @@ __all__ = [
     "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
+    "HiveContext",
     "Observation",
     "PandasCogroupedOps",
     "Row",
+    "SQLContext",
     "SparkSession",
     "UDFRegistration",
     "UDTFRegistration",
     "Window",
     "WindowSpec",
+    "is_remote",
 ]
 
-__getattr__ = on_first_use(
+_found = on_first_use(
     __name__,
     {
         "sqlrdd.sql.dataframe": "DataFrame",
@@ -52,6 +57,8 @@ __getattr__ = on_first_use(
         "sqlrdd.sql.missing": "DataFrameNaFunctions",
         "sqlrdd.sql.observation": "Observation",
         "sqlrdd.sql.statistics": "DataFrameStatFunctions",
+        "sqlrdd.sql.context": "HiveContext SQLContext",
+        "sqlrdd.sql.utils": "is_remote",
         "sqlrdd.sql.group": "GroupedData",
         "sqlrdd.sql.window": "Window WindowSpec",
         "sqlrdd.sql.readwriter": "DataFrameReader DataFrameWriter",
@@ -63,3 +70,10 @@ __getattr__ = on_first_use(
     },
     partial(lacking.in_module, __name__),
 )
+
+
+def __getattr__(name: str) -> Any:
+    try:
+        return _found(name)
+    except NotImplementedError:
+        return lacking.refusing(name, f"{__name__}.{name}")

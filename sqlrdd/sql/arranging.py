@@ -115,7 +115,7 @@ class Arranging(Frame):
 
         def numbered(source: Relation, context: Context) -> Relation:
             plan, number = with_row_number(source.plan)
-            item = (Column(syntax.Cast(Given(number), LONG)) - 1)._expr
+            item = syntax.Cast(Given(number), LONG)
             name = checked_text("indexColName", indexColName)
             plan, old, new = extended([syntax.Named(item, name)], Relation(plan, source.scope), context)
             return Relation(plan, Scope([*old, *new]))
@@ -225,7 +225,7 @@ def _first_of_each(names: Sequence[str], source: Relation, context: Context) -> 
     if set(keys) == set(source.scope.columns):
         return bind_select(Select((syntax.Star(),), distinct=True), source, context)
     plan, number = with_row_number(source.plan, list(dict.fromkeys(keys)))
-    return bind_where(call("=", Given(number), 1)._expr, Relation(plan, source.scope), context)
+    return bind_where(call("=", Given(number), 0)._expr, Relation(plan, source.scope), context)
 
 
 _MOST_COPIES = 500

@@ -50,7 +50,7 @@ _CARRIERS = nodes.Project, nodes.Filter, nodes.Sort, nodes.Limit, nodes.Window, 
 
 
 def with_row_number(plan: Plan, partition: Sequence[Expr] = ()) -> tuple[Plan, Attribute]:
-    """From 1, in the order that the plan was last sorted in."""
+    """From 0, in the order that the plan was last sorted in."""
     order = _order_of(plan)
     plan = carrying(plan, set(reads_of(order)))
     number = Alias.new(Place(Measure.ROW), "row")

@@ -14,6 +14,7 @@ from sqlrdd.errors import api as errors
 from sqlrdd.errors import frames
 from sqlrdd.settings.frames import MOST_PIVOT_VALUES, RETAIN_GROUP_COLUMNS
 from sqlrdd.settings.sql import GROUP_BY_ALIASES, GROUP_BY_ORDINAL
+from sqlrdd.sql import lacking
 from sqlrdd.sql.arguments import checked_text, flattened
 from sqlrdd.sql.column import Column, call, named_or_column, only_column, value_or_column
 from sqlrdd.sql.mapping import GroupMapped
@@ -107,6 +108,11 @@ class GroupedData(GroupMapped):
         if len(found) > most:
             raise frames.too_many_values("The column to pivot", most, MOST_PIVOT_VALUES.key)
         return tuple([value for (value,) in found])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise lacking.in_class("GroupedData", name)
 
     def __repr__(self) -> str:
         keys, columns = ", ".join(map(column_text, self._keys)), ", ".join(map(": ".join, self._df.dtypes))

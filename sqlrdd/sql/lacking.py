@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from sqlrdd.errors import api as errors
 
-_NAMES = {
-    "sqlrdd.sql": """Catalog Column DataFrameNaFunctions DataFrameStatFunctions DataFrameWriterV2
-        Geography Geometry GroupedData HiveContext MergeIntoWriter Observation PandasCogroupedOps SQLContext
-        UDFRegistration UDTFRegistration VariantVal Window WindowSpec functions is_remote window""",
-    "sqlrdd.sql.types": """CalendarIntervalType CharType Geography GeographyType Geometry GeometryType TimeType
-        UserDefinedType VarcharType VariantType VariantVal""",
+NAMES = {
+    "sqlrdd.sql": "DataFrameWriterV2 Geography Geometry MergeIntoWriter VariantVal",
+    "sqlrdd.sql.types": "Geography GeographyType Geometry GeometryType VariantType VariantVal",
     "sqlrdd.sql.functions": """bitmap_and_agg bitmap_construct_agg bitmap_or_agg bucket counter_diff days hours
         input_file_block_length input_file_block_start input_file_name months product unwrap_udt years""",
     "Builder": "create remote",
-    "SparkSession": """addArtifact addArtifacts addTag catalog clearProgressHandlers clearTags client
-        copyFromLocalToFs dataSource emptyDataFrame getTags interruptAll interruptOperation
-        interruptTag profile readStream registerProgressHandler removeProgressHandler removeTag streams tvf udf
-        udtf""",
+    "SparkSession": """clearProgressHandlers client copyFromLocalToFs dataSource interruptOperation profile readStream
+        registerProgressHandler removeProgressHandler streams""",
     "DataFrameReader": "changes jdbc xml",
     "DataFrameWriter": "clusterBy jdbc xml",
-    "DataFrame": """asTable dropDuplicatesWithinWatermark executionInfo mapInArrow mapInPandas mergeInto metadataColumn
+    "DataFrame": """dropDuplicatesWithinWatermark executionInfo mergeInto metadataColumn
         pandas_api plot repartitionById writeStream writeTo""",
+    "GroupedData": "applyInPandasWithState transformWithState transformWithStateInPandas",
     "TableValuedFunction": "collations python_worker_logs variant_explode variant_explode_outer",
 }
 
 
-def in_module(module: str, name: str) -> Exception:
-    """Not an AttributeError for a lacking name: `from module import name` would replace its message."""
-    if name in _NAMES[module].split():
-        return errors.not_implemented(f"{module}.{name}")
-    return errors.no_attribute(module, name)
-
-
 def in_class(owner: str, name: str) -> Exception:
-    if name in _NAMES[owner].split():
+    if name in NAMES.get(owner, "").split():
         return errors.attribute_not_implemented(f"{owner}.{name}")
     return errors.no_attribute(owner, name)
+
+
+in_module = in_class
+
+
+def refusing(name: str, what: str) -> type:
+    """What a module gives for a name that it lacks. A job may import it, and is told why if it goes on to call it.
+
+    An error at the import would lose its message, since Python writes its own.
+    """
+
+    def refuse(*args: object, **named: object) -> NoReturn:
+        raise errors.not_implemented(what)
+
+    return type(name, (), {"__new__": refuse, "__doc__": f"{what} is not supported."})

@@ -27,6 +27,8 @@ NO_VALUE: Any = object()
 class DataFrameNaFunctions:
     """NaN counts as missing, like NULL."""
 
+    __module__ = "sqlrdd.sql.dataframe"
+
     def __init__(self, df: DataFrame) -> None:
         self.df = df
 

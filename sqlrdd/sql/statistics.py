@@ -52,6 +52,8 @@ def _statistic(name: str, column: Column, is_text: bool) -> Column:
 
 
 class DataFrameStatFunctions:
+    __module__ = "sqlrdd.sql.dataframe"
+
     def __init__(self, df: DataFrame) -> None:
         self.df = df
 

@@ -2,12 +2,12 @@
 # fmt: off
 # ruff: noqa
 from collections.abc import Callable
+from typing import Any
 
 from sqlrdd.sql.column import ColumnOrName
 from sqlrdd.sql.dataframe import DataFrame
 from sqlrdd.sql.functions._written import Argument, Options, Value
 from sqlrdd.sql.types import DataType
-from typing import Any
 from sqlrdd.sql.column import Column as Column
 from sqlrdd.sql.udf import ArrowUDFType as ArrowUDFType
 from sqlrdd.sql.udf import PandasUDFType as PandasUDFType
@@ -25,858 +25,858 @@ from sqlrdd.sql.udtf import UserDefinedTableFunction as UserDefinedTableFunction
 from sqlrdd.sql.udtf import arrow_udtf as arrow_udtf
 from sqlrdd.sql.udtf import udtf as udtf
 def abs(col: Argument) -> Column:
-    '''A number or an interval without its sign.'''
+    'A number or an interval without its sign.'
 def acos(col: Argument) -> Column:
-    '''The angle in radians that has this cosine.'''
+    'The angle in radians that has this cosine.'
 def acosh(col: Argument) -> Column:
-    '''The inverse hyperbolic cosine.'''
+    'The inverse hyperbolic cosine.'
 def add_months(start: Argument, months: Argument) -> Column:
-    '''The date `months` later. A day that the new month lacks becomes its last.'''
+    'The date `months` later. A day that the new month lacks becomes its last.'
 def aes_decrypt(input: Argument, key: Argument, mode: Argument = None, padding: Argument = None, aad: Argument = None) -> Column:
-    '''What `aes_encrypt` was given.'''
+    'What `aes_encrypt` was given.'
 def aes_encrypt(input: Argument, key: Argument, mode: Argument = None, padding: Argument = None, iv: Argument = None, aad: Argument = None) -> Column:
-    '''`input` encrypted in the mode GCM, CBC or ECB. The result starts with `iv`, which by default is random.'''
+    '`input` encrypted in the mode GCM, CBC or ECB. The result starts with `iv`, which by default is random.'
 def aggregate(col: Argument, initialValue: Argument, merge: Callable[..., Column], finish: Callable[..., Column] | None = None) -> Column:
-    '''Starts from `initialValue`, merges each element into it, and gives what `finish` makes of the result.'''
+    'Starts from `initialValue`, merges each element into it, and gives what `finish` makes of the result.'
 def any_value(col: Argument, ignoreNulls: Argument = None) -> Column:
-    '''The value in the group's first row, or with `ignoreNulls` the first that is not NULL.'''
+    "The value in the group's first row, or with `ignoreNulls` the first that is not NULL."
 def approxCountDistinct(col: Argument, rsd: Argument = None) -> Column:
-    '''The number of distinct values. It is exact, and so within any relative error `rsd`.'''
+    'The number of distinct values. It is exact, and so within any relative error `rsd`.'
 def approx_count_distinct(col: Argument, rsd: Argument = None) -> Column:
-    '''The number of distinct values. It is exact, and so within any relative error `rsd`.'''
+    'The number of distinct values. It is exact, and so within any relative error `rsd`.'
 def approx_percentile(col: Argument, percentage: Argument, accuracy: Argument = None) -> Column:
-    '''As `percentile_disc`, in the type of `col`. It is exact, and so meets any `accuracy`.'''
+    'As `percentile_disc`, in the type of `col`. It is exact, and so meets any `accuracy`.'
 def array(*cols: Argument) -> Column:
-    '''An array of the arguments, in the type that holds them all.'''
+    'An array of the arguments, in the type that holds them all.'
 def array_agg(col: Argument) -> Column:
-    '''An array of the values that are not NULL.'''
+    'An array of the values that are not NULL.'
 def array_append(col: Argument, value: Value) -> Column:
-    '''The array with `value` at its end, even if that is NULL.'''
+    'The array with `value` at its end, even if that is NULL.'
 def array_compact(col: Argument) -> Column:
-    '''The array without its NULLs.'''
+    'The array without its NULLs.'
 def array_contains(col: Argument, value: Value) -> Column:
-    '''Whether an element equals `value`. If none does but one is NULL, the answer is NULL.'''
+    'Whether an element equals `value`. If none does but one is NULL, the answer is NULL.'
 def array_distinct(col: Argument) -> Column:
-    '''The array with only the first of equal elements.'''
+    'The array with only the first of equal elements.'
 def array_except(col1: Argument, col2: Argument) -> Column:
-    '''The elements of the first array that the second lacks, each once.'''
+    'The elements of the first array that the second lacks, each once.'
 def array_insert(arr: Argument, pos: Argument, value: Value) -> Column:
-    '''The array with `value` at `pos`, from 1 or back from -1. NULLs fill any gap.'''
+    'The array with `value` at `pos`, from 1 or back from -1. NULLs fill any gap.'
 def array_intersect(col1: Argument, col2: Argument) -> Column:
-    '''The elements of both arrays, each once.'''
+    'The elements of both arrays, each once.'
 def array_join(col: Argument, delimiter: Value, null_replacement: Value = None) -> Column:
-    '''The elements as one string. NULLs are left out, unless there is a replacement for them.'''
+    'The elements as one string. NULLs are left out, unless there is a replacement for them.'
 def array_max(col: Argument) -> Column:
-    '''The greatest element, NULLs aside.'''
+    'The greatest element, NULLs aside.'
 def array_min(col: Argument) -> Column:
-    '''The least element, NULLs aside.'''
+    'The least element, NULLs aside.'
 def array_position(col: Argument, value: Value) -> Column:
-    '''Where `value` first is, from 1; 0 if nowhere.'''
+    'Where `value` first is, from 1; 0 if nowhere.'
 def array_prepend(col: Argument, value: Value) -> Column:
-    '''The array with `value` at its start, even if that is NULL.'''
+    'The array with `value` at its start, even if that is NULL.'
 def array_remove(col: Argument, element: Value) -> Column:
-    '''The array without the elements that equal `element`.'''
+    'The array without the elements that equal `element`.'
 def array_repeat(col: Argument, count: Argument) -> Column:
-    '''An array with `col` that many times.'''
+    'An array with `col` that many times.'
 def array_size(col: Argument) -> Column:
-    '''How many elements an array has. NULL gives NULL in every mode.'''
+    'How many elements an array has. NULL gives NULL in every mode.'
 def array_sort(col: Argument, comparator: Callable[..., Column] | None = None) -> Column:
-    '''The array in ascending order with NULLs last, or by a lambda that is negative if its first parameter goes first.'''
+    'The array in ascending order with NULLs last, or by a lambda that is negative if its first parameter goes first.'
 def array_union(col1: Argument, col2: Argument) -> Column:
-    '''The elements of either array, each once.'''
+    'The elements of either array, each once.'
 def arrays_overlap(a1: Argument, a2: Argument) -> Column:
-    '''Whether the arrays share an element. If they do not, but a NULL in one might, the answer is NULL.'''
+    'Whether the arrays share an element. If they do not, but a NULL in one might, the answer is NULL.'
 def arrays_zip(*cols: Argument) -> Column:
-    '''An array whose nth struct has each array's nth element, or NULL. Fields are named after columns, or 0, 1...'''
+    "An array whose nth struct has each array's nth element, or NULL. Fields are named after columns, or 0, 1..."
 def asc(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def asc_nulls_first(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def asc_nulls_last(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def ascii(col: Argument) -> Column:
-    '''The code point of the first character; 0 if there is none.'''
+    'The code point of the first character; 0 if there is none.'
 def asin(col: Argument) -> Column:
-    '''The angle in radians that has this sine.'''
+    'The angle in radians that has this sine.'
 def asinh(col: Argument) -> Column:
-    '''The inverse hyperbolic sine.'''
+    'The inverse hyperbolic sine.'
 def assert_true(col: Argument, errMsg: Value = None) -> Column:
-    '''NULL if the condition is true. Otherwise it fails the query.'''
+    'NULL if the condition is true. Otherwise it fails the query.'
 def atan(col: Argument) -> Column:
-    '''The angle in radians that has this tangent.'''
+    'The angle in radians that has this tangent.'
 def atan2(col1: Argument, col2: Argument) -> Column:
-    '''The angle in radians of the point whose y is `col1` and whose x is `col2`.'''
+    'The angle in radians of the point whose y is `col1` and whose x is `col2`.'
 def atanh(col: Argument) -> Column:
-    '''The inverse hyperbolic tangent.'''
+    'The inverse hyperbolic tangent.'
 def avg(col: Argument) -> Column:
-    '''The mean of the values that are not NULL.'''
+    'The mean of the values that are not NULL.'
 def base64(col: Argument) -> Column:
-    '''Bytes in base 64, in lines of 76 characters.'''
+    'Bytes in base 64, in lines of 76 characters.'
 def bin(col: Argument) -> Column:
-    '''A BIGINT in base 2.'''
+    'A BIGINT in base 2.'
 def bit_and(col: Argument) -> Column:
-    '''The bits that all values have.'''
+    'The bits that all values have.'
 def bit_count(col: Argument) -> Column:
-    '''How many bits are set once `col` is widened to 64.'''
+    'How many bits are set once `col` is widened to 64.'
 def bit_get(col: Argument, pos: Argument) -> Column:
-    '''The bit at `pos`. The lowest is at 0.'''
+    'The bit at `pos`. The lowest is at 0.'
 def bit_length(col: Argument) -> Column:
-    '''The number of bits.'''
+    'The number of bits.'
 def bit_or(col: Argument) -> Column:
-    '''The bits that any value has.'''
+    'The bits that any value has.'
 def bit_xor(col: Argument) -> Column:
-    '''The bits that an odd number of values have.'''
+    'The bits that an odd number of values have.'
 def bitmap_bit_position(col: Argument) -> Column:
-    '''Which bit of its bitmap stands for `col`.'''
+    'Which bit of its bitmap stands for `col`.'
 def bitmap_bucket_number(col: Argument) -> Column:
-    '''Which of the bitmaps of 32,768 bits has the bit for `col`.'''
+    'Which of the bitmaps of 32,768 bits has the bit for `col`.'
 def bitmap_count(col: Argument) -> Column:
-    '''How many bits of the bytes are set.'''
+    'How many bits of the bytes are set.'
 def bitwiseNOT(col: ColumnOrName) -> Column:
-    '''Each bit inverted.'''
+    'Each bit inverted.'
 def bitwise_not(col: ColumnOrName) -> Column:
-    '''Each bit inverted.'''
+    'Each bit inverted.'
 def bool_and(col: Argument) -> Column:
-    '''Whether all values that are not NULL are true.'''
+    'Whether all values that are not NULL are true.'
 def bool_or(col: Argument) -> Column:
-    '''Whether any value is true.'''
+    'Whether any value is true.'
 def broadcast(df: DataFrame) -> DataFrame:
-    '''Changes nothing: a join broadcasts whichever side turns out to be small.'''
+    'Changes nothing: a join broadcasts whichever side turns out to be small.'
 def bround(col: Argument, scale: Argument = None) -> Column:
-    '''As `round`, but a tie goes to the even digit.'''
+    'As `round`, but a tie goes to the even digit.'
 def btrim(str: Argument, trim: Argument = None) -> Column:
-    '''`str` without spaces, or without the characters of `trim`, at either end.'''
+    '`str` without spaces, or without the characters of `trim`, at either end.'
 def call_function(funcName: str, *cols: Argument) -> Column:
-    '''A call of any function that SQL knows by that name.'''
+    'A call of any function that SQL knows by that name.'
 def call_udf(udfName: str, *cols: Argument) -> Column:
-    '''A call of a registered function.'''
+    'A call of a registered function.'
 def cardinality(col: Argument) -> Column:
-    '''How many elements an array has, or entries a map. Outside ANSI mode, the size of NULL is -1.'''
+    'How many elements an array has, or entries a map. Outside ANSI mode, the size of NULL is -1.'
 def cbrt(col: Argument) -> Column:
-    '''The cube root.'''
+    'The cube root.'
 def ceil(col: Argument, scale: Argument = None) -> Column:
-    '''Rounded up, to a whole number or to `scale` decimal places.'''
+    'Rounded up, to a whole number or to `scale` decimal places.'
 def ceiling(col: Argument, scale: Argument = None) -> Column:
-    '''Rounded up, to a whole number or to `scale` decimal places.'''
+    'Rounded up, to a whole number or to `scale` decimal places.'
 def char(col: Argument) -> Column:
-    '''The Latin-1 character numbered `n % 256`; empty if `n` is negative.'''
+    'The Latin-1 character numbered `n % 256`; empty if `n` is negative.'
 def char_length(str: Argument) -> Column:
-    '''The number of characters, trailing spaces included.'''
+    'The number of characters, trailing spaces included.'
 def character_length(str: Argument) -> Column:
-    '''The number of characters, trailing spaces included.'''
+    'The number of characters, trailing spaces included.'
 def chr(n: Argument) -> Column:
-    '''The Latin-1 character numbered `n % 256`; empty if `n` is negative.'''
+    'The Latin-1 character numbered `n % 256`; empty if `n` is negative.'
 def coalesce(col: Argument, *cols: Argument) -> Column:
-    '''The first argument that is not NULL.'''
+    'The first argument that is not NULL.'
 def col(col: str) -> Column:
-    '''The column of that name. Dots lead into tables and structs, unless they are between backquotes.'''
+    'The column of that name. Dots lead into tables and structs, unless they are between backquotes.'
 def collect_list(col: Argument) -> Column:
-    '''An array of the values that are not NULL.'''
+    'An array of the values that are not NULL.'
 def collect_set(col: Argument) -> Column:
-    '''An array of the distinct values that are not NULL, in no particular order.'''
+    'An array of the distinct values that are not NULL, in no particular order.'
 def collect_union(col: Argument) -> Column:
-    '''An array of the distinct elements of arrays, without NULL, in no particular order.'''
+    'An array of the distinct elements of arrays, without NULL, in no particular order.'
 def column(col: str) -> Column:
-    '''The column of that name. Dots lead into tables and structs, unless they are between backquotes.'''
+    'The column of that name. Dots lead into tables and structs, unless they are between backquotes.'
 def concat(*cols: Argument) -> Column:
-    '''Strings, bytes or arrays, one after another; NULL if any is.'''
+    'Strings, bytes or arrays, one after another; NULL if any is.'
 def concat_ws(sep: Value, *cols: Argument) -> Column:
-    '''Strings, and the elements of arrays, with `sep` between them. NULLs are left out.'''
+    'Strings, and the elements of arrays, with `sep` between them. NULLs are left out.'
 def contains(left: Argument, right: Argument) -> Column:
-    '''Whether `right` occurs in `left`.'''
+    'Whether `right` occurs in `left`.'
 def conv(col: Argument, fromBase: Argument, toBase: Argument) -> Column:
-    '''A 64-bit number in another base, from 2 to 36. It is unsigned unless `toBase` is negative.'''
+    'A 64-bit number in another base, from 2 to 36. It is unsigned unless `toBase` is negative.'
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
-    '''What the clocks of `targetTz` show at that time in `sourceTz`, or in the session's zone.'''
+    "What the clocks of `targetTz` show at that time in `sourceTz`, or in the session's zone."
 def corr(col1: Argument, col2: Argument) -> Column:
-    '''Pearson's correlation, over the rows that have both values.'''
+    "Pearson's correlation, over the rows that have both values."
 def cos(col: Argument) -> Column:
-    '''The cosine of an angle in radians.'''
+    'The cosine of an angle in radians.'
 def cosh(col: Argument) -> Column:
-    '''The hyperbolic cosine.'''
+    'The hyperbolic cosine.'
 def cot(col: Argument) -> Column:
-    '''One over the tangent.'''
+    'One over the tangent.'
 def count(col: Argument, *cols: Argument) -> Column:
-    '''The number of rows in which no argument is NULL.'''
+    'The number of rows in which no argument is NULL.'
 def countDistinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
-    '''The number of different rows in those columns that have no NULL.'''
+    'The number of different rows in those columns that have no NULL.'
 def count_distinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
-    '''The number of different rows in those columns that have no NULL.'''
+    'The number of different rows in those columns that have no NULL.'
 def count_if(col: Argument) -> Column:
-    '''The number of rows in which `col` is true.'''
+    'The number of rows in which `col` is true.'
 def covar_pop(col1: Argument, col2: Argument) -> Column:
-    '''The covariance of a population, over the rows that have both values.'''
+    'The covariance of a population, over the rows that have both values.'
 def covar_samp(col1: Argument, col2: Argument) -> Column:
-    '''The covariance of a sample, over the rows that have both values.'''
+    'The covariance of a sample, over the rows that have both values.'
 def crc32(col: Argument) -> Column:
-    '''The CRC-32 checksum.'''
+    'The CRC-32 checksum.'
 def create_map(*cols: Any) -> Column:
-    '''A map of keys and values, which alternate.'''
+    'A map of keys and values, which alternate.'
 def csc(col: Argument) -> Column:
-    '''One over the sine.'''
+    'One over the sine.'
 def cume_dist() -> Column:
-    '''The share of the partition's rows that do not sort after this one.'''
+    "The share of the partition's rows that do not sort after this one."
 def curdate() -> Column:
-    '''The day on which the query began, in the session's time zone.'''
+    "The day on which the query began, in the session's time zone."
 def current_catalog() -> Column:
-    '''The name of the one catalog.'''
+    'The name of the one catalog.'
 def current_database() -> Column:
-    '''The name of the session's current database.'''
+    "The name of the session's current database."
 def current_date() -> Column:
-    '''The day on which the query began, in the session's time zone.'''
+    "The day on which the query began, in the session's time zone."
 def current_path() -> Column:
-    '''Where the names of functions are looked up.'''
+    'Where the names of functions are looked up.'
 def current_schema() -> Column:
-    '''The name of the session's current database.'''
+    "The name of the session's current database."
 def current_timestamp() -> Column:
-    '''When the query began.'''
+    'When the query began.'
 def current_timezone() -> Column:
-    '''The session's time zone.'''
+    "The session's time zone."
 def current_user() -> Column:
-    '''The name of the account that runs the driver, unless `SPARK_USER` gives another.'''
+    'The name of the account that runs the driver, unless `SPARK_USER` gives another.'
 def date_add(start: Argument, days: Argument) -> Column:
-    '''The date `days` later. With a unit first, it is `timestampadd`.'''
+    'The date `days` later. With a unit first, it is `timestampadd`.'
 def date_diff(end: Argument, start: Argument) -> Column:
-    '''The days from `start` to `end`. With a unit first, it is `timestampdiff`.'''
+    'The days from `start` to `end`. With a unit first, it is `timestampdiff`.'
 def date_format(date: Argument, format: Value) -> Column:
-    '''A date or a time as text, by a datetime pattern.'''
+    'A date or a time as text, by a datetime pattern.'
 def date_from_unix_date(days: Argument) -> Column:
-    '''The date that many days after 1970-01-01.'''
+    'The date that many days after 1970-01-01.'
 def date_part(field: Argument, source: Argument) -> Column:
-    '''One field of a date, a timestamp or an interval. SECOND has its fraction.'''
+    'One field of a date, a timestamp or an interval. SECOND has its fraction.'
 def date_sub(start: Argument, days: Argument) -> Column:
-    '''The date `days` earlier.'''
+    'The date `days` earlier.'
 def date_trunc(format: Value, timestamp: Argument) -> Column:
-    '''As `trunc` for a timestamp, and also to the DAY (or DD), HOUR, MINUTE, SECOND, MILLISECOND or MICROSECOND.'''
+    'As `trunc` for a timestamp, and also to the DAY (or DD), HOUR, MINUTE, SECOND, MILLISECOND or MICROSECOND.'
 def dateadd(start: Argument, days: Argument) -> Column:
-    '''The date `days` later. With a unit first, it is `timestampadd`.'''
+    'The date `days` later. With a unit first, it is `timestampadd`.'
 def datediff(end: Argument, start: Argument) -> Column:
-    '''The days from `start` to `end`. With a unit first, it is `timestampdiff`.'''
+    'The days from `start` to `end`. With a unit first, it is `timestampdiff`.'
 def datepart(field: Argument, source: Argument) -> Column:
-    '''One field of a date, a timestamp or an interval. SECOND has its fraction.'''
+    'One field of a date, a timestamp or an interval. SECOND has its fraction.'
 def day(col: Argument) -> Column:
-    '''The day of the month.'''
+    'The day of the month.'
 def dayname(col: Argument) -> Column:
-    '''The day of the week, in three letters.'''
+    'The day of the week, in three letters.'
 def dayofmonth(col: Argument) -> Column:
-    '''The day of the month.'''
+    'The day of the month.'
 def dayofweek(col: Argument) -> Column:
-    '''1 for Sunday to 7 for Saturday.'''
+    '1 for Sunday to 7 for Saturday.'
 def dayofyear(col: Argument) -> Column:
-    '''The day of the year, from 1.'''
+    'The day of the year, from 1.'
 def decode(col: Argument, charset: Value, *more: Argument) -> Column:
-    '''Bytes in a character set as a string. Or `decode(x, search, result, ... [, default])`: the first equal's result.'''
+    "Bytes in a character set as a string. Or `decode(x, search, result, ... [, default])`: the first equal's result."
 def degrees(col: Argument) -> Column:
-    '''Radians as degrees.'''
+    'Radians as degrees.'
 def dense_rank(*ignored: Argument) -> Column:
-    '''As `rank`, but ties leave no gap.'''
+    'As `rank`, but ties leave no gap.'
 def desc(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def desc_nulls_first(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def desc_nulls_last(col: ColumnOrName) -> Column:
-    '''That column as a sort key.'''
+    'That column as a sort key.'
 def e() -> Column:
-    '''The base of natural logarithms.'''
+    'The base of natural logarithms.'
 def element_at(col: Argument, extraction: Value) -> Column:
-    '''An array's element, from 1 or back from -1; or a map's value for a key, or NULL.'''
+    "An array's element, from 1 or back from -1; or a map's value for a key, or NULL."
 def elt(n: Argument, first: Argument, *inputs: Argument) -> Column:
-    '''The `n`th of the other arguments.'''
+    'The `n`th of the other arguments.'
 def encode(col: Argument, charset: Value) -> Column:
-    '''A string as bytes in US-ASCII, ISO-8859-1, UTF-8, UTF-16BE, UTF-16LE, UTF-16 or UTF-32.'''
+    'A string as bytes in US-ASCII, ISO-8859-1, UTF-8, UTF-16BE, UTF-16LE, UTF-16 or UTF-32.'
 def endswith(str: Argument, suffix: Argument) -> Column:
-    '''Whether `str` ends with `suffix`.'''
+    'Whether `str` ends with `suffix`.'
 def equal_null(col1: Argument, col2: Argument) -> Column:
-    '''Whether two values are equal, or both NULL.'''
+    'Whether two values are equal, or both NULL.'
 def every(col: Argument) -> Column:
-    '''Whether all values that are not NULL are true.'''
+    'Whether all values that are not NULL are true.'
 def exists(col: Argument, f: Callable[..., Column]) -> Column:
-    '''Whether `f` is true for some element. If not, but it is NULL for one, the answer is NULL.'''
+    'Whether `f` is true for some element. If not, but it is NULL for one, the answer is NULL.'
 def exp(col: Argument) -> Column:
-    '''e to this power.'''
+    'e to this power.'
 def explode(col: Argument) -> Column:
-    '''A row for each element of an array, as `col`, or each entry of a map, as `key` and `value`.'''
+    'A row for each element of an array, as `col`, or each entry of a map, as `key` and `value`.'
 def explode_outer(col: Argument) -> Column:
-    '''As `explode`, but an empty or NULL collection gives a row of NULLs.'''
+    'As `explode`, but an empty or NULL collection gives a row of NULLs.'
 def expm1(col: Argument) -> Column:
-    '''`exp(col) - 1`, exact also near zero.'''
+    '`exp(col) - 1`, exact also near zero.'
 def expr(str: str) -> Column:
-    '''A SQL expression.'''
+    'A SQL expression.'
 def extract(field: Argument, source: Argument) -> Column:
-    '''One field of a date, a timestamp or an interval. SECOND has its fraction.'''
+    'One field of a date, a timestamp or an interval. SECOND has its fraction.'
 def factorial(col: Argument) -> Column:
-    '''The product of the numbers up to `col`; NULL outside 0 to 20.'''
+    'The product of the numbers up to `col`; NULL outside 0 to 20.'
 def filter(col: Argument, f: Callable[..., Column]) -> Column:
-    '''The elements for which `f` is true. A second parameter gets each one's position, from 0.'''
+    "The elements for which `f` is true. A second parameter gets each one's position, from 0."
 def find_in_set(str: Argument, str_array: Argument) -> Column:
-    '''Which item of a list with commas equals `str`; 0 if none.'''
+    'Which item of a list with commas equals `str`; 0 if none.'
 def first(col: Argument, ignorenulls: Argument = None) -> Column:
-    '''The value in the group's first row, or with `ignoreNulls` the first that is not NULL.'''
+    "The value in the group's first row, or with `ignoreNulls` the first that is not NULL."
 def first_value(col: Argument, ignoreNulls: Argument = None) -> Column:
-    '''The value in the group's first row, or with `ignoreNulls` the first that is not NULL.'''
+    "The value in the group's first row, or with `ignoreNulls` the first that is not NULL."
 def flatten(col: Argument) -> Column:
-    '''The elements of an array of arrays, as one array; NULL if any of those is.'''
+    'The elements of an array of arrays, as one array; NULL if any of those is.'
 def floor(col: Argument, scale: Argument = None) -> Column:
-    '''Rounded down, to a whole number or to `scale` decimal places.'''
+    'Rounded down, to a whole number or to `scale` decimal places.'
 def forall(col: Argument, f: Callable[..., Column]) -> Column:
-    '''Whether `f` is true for every element. If it is never false, but NULL for one, the answer is NULL.'''
+    'Whether `f` is true for every element. If it is never false, but NULL for one, the answer is NULL.'
 def format_number(col: Argument, d: Argument) -> Column:
-    '''A number with commas between thousands and `d` decimal places, or in a constant pattern such as `#,##0.0#`.'''
+    'A number with commas between thousands and `d` decimal places, or in a constant pattern such as `#,##0.0#`.'
 def format_string(format: Value, *cols: Argument) -> Column:
-    '''The arguments, put into a Java format string.'''
+    'The arguments, put into a Java format string.'
 def from_base32(col: Argument) -> Column:
-    '''The bytes that a text in base 32 stands for.'''
+    'The bytes that a text in base 32 stands for.'
 def from_csv(col: ColumnOrName, schema: Column | str, options: Options = None) -> Column:
-    '''A line of CSV read as a struct.'''
+    'A line of CSV read as a struct.'
 def from_json(col: ColumnOrName, schema: DataType | Column | str, options: Options = None) -> Column:
-    '''JSON text read as a value of that type.'''
+    'JSON text read as a value of that type.'
 def from_unixtime(timestamp: Argument, format: Value = None) -> Column:
-    '''Seconds since 1970 as text, in a datetime pattern: by default `yyyy-MM-dd HH:mm:ss`.'''
+    'Seconds since 1970 as text, in a datetime pattern: by default `yyyy-MM-dd HH:mm:ss`.'
 def from_utc_timestamp(timestamp: Argument, tz: Value) -> Column:
-    '''`timestamp` moved forward by the offset of the zone `tz`.'''
+    '`timestamp` moved forward by the offset of the zone `tz`.'
 def get(col: Argument, index: Argument) -> Column:
-    '''The element at `index`, from 0; NULL if there is none.'''
+    'The element at `index`, from 0; NULL if there is none.'
 def get_json_object(col: Argument, path: Value) -> Column:
-    '''The part of a JSON text at a path of `.key`, `['key']`, `[index]` and `[*]` steps from `$`, or else NULL.'''
+    "The part of a JSON text at a path of `.key`, `['key']`, `[index]` and `[*]` steps from `$`, or else NULL."
 def getbit(col: Argument, pos: Argument) -> Column:
-    '''The bit at `pos`. The lowest is at 0.'''
+    'The bit at `pos`. The lowest is at 0.'
 def greatest(col1: Argument, col2: Argument, *cols: Argument) -> Column:
-    '''The greatest argument that is not NULL.'''
+    'The greatest argument that is not NULL.'
 def grouping(col: ColumnOrName) -> Column:
-    '''1 where a rollup or a cube has left that key out, and otherwise 0.'''
+    '1 where a rollup or a cube has left that key out, and otherwise 0.'
 def grouping_id(*cols: ColumnOrName) -> Column:
-    '''The `grouping` of each key, as the bits of a number.'''
+    'The `grouping` of each key, as the bits of a number.'
 def hash(col: Argument, *cols: Argument) -> Column:
-    '''The 32-bit Murmur3 hash of the arguments. It depends on their types.'''
+    'The 32-bit Murmur3 hash of the arguments. It depends on their types.'
 def hex(col: Argument) -> Column:
-    '''A BIGINT, or the bytes of a string, in base 16.'''
+    'A BIGINT, or the bytes of a string, in base 16.'
 def histogram_numeric(col: Argument, nBins: Argument) -> Column:
-    '''An approximate histogram, as an array of the centre `x` and the height `y` of up to `nBins` bins.'''
+    'An approximate histogram, as an array of the centre `x` and the height `y` of up to `nBins` bins.'
 def hmac(key: Argument, message: Argument, algorithm: Argument = None) -> Column:
-    '''The HMAC of `message`, by SHA-224, SHA-256, SHA-384, SHA-512, SHA-1 or MD5.'''
+    'The HMAC of `message`, by SHA-224, SHA-256, SHA-384, SHA-512, SHA-1 or MD5.'
 def hour(col: Argument) -> Column:
-    '''The hour of the day.'''
+    'The hour of the day.'
 def hypot(col1: Argument, col2: Argument) -> Column:
-    '''The distance of a point from the origin.'''
+    'The distance of a point from the origin.'
 def ifnull(col1: Argument, col2: Argument) -> Column:
-    '''`col1`, or `col2` if that is NULL.'''
+    '`col1`, or `col2` if that is NULL.'
 def ilike(str: Argument, pattern: Argument, escapeChar: Argument = None) -> Column:
-    '''As `like`, whatever the case of the letters.'''
+    'As `like`, whatever the case of the letters.'
 def initcap(col: Argument) -> Column:
-    '''In small letters, but for the first of the string and each after a space.'''
+    'In small letters, but for the first of the string and each after a space.'
 def inline(col: Argument) -> Column:
-    '''A row for each struct of an array, with a column for each field.'''
+    'A row for each struct of an array, with a column for each field.'
 def inline_outer(col: Argument) -> Column:
-    '''As `inline`, but an empty or NULL array gives a row of NULLs.'''
+    'As `inline`, but an empty or NULL array gives a row of NULLs.'
 def instr(str: Argument, substr: Value, start: Argument = None, occurrence: Argument = None) -> Column:
-    '''Where `substr` occurs in `str` for the first or the given time; 0 if nowhere. A negative `start` searches back.'''
+    'Where `substr` occurs in `str` for the first or the given time; 0 if nowhere. A negative `start` searches back.'
 def is_valid_utf8(str: Argument) -> Column:
-    '''Whether the bytes of a string are UTF-8.'''
+    'Whether the bytes of a string are UTF-8.'
 def isnan(col: Argument) -> Column:
-    '''Whether `col` is NaN. NULL is not.'''
+    'Whether `col` is NaN. NULL is not.'
 def isnotnull(col: Argument) -> Column:
-    '''Whether `col` is not NULL.'''
+    'Whether `col` is not NULL.'
 def isnull(col: Argument) -> Column:
-    '''Whether `col` is NULL.'''
+    'Whether `col` is NULL.'
 def jaro_winkler_similarity(left: Argument, right: Argument) -> Column:
-    '''From 0, for strings with nothing in common, to 1 for equal ones. A common start counts extra.'''
+    'From 0, for strings with nothing in common, to 1 for equal ones. A common start counts extra.'
 def json_array_length(col: Argument) -> Column:
-    '''How many elements a JSON array has; NULL for any other text.'''
+    'How many elements a JSON array has; NULL for any other text.'
 def json_object_keys(col: Argument) -> Column:
-    '''The keys of a JSON object, in their order; NULL for any other text.'''
+    'The keys of a JSON object, in their order; NULL for any other text.'
 def json_tuple(col: Argument, field: Value, *fields: Value) -> Column:
-    '''One row, with the values that a JSON object has for these keys as the columns c0, c1 and so on.'''
+    'One row, with the values that a JSON object has for these keys as the columns c0, c1 and so on.'
 def kurtosis(col: Argument) -> Column:
-    '''How much heavier the tails are than a normal distribution's.'''
+    "How much heavier the tails are than a normal distribution's."
 def lag(col: Argument, offset: Argument = None, default: Value = None) -> Column:
-    '''`col` in the row that is `offset` before this one, or `default` if there is none. It takes IGNORE NULLS.'''
+    '`col` in the row that is `offset` before this one, or `default` if there is none. It takes IGNORE NULLS.'
 def last(col: Argument, ignorenulls: Argument = None) -> Column:
-    '''The value in the group's last row, or with `ignoreNulls` the last that is not NULL.'''
+    "The value in the group's last row, or with `ignoreNulls` the last that is not NULL."
 def last_day(date: Argument) -> Column:
-    '''The last day of the month.'''
+    'The last day of the month.'
 def last_value(col: Argument, ignoreNulls: Argument = None) -> Column:
-    '''The value in the group's last row, or with `ignoreNulls` the last that is not NULL.'''
+    "The value in the group's last row, or with `ignoreNulls` the last that is not NULL."
 def lcase(str: Argument) -> Column:
-    '''In small letters.'''
+    'In small letters.'
 def lead(col: Argument, offset: Argument = None, default: Value = None) -> Column:
-    '''`col` in the row that is `offset` after this one, or `default` if there is none. It takes IGNORE NULLS.'''
+    '`col` in the row that is `offset` after this one, or `default` if there is none. It takes IGNORE NULLS.'
 def least(col1: Argument, col2: Argument, *cols: Argument) -> Column:
-    '''The least argument that is not NULL.'''
+    'The least argument that is not NULL.'
 def left(str: Argument, len: Argument) -> Column:
-    '''The first `len` characters.'''
+    'The first `len` characters.'
 def length(col: Argument) -> Column:
-    '''The number of characters, trailing spaces included.'''
+    'The number of characters, trailing spaces included.'
 def levenshtein(left: Argument, right: Argument, threshold: Argument = None) -> Column:
-    '''How many characters must be put in, left out or changed to turn one into the other; -1 if over `threshold`.'''
+    'How many characters must be put in, left out or changed to turn one into the other; -1 if over `threshold`.'
 def like(str: Argument, pattern: Argument, escapeChar: Argument = None) -> Column:
-    '''Whether `str` matches `pattern`, in which `%` stands for any text and `_` for any one character.'''
+    'Whether `str` matches `pattern`, in which `%` stands for any text and `_` for any one character.'
 def listagg(col: Argument, delimiter: Value = None) -> Column:
-    '''The values that are not NULL, joined into one string.'''
+    'The values that are not NULL, joined into one string.'
 def listagg_distinct(col: ColumnOrName, delimiter: Value = None) -> Column:
-    '''The different values, joined.'''
+    'The different values, joined.'
 def lit(col: Value) -> Column:
-    '''A Python value as a column.'''
+    'A Python value as a column.'
 def ln(col: Argument) -> Column:
-    '''The natural logarithm; NULL unless `col` is positive.'''
+    'The natural logarithm; NULL unless `col` is positive.'
 def localtimestamp() -> Column:
-    '''What the session's clocks showed when the query began.'''
+    "What the session's clocks showed when the query began."
 def locate(substr: Value, str: Argument, pos: Argument = None) -> Column:
-    '''Where `substr` first occurs in `str`, from `pos` on; 0 if nowhere.'''
+    'Where `substr` first occurs in `str`, from `pos` on; 0 if nowhere.'
 def log(arg1: Argument, arg2: Argument = None) -> Column:
-    '''The natural logarithm; or, of the second argument, the logarithm to the base of the first.'''
+    'The natural logarithm; or, of the second argument, the logarithm to the base of the first.'
 def log10(col: Argument) -> Column:
-    '''The logarithm to base 10; NULL unless `col` is positive.'''
+    'The logarithm to base 10; NULL unless `col` is positive.'
 def log1p(col: Argument) -> Column:
-    '''`ln(1 + col)`, exact also near zero.'''
+    '`ln(1 + col)`, exact also near zero.'
 def log2(col: Argument) -> Column:
-    '''The logarithm to base 2; NULL unless `col` is positive.'''
+    'The logarithm to base 2; NULL unless `col` is positive.'
 def lower(col: Argument) -> Column:
-    '''In small letters.'''
+    'In small letters.'
 def lpad(col: Argument, len: Argument, pad: Value = None) -> Column:
-    '''`col` cut to `len` characters, or filled up to them on the left: by default with spaces, or zero bytes.'''
+    '`col` cut to `len` characters, or filled up to them on the left: by default with spaces, or zero bytes.'
 def ltrim(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
-    '''Without spaces, or the characters of `trim`, at the start.'''
+    'Without spaces, or the characters of `trim`, at the start.'
 def make_date(year: Argument, month: Argument, day: Argument) -> Column:
-    '''The date with these fields.'''
+    'The date with these fields.'
 def make_dt_interval(days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    '''An interval of days and a time.'''
+    'An interval of days and a time.'
 def make_interval(years: Argument = None, months: Argument = None, weeks: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    '''A calendar interval, which keeps months, days and time apart, and so has no order.'''
+    'A calendar interval, which keeps months, days and time apart, and so has no order.'
 def make_timestamp(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def make_timestamp_ltz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def make_timestamp_ntz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def make_valid_utf8(str: Argument) -> Column:
-    '''The string with U+FFFD in place of bytes that are not UTF-8.'''
+    'The string with U+FFFD in place of bytes that are not UTF-8.'
 def make_ym_interval(years: Argument = None, months: Argument = None) -> Column:
-    '''An interval of years and months.'''
+    'An interval of years and months.'
 def map_concat(*cols: Argument) -> Column:
-    '''A map with the entries of all the maps.'''
+    'A map with the entries of all the maps.'
 def map_contains_key(col: Argument, value: Value) -> Column:
-    '''Whether the map has that key.'''
+    'Whether the map has that key.'
 def map_entries(col: Argument) -> Column:
-    '''The entries, as an array of structs with the fields `key` and `value`.'''
+    'The entries, as an array of structs with the fields `key` and `value`.'
 def map_filter(col: Argument, f: Callable[..., Column]) -> Column:
-    '''The entries for whose key and value `f` is true.'''
+    'The entries for whose key and value `f` is true.'
 def map_from_arrays(col1: Argument, col2: Argument) -> Column:
-    '''A map of the keys in one array and the values in another.'''
+    'A map of the keys in one array and the values in another.'
 def map_from_entries(col: Argument) -> Column:
-    '''A map of an array of (key, value) structs; NULL if any of those is.'''
+    'A map of an array of (key, value) structs; NULL if any of those is.'
 def map_keys(col: Argument) -> Column:
-    '''The keys, as an array.'''
+    'The keys, as an array.'
 def map_values(col: Argument) -> Column:
-    '''The values, as an array in the order of `map_keys`.'''
+    'The values, as an array in the order of `map_keys`.'
 def map_zip_with(col1: Argument, col2: Argument, f: Callable[..., Column]) -> Column:
-    '''A map of each key of either map to what `f` makes of it and its two values, of which one may be NULL.'''
+    'A map of each key of either map to what `f` makes of it and its two values, of which one may be NULL.'
 def mask(col: Argument, upperChar: Argument = None, lowerChar: Argument = None, digitChar: Argument = None, otherChar: Argument = None) -> Column:
-    '''Hides capitals, small letters, digits and the rest: by default as X, x, n and themselves. NULL keeps a kind.'''
+    'Hides capitals, small letters, digits and the rest: by default as X, x, n and themselves. NULL keeps a kind.'
 def max(col: Argument) -> Column:
-    '''The greatest value.'''
+    'The greatest value.'
 def max_by(col: Argument, ord: Argument, k: Argument = None) -> Column:
-    '''`col` in the row with the greatest `ord`; with `k`, an array from the `k` such rows.'''
+    '`col` in the row with the greatest `ord`; with `k`, an array from the `k` such rows.'
 def md5(col: Argument) -> Column:
-    '''The MD5 digest, in hexadecimal.'''
+    'The MD5 digest, in hexadecimal.'
 def mean(col: ColumnOrName) -> Column:
-    '''Another name for `avg`.'''
+    'Another name for `avg`.'
 def median(col: Argument) -> Column:
-    '''The middle value, or the mean of the middle two.'''
+    'The middle value, or the mean of the middle two.'
 def min(col: Argument) -> Column:
-    '''The least value.'''
+    'The least value.'
 def min_by(col: Argument, ord: Argument, k: Argument = None) -> Column:
-    '''`col` in the row with the least `ord`; with `k`, an array from the `k` such rows.'''
+    '`col` in the row with the least `ord`; with `k`, an array from the `k` such rows.'
 def minute(col: Argument) -> Column:
-    '''The minute of the hour.'''
+    'The minute of the hour.'
 def mode(col: ColumnOrName, deterministic: bool = False) -> Column:
-    '''The most frequent value; if `deterministic`, the lowest of them.'''
+    'The most frequent value; if `deterministic`, the lowest of them.'
 def monotonically_increasing_id() -> Column:
-    '''A different number for each row: the partition's number times 2^33, plus the row's within it.'''
+    "A different number for each row: the partition's number times 2^33, plus the row's within it."
 def month(col: Argument) -> Column:
-    '''The month, from 1.'''
+    'The month, from 1.'
 def monthname(col: Argument) -> Column:
-    '''The month, in three letters.'''
+    'The month, in three letters.'
 def months_between(date1: Argument, date2: Argument, roundOff: Argument = None) -> Column:
-    '''The months from `date2` to `date1`: whole between equal or last days of months, else with 31 days to a month.'''
+    'The months from `date2` to `date1`: whole between equal or last days of months, else with 31 days to a month.'
 def named_struct(*cols: Argument) -> Column:
-    '''A struct of the names and values, which alternate.'''
+    'A struct of the names and values, which alternate.'
 def nanvl(col1: Argument, col2: Argument) -> Column:
-    '''`col1`, or `col2` if that is NaN.'''
+    '`col1`, or `col2` if that is NaN.'
 def negate(col: Argument) -> Column:
-    '''With the opposite sign.'''
+    'With the opposite sign.'
 def negative(col: Argument) -> Column:
-    '''With the opposite sign.'''
+    'With the opposite sign.'
 def next_day(date: Argument, dayOfWeek: Value) -> Column:
-    '''The first later date on a day of the week, named in full or by two or three letters.'''
+    'The first later date on a day of the week, named in full or by two or three letters.'
 def now() -> Column:
-    '''When the query began.'''
+    'When the query began.'
 def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) -> Column:
-    '''The value in that row of the window's frame, counting from 1.'''
+    "The value in that row of the window's frame, counting from 1."
 def ntile(n: Argument = None) -> Column:
-    '''Which of `n` runs of rows this one is in, from 1. If they cannot be equal, the first are one row longer.'''
+    'Which of `n` runs of rows this one is in, from 1. If they cannot be equal, the first are one row longer.'
 def nullif(col1: Argument, col2: Argument) -> Column:
-    '''`col1`, or NULL if it equals `col2`.'''
+    '`col1`, or NULL if it equals `col2`.'
 def nullifzero(col: Argument) -> Column:
-    '''`col`, or NULL if it is 0.'''
+    '`col`, or NULL if it is 0.'
 def nvl(col1: Argument, col2: Argument) -> Column:
-    '''`col1`, or `col2` if that is NULL.'''
+    '`col1`, or `col2` if that is NULL.'
 def nvl2(col1: Argument, col2: Argument, col3: Argument) -> Column:
-    '''`col2`, or `col3` if `col1` is NULL.'''
+    '`col2`, or `col3` if `col1` is NULL.'
 def octet_length(col: Argument) -> Column:
-    '''The number of bytes.'''
+    'The number of bytes.'
 def overlay(src: Argument, replace: Argument, pos: Argument, len: Argument = None) -> Column:
-    '''`src` with `replace` in place of `len` characters from `pos`; by default, as many as `replace` has.'''
+    '`src` with `replace` in place of `len` characters from `pos`; by default, as many as `replace` has.'
 def parse_url(url: Argument, partToExtract: Argument, key: Argument = None) -> Column:
-    '''A URL's PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE or REF; with `key`, one value of its QUERY.'''
+    "A URL's PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE or REF; with `key`, one value of its QUERY."
 def percent_rank(*ignored: Argument) -> Column:
-    '''The share of the partition's other rows that sort before this one.'''
+    "The share of the partition's other rows that sort before this one."
 def percentile(col: Argument, percentage: Argument, frequency: Argument = None) -> Column:
-    '''The value that far, from 0 to 1, through the sorted values, interpolated. An array of shares gives an array.'''
+    'The value that far, from 0 to 1, through the sorted values, interpolated. An array of shares gives an array.'
 def percentile_approx(col: Argument, percentage: Argument, accuracy: Argument = None) -> Column:
-    '''As `percentile_disc`, in the type of `col`. It is exact, and so meets any `accuracy`.'''
+    'As `percentile_disc`, in the type of `col`. It is exact, and so meets any `accuracy`.'
 def pi() -> Column:
-    '''A circle's circumference over its diameter.'''
+    "A circle's circumference over its diameter."
 def pmod(dividend: Argument, divisor: Argument) -> Column:
-    '''The remainder, which is not negative if `divisor` is positive.'''
+    'The remainder, which is not negative if `divisor` is positive.'
 def posexplode(col: Argument) -> Column:
-    '''As `explode`, with the position from 0 as a first column, `pos`.'''
+    'As `explode`, with the position from 0 as a first column, `pos`.'
 def posexplode_outer(col: Argument) -> Column:
-    '''As `posexplode`, but an empty or NULL collection gives a row of NULLs.'''
+    'As `posexplode`, but an empty or NULL collection gives a row of NULLs.'
 def position(substr: Argument, str: Argument, start: Argument = None) -> Column:
-    '''Where `substr` first occurs in `str`, from `pos` on; 0 if nowhere.'''
+    'Where `substr` first occurs in `str`, from `pos` on; 0 if nowhere.'
 def positive(col: Argument) -> Column:
-    '''The number or interval itself.'''
+    'The number or interval itself.'
 def pow(col1: Argument, col2: Argument) -> Column:
-    '''The first to the power of the second.'''
+    'The first to the power of the second.'
 def power(col1: Argument, col2: Argument) -> Column:
-    '''The first to the power of the second.'''
+    'The first to the power of the second.'
 def printf(format: Argument, *cols: Argument) -> Column:
-    '''The arguments, put into a Java format string.'''
+    'The arguments, put into a Java format string.'
 def quarter(col: Argument) -> Column:
-    '''The quarter of the year, from 1.'''
+    'The quarter of the year, from 1.'
 def quote(col: Argument) -> Column:
-    '''`col` in single quotes, with a backslash before each one inside.'''
+    '`col` in single quotes, with a backslash before each one inside.'
 def radians(col: Argument) -> Column:
-    '''Degrees as radians.'''
+    'Degrees as radians.'
 def raise_error(errMsg: Value) -> Column:
-    '''Fails the query with this message, if a row reaches it.'''
+    'Fails the query with this message, if a row reaches it.'
 def rand(seed: int | None = None) -> Column:
-    '''A draw from 0 up to 1. Each action on a DataFrame draws the same numbers.'''
+    'A draw from 0 up to 1. Each action on a DataFrame draws the same numbers.'
 def randn(seed: int | None = None) -> Column:
-    '''A draw from the standard normal distribution.'''
+    'A draw from the standard normal distribution.'
 def random(seed: int | None = None) -> Column:
-    '''A draw from 0 up to 1. Each action on a DataFrame draws the same numbers.'''
+    'A draw from 0 up to 1. Each action on a DataFrame draws the same numbers.'
 def randstr(length: Argument, seed: Value = None) -> Column:
-    '''Random letters and digits.'''
+    'Random letters and digits.'
 def rank(*ignored: Argument) -> Column:
-    '''One more than the number of rows that sort before this one. As in Spark, arguments mean nothing.'''
+    'One more than the number of rows that sort before this one. As in Spark, arguments mean nothing.'
 def reduce(col: Argument, initialValue: Argument, merge: Callable[..., Column], finish: Callable[..., Column] | None = None) -> Column:
-    '''Starts from `initialValue`, merges each element into it, and gives what `finish` makes of the result.'''
+    'Starts from `initialValue`, merges each element into it, and gives what `finish` makes of the result.'
 def regexp(str: Argument, regexp: Argument) -> Column:
-    '''Whether the regular expression matches anywhere in `str`.'''
+    'Whether the regular expression matches anywhere in `str`.'
 def regexp_count(str: Argument, regexp: Argument) -> Column:
-    '''How many matches there are.'''
+    'How many matches there are.'
 def regexp_extract(str: Argument, pattern: Value, idx: Argument = None) -> Column:
-    '''Group `idx` of the first match: by default group 1, and for 0 all of it. Empty if nothing matches.'''
+    'Group `idx` of the first match: by default group 1, and for 0 all of it. Empty if nothing matches.'
 def regexp_extract_all(str: Argument, regexp: Argument, idx: Argument = None) -> Column:
-    '''Group `idx` of every match.'''
+    'Group `idx` of every match.'
 def regexp_instr(str: Argument, regexp: Argument, idx: Argument = None) -> Column:
-    '''Where the first match starts; 0 if there is none. As in Spark, `idx` makes no difference.'''
+    'Where the first match starts; 0 if there is none. As in Spark, `idx` makes no difference.'
 def regexp_like(str: Argument, regexp: Argument) -> Column:
-    '''Whether the regular expression matches anywhere in `str`.'''
+    'Whether the regular expression matches anywhere in `str`.'
 def regexp_replace(string: Argument, pattern: Value, replacement: Value, position: Argument = None) -> Column:
-    '''Every match from `position` on is replaced. In `replacement`, `$1` and `${name}` stand for groups.'''
+    'Every match from `position` on is replaced. In `replacement`, `$1` and `${name}` stand for groups.'
 def regexp_substr(str: Argument, regexp: Argument) -> Column:
-    '''The first match; NULL if there is none, or it is empty.'''
+    'The first match; NULL if there is none, or it is empty.'
 def regr_avgx(y: Argument, x: Argument) -> Column:
-    '''The mean of `x`, over the rows that have both values.'''
+    'The mean of `x`, over the rows that have both values.'
 def regr_avgy(y: Argument, x: Argument) -> Column:
-    '''The mean of `y`, over the rows that have both values.'''
+    'The mean of `y`, over the rows that have both values.'
 def regr_count(y: Argument, x: Argument) -> Column:
-    '''The count, over the rows that have both values.'''
+    'The count, over the rows that have both values.'
 def regr_intercept(y: Argument, x: Argument) -> Column:
-    '''The least-squares line's value at 0, over the rows that have both values.'''
+    "The least-squares line's value at 0, over the rows that have both values."
 def regr_r2(y: Argument, x: Argument) -> Column:
-    '''How much of the variance of `y` a line explains, over the rows that have both values.'''
+    'How much of the variance of `y` a line explains, over the rows that have both values.'
 def regr_slope(y: Argument, x: Argument) -> Column:
-    '''The slope of the least-squares line, over the rows that have both values.'''
+    'The slope of the least-squares line, over the rows that have both values.'
 def regr_sxx(y: Argument, x: Argument) -> Column:
-    '''The summed squared deviations of `x`, over the rows that have both values.'''
+    'The summed squared deviations of `x`, over the rows that have both values.'
 def regr_sxy(y: Argument, x: Argument) -> Column:
-    '''The summed products of the deviations, over the rows that have both values.'''
+    'The summed products of the deviations, over the rows that have both values.'
 def regr_syy(y: Argument, x: Argument) -> Column:
-    '''The summed squared deviations of `y`, over the rows that have both values.'''
+    'The summed squared deviations of `y`, over the rows that have both values.'
 def repeat(col: Argument, n: Argument) -> Column:
-    '''`col` written `n` times over.'''
+    '`col` written `n` times over.'
 def replace(src: Argument, search: Argument, replace: Argument = None) -> Column:
-    '''`src` with `replace`, or with nothing, in place of each `search`.'''
+    '`src` with `replace`, or with nothing, in place of each `search`.'
 def reverse(col: Argument) -> Column:
-    '''A string or an array, backwards.'''
+    'A string or an array, backwards.'
 def right(str: Argument, len: Argument) -> Column:
-    '''The last `len` characters.'''
+    'The last `len` characters.'
 def rint(col: Argument) -> Column:
-    '''The nearest whole DOUBLE. A tie goes to the even one.'''
+    'The nearest whole DOUBLE. A tie goes to the even one.'
 def rlike(str: Argument, regexp: Argument) -> Column:
-    '''Whether the regular expression matches anywhere in `str`.'''
+    'Whether the regular expression matches anywhere in `str`.'
 def round(col: Argument, scale: Argument = None) -> Column:
-    '''The nearest number with `scale` decimal places, or none. A tie goes away from zero.'''
+    'The nearest number with `scale` decimal places, or none. A tie goes away from zero.'
 def row_number() -> Column:
-    '''The row's position in its partition, from 1.'''
+    "The row's position in its partition, from 1."
 def rpad(col: Argument, len: Argument, pad: Value = None) -> Column:
-    '''As `lpad`, but filled up on the right.'''
+    'As `lpad`, but filled up on the right.'
 def rtrim(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
-    '''Without spaces, or the characters of `trim`, at the end.'''
+    'Without spaces, or the characters of `trim`, at the end.'
 def schema_of_csv(csv: Column | str, options: Options = None) -> Column:
-    '''The type of a constant line of CSV.'''
+    'The type of a constant line of CSV.'
 def schema_of_json(json: Column | str, options: Options = None) -> Column:
-    '''The type of a constant JSON text.'''
+    'The type of a constant JSON text.'
 def sec(col: Argument) -> Column:
-    '''One over the cosine.'''
+    'One over the cosine.'
 def second(col: Argument) -> Column:
-    '''The whole seconds of the minute.'''
+    'The whole seconds of the minute.'
 def sentences(string: Argument, language: Argument = None, country: Argument = None) -> Column:
-    '''The words of each sentence. The rules are the same for every language, but Thai is refused.'''
+    'The words of each sentence. The rules are the same for every language, but Thai is refused.'
 def sequence(start: Argument, stop: Argument, step: Argument = None) -> Column:
-    '''The integers, dates or timestamps from `start` up to or down to `stop`. The step is 1, or a day, by default.'''
+    'The integers, dates or timestamps from `start` up to or down to `stop`. The step is 1, or a day, by default.'
 def session_user() -> Column:
-    '''The name of the account that runs the driver, unless `SPARK_USER` gives another.'''
+    'The name of the account that runs the driver, unless `SPARK_USER` gives another.'
 def session_window(timeColumn: Argument, gapDuration: Value) -> Column:
-    '''The span from the time until `gapDuration` later. In GROUP BY, the spans of a group that touch are merged.'''
+    'The span from the time until `gapDuration` later. In GROUP BY, the spans of a group that touch are merged.'
 def sha(col: Argument) -> Column:
-    '''The SHA-1 digest, in hexadecimal.'''
+    'The SHA-1 digest, in hexadecimal.'
 def sha1(col: Argument) -> Column:
-    '''The SHA-1 digest, in hexadecimal.'''
+    'The SHA-1 digest, in hexadecimal.'
 def sha2(col: Argument, numBits: Argument) -> Column:
-    '''The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal. 0 means 256, and other sizes give NULL.'''
+    'The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal. 0 means 256, and other sizes give NULL.'
 def shiftLeft(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved up. Only the low five bits of `numBits` count, or six for a BIGINT.'''
+    'The bits moved up. Only the low five bits of `numBits` count, or six for a BIGINT.'
 def shiftRight(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved down, keeping the sign.'''
+    'The bits moved down, keeping the sign.'
 def shiftRightUnsigned(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved down, with zeros coming in.'''
+    'The bits moved down, with zeros coming in.'
 def shiftleft(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved up. Only the low five bits of `numBits` count, or six for a BIGINT.'''
+    'The bits moved up. Only the low five bits of `numBits` count, or six for a BIGINT.'
 def shiftright(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved down, keeping the sign.'''
+    'The bits moved down, keeping the sign.'
 def shiftrightunsigned(col: Argument, numBits: Argument) -> Column:
-    '''The bits moved down, with zeros coming in.'''
+    'The bits moved down, with zeros coming in.'
 def shuffle(col: ColumnOrName, seed: Value = None) -> Column:
-    '''The array in a random order.'''
+    'The array in a random order.'
 def sign(col: Argument) -> Column:
-    '''-1, 0 or 1, for a number or an interval.'''
+    '-1, 0 or 1, for a number or an interval.'
 def signum(col: Argument) -> Column:
-    '''-1, 0 or 1, for a number or an interval.'''
+    '-1, 0 or 1, for a number or an interval.'
 def sin(col: Argument) -> Column:
-    '''The sine of an angle in radians.'''
+    'The sine of an angle in radians.'
 def sinh(col: Argument) -> Column:
-    '''The hyperbolic sine.'''
+    'The hyperbolic sine.'
 def size(col: Argument) -> Column:
-    '''How many elements an array has, or entries a map. Outside ANSI mode, the size of NULL is -1.'''
+    'How many elements an array has, or entries a map. Outside ANSI mode, the size of NULL is -1.'
 def skewness(col: Argument) -> Column:
-    '''How lopsided the values are.'''
+    'How lopsided the values are.'
 def slice(x: Argument, start: Argument, length: Argument) -> Column:
-    '''At most `length` elements from `start`, which counts from 1 or back from -1.'''
+    'At most `length` elements from `start`, which counts from 1 or back from -1.'
 def some(col: Argument) -> Column:
-    '''Whether any value is true.'''
+    'Whether any value is true.'
 def sort_array(col: Argument, asc: Argument = None) -> Column:
-    '''The array in ascending order with NULLs first, or in the reverse of that.'''
+    'The array in ascending order with NULLs first, or in the reverse of that.'
 def soundex(col: Argument) -> Column:
-    '''A code that English names share if they sound alike. A string that starts with no letter stays as it is.'''
+    'A code that English names share if they sound alike. A string that starts with no letter stays as it is.'
 def spark_partition_id() -> Column:
-    '''The number of the row's partition.'''
+    "The number of the row's partition."
 def split(str: Argument, pattern: Value, limit: Argument = None) -> Column:
-    '''The parts between the matches. If `limit` is positive, there are at most that many, and the last has the rest.'''
+    'The parts between the matches. If `limit` is positive, there are at most that many, and the last has the rest.'
 def split_part(src: Argument, delimiter: Argument, partNum: Argument) -> Column:
-    '''One of the parts between delimiters, counted from the end if negative. Empty if there are too few.'''
+    'One of the parts between delimiters, counted from the end if negative. Empty if there are too few.'
 def sqrt(col: Argument) -> Column:
-    '''The square root; NaN for a negative number.'''
+    'The square root; NaN for a negative number.'
 def stack(n: Argument, col: Argument, *cols: Argument) -> Column:
-    '''The values, laid out in `n` rows of the columns col0, col1 and so on. NULLs fill up the last ones.'''
+    'The values, laid out in `n` rows of the columns col0, col1 and so on. NULLs fill up the last ones.'
 def startswith(str: Argument, prefix: Argument) -> Column:
-    '''Whether `str` starts with `prefix`.'''
+    'Whether `str` starts with `prefix`.'
 def std(col: Argument) -> Column:
-    '''The standard deviation of a sample.'''
+    'The standard deviation of a sample.'
 def stddev(col: Argument) -> Column:
-    '''The standard deviation of a sample.'''
+    'The standard deviation of a sample.'
 def stddev_pop(col: Argument) -> Column:
-    '''The standard deviation of a population.'''
+    'The standard deviation of a population.'
 def stddev_samp(col: Argument) -> Column:
-    '''The standard deviation of a sample.'''
+    'The standard deviation of a sample.'
 def str_to_map(text: Argument, pairDelim: Argument = None, keyValueDelim: Argument = None) -> Column:
-    '''A map of a text's pairs. The delimiters are regular expressions: by default a comma and a colon.'''
+    "A map of a text's pairs. The delimiters are regular expressions: by default a comma and a colon."
 def string_agg(col: Argument, delimiter: Value = None) -> Column:
-    '''The values that are not NULL, joined into one string.'''
+    'The values that are not NULL, joined into one string.'
 def string_agg_distinct(col: ColumnOrName, delimiter: Value = None) -> Column:
-    '''The different values, joined.'''
+    'The different values, joined.'
 def struct(*cols: Argument) -> Column:
-    '''A struct of the arguments. A field is named after its column or alias, or else col1, col2 and so on.'''
+    'A struct of the arguments. A field is named after its column or alias, or else col1, col2 and so on.'
 def substr(str: Argument, pos: Argument, len: Argument = None) -> Column:
-    '''`len` characters from `pos`, or all the rest. A negative `pos` counts from the end.'''
+    '`len` characters from `pos`, or all the rest. A negative `pos` counts from the end.'
 def substring(str: Argument, pos: Argument, len: Argument = None) -> Column:
-    '''`len` characters from `pos`, or all the rest. A negative `pos` counts from the end.'''
+    '`len` characters from `pos`, or all the rest. A negative `pos` counts from the end.'
 def substring_index(str: Argument, delim: Value, count: Argument) -> Column:
-    '''What lies before the `count`th `delim`; for a negative `count`, what lies after that one from the end.'''
+    'What lies before the `count`th `delim`; for a negative `count`, what lies after that one from the end.'
 def sum(col: Argument) -> Column:
-    '''The sum of the values that are not NULL.'''
+    'The sum of the values that are not NULL.'
 def sumDistinct(col: ColumnOrName) -> Column:
-    '''The sum of the different values.'''
+    'The sum of the different values.'
 def sum_distinct(col: ColumnOrName) -> Column:
-    '''The sum of the different values.'''
+    'The sum of the different values.'
 def tan(col: Argument) -> Column:
-    '''The tangent of an angle in radians.'''
+    'The tangent of an angle in radians.'
 def tanh(col: Argument) -> Column:
-    '''The hyperbolic tangent.'''
+    'The hyperbolic tangent.'
 def time_bucket(bucket_size: Argument, ts: Argument, origin: Argument = None) -> Column:
-    '''The start of the bucket that holds `ts`, when buckets of a constant size follow each other from `origin` or 1970.'''
+    'The start of the bucket that holds `ts`, when buckets of a constant size follow each other from `origin` or 1970.'
 def timestamp_add(unit: str, quantity: Argument, ts: ColumnOrName) -> Column:
-    '''A timestamp moved by so many of a unit, such as "HOUR".'''
+    'A timestamp moved by so many of a unit, such as "HOUR".'
 def timestamp_diff(unit: str, start: ColumnOrName, end: ColumnOrName) -> Column:
-    '''The number of whole units from `start` to `end`.'''
+    'The number of whole units from `start` to `end`.'
 def timestamp_micros(col: Argument) -> Column:
-    '''The instant that many microseconds after 1970.'''
+    'The instant that many microseconds after 1970.'
 def timestamp_millis(col: Argument) -> Column:
-    '''The instant that many milliseconds after 1970.'''
+    'The instant that many milliseconds after 1970.'
 def timestamp_seconds(col: Argument) -> Column:
-    '''The instant that many seconds after 1970.'''
+    'The instant that many seconds after 1970.'
 def toDegrees(col: Argument) -> Column:
-    '''Radians as degrees.'''
+    'Radians as degrees.'
 def toRadians(col: Argument) -> Column:
-    '''Degrees as radians.'''
+    'Degrees as radians.'
 def to_base32(col: Argument) -> Column:
-    '''Bytes in base 32.'''
+    'Bytes in base 32.'
 def to_binary(col: Argument, format: Argument = None) -> Column:
-    '''The bytes that a text stands for, in the format 'hex' (the default), 'base64' or 'utf-8'.'''
+    "The bytes that a text stands for, in the format 'hex' (the default), 'base64' or 'utf-8'."
 def to_char(col: Argument, format: Argument) -> Column:
-    '''A number by a picture of `to_number`, a time by a datetime pattern, or bytes as 'hex', 'base64' or 'utf-8'.'''
+    "A number by a picture of `to_number`, a time by a datetime pattern, or bytes as 'hex', 'base64' or 'utf-8'."
 def to_csv(col: ColumnOrName, options: Options = None) -> Column:
-    '''A struct as a line of CSV.'''
+    'A struct as a line of CSV.'
 def to_date(col: Argument, format: Value = None) -> Column:
-    '''The date in a text, read by a datetime pattern or else as a cast does.'''
+    'The date in a text, read by a datetime pattern or else as a cast does.'
 def to_json(col: ColumnOrName, options: Options = None) -> Column:
-    '''A struct, a map or an array as JSON text.'''
+    'A struct, a map or an array as JSON text.'
 def to_number(col: Argument, format: Argument) -> Column:
-    '''The decimal in a text, by a picture of 0 or 9 (digits), `,` or G, `.` or D, `$`, and S, MI or PR (signs).'''
+    'The decimal in a text, by a picture of 0 or 9 (digits), `,` or G, `.` or D, `$`, and S, MI or PR (signs).'
 def to_timestamp(col: Argument, format: Value = None) -> Column:
-    '''The instant in a text, read by a datetime pattern or else as a cast does.'''
+    'The instant in a text, read by a datetime pattern or else as a cast does.'
 def to_timestamp_ltz(timestamp: Argument, format: Argument = None) -> Column:
-    '''The instant in a text, read by a datetime pattern or else as a cast does.'''
+    'The instant in a text, read by a datetime pattern or else as a cast does.'
 def to_timestamp_ntz(timestamp: Argument, format: Argument = None) -> Column:
-    '''As `to_timestamp`, but the time as it is written, in no zone.'''
+    'As `to_timestamp`, but the time as it is written, in no zone.'
 def to_unix_timestamp(timestamp: Argument, format: Argument = None) -> Column:
-    '''The seconds since 1970 of a time, or of a text in a datetime pattern: by default `yyyy-MM-dd HH:mm:ss`.'''
+    'The seconds since 1970 of a time, or of a text in a datetime pattern: by default `yyyy-MM-dd HH:mm:ss`.'
 def to_utc_timestamp(timestamp: Argument, tz: Value) -> Column:
-    '''`timestamp` moved back by the offset of the zone `tz`.'''
+    '`timestamp` moved back by the offset of the zone `tz`.'
 def to_varchar(col: Argument, format: Argument) -> Column:
-    '''A number by a picture of `to_number`, a time by a datetime pattern, or bytes as 'hex', 'base64' or 'utf-8'.'''
+    "A number by a picture of `to_number`, a time by a datetime pattern, or bytes as 'hex', 'base64' or 'utf-8'."
 def transform(col: Argument, f: Callable[..., Column]) -> Column:
-    '''The array of what `f` makes of each element. A second parameter gets its position, from 0.'''
+    'The array of what `f` makes of each element. A second parameter gets its position, from 0.'
 def transform_keys(col: Argument, f: Callable[..., Column]) -> Column:
-    '''The map with each key replaced by what `f` makes of it and its value.'''
+    'The map with each key replaced by what `f` makes of it and its value.'
 def transform_values(col: Argument, f: Callable[..., Column]) -> Column:
-    '''The map with each value replaced by what `f` makes of its key and it.'''
+    'The map with each value replaced by what `f` makes of its key and it.'
 def translate(srcCol: Argument, matching: Value, replace: Value) -> Column:
-    '''Each character of `matching` becomes the one at its position in `replace`, or goes if there is none.'''
+    'Each character of `matching` becomes the one at its position in `replace`, or goes if there is none.'
 def trim(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
-    '''Without spaces, or the characters of `trim`, at either end.'''
+    'Without spaces, or the characters of `trim`, at either end.'
 def trunc(date: Argument, format: Value) -> Column:
-    '''The first day of the YEAR (or YYYY, YY), QUARTER, MONTH (or MM, MON) or WEEK. Other units give NULL.'''
+    'The first day of the YEAR (or YYYY, YY), QUARTER, MONTH (or MM, MON) or WEEK. Other units give NULL.'
 def try_add(left: Argument, right: Argument) -> Column:
-    '''`left + right`, or NULL where that fails.'''
+    '`left + right`, or NULL where that fails.'
 def try_aes_decrypt(input: Argument, key: Argument, mode: Argument = None, padding: Argument = None, aad: Argument = None) -> Column:
-    '''As `aes_decrypt`, but NULL where that fails.'''
+    'As `aes_decrypt`, but NULL where that fails.'
 def try_avg(col: Argument) -> Column:
-    '''As `avg`, but NULL if the sum overflows.'''
+    'As `avg`, but NULL if the sum overflows.'
 def try_divide(left: Argument, right: Argument) -> Column:
-    '''`left / right`, or NULL where that fails.'''
+    '`left / right`, or NULL where that fails.'
 def try_element_at(col: Argument, extraction: Argument) -> Column:
-    '''As `element_at`, but NULL for an index past either end.'''
+    'As `element_at`, but NULL for an index past either end.'
 def try_make_interval(years: Argument = None, months: Argument = None, weeks: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    '''An interval from its fields, or NULL if it overflows.'''
+    'An interval from its fields, or NULL if it overflows.'
 def try_make_timestamp(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def try_make_timestamp_ltz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def try_make_timestamp_ntz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
-    '''A timestamp from its six fields, or from a date and a time.'''
+    'A timestamp from its six fields, or from a date and a time.'
 def try_mod(left: Argument, right: Argument) -> Column:
-    '''`left % right`, or NULL where that fails.'''
+    '`left % right`, or NULL where that fails.'
 def try_multiply(left: Argument, right: Argument) -> Column:
-    '''`left * right`, or NULL where that fails.'''
+    '`left * right`, or NULL where that fails.'
 def try_parse_url(url: Argument, partToExtract: Argument, key: Argument = None) -> Column:
-    '''As `parse_url`, but NULL for a malformed URL.'''
+    'As `parse_url`, but NULL for a malformed URL.'
 def try_subtract(left: Argument, right: Argument) -> Column:
-    '''`left - right`, or NULL where that fails.'''
+    '`left - right`, or NULL where that fails.'
 def try_sum(col: Argument) -> Column:
-    '''As `sum`, but NULL if it overflows.'''
+    'As `sum`, but NULL if it overflows.'
 def try_to_binary(col: Argument, format: Argument = None) -> Column:
-    '''As `to_binary`, but NULL for a malformed text or an unknown format.'''
+    'As `to_binary`, but NULL for a malformed text or an unknown format.'
 def try_to_date(col: Argument, format: Value = None) -> Column:
-    '''As `to_date`, but NULL for a text that does not fit.'''
+    'As `to_date`, but NULL for a text that does not fit.'
 def try_to_number(col: Argument, format: Argument) -> Column:
-    '''As `to_number`, but NULL for a text that does not fit.'''
+    'As `to_number`, but NULL for a text that does not fit.'
 def try_to_timestamp(col: Argument, format: Argument = None) -> Column:
-    '''As `to_timestamp`, but NULL for a text that does not fit.'''
+    'As `to_timestamp`, but NULL for a text that does not fit.'
 def try_url_decode(str: Argument) -> Column:
-    '''As `url_decode`, but NULL for a malformed text.'''
+    'As `url_decode`, but NULL for a malformed text.'
 def try_validate_utf8(str: Argument) -> Column:
-    '''The string itself; NULL if its bytes are not UTF-8.'''
+    'The string itself; NULL if its bytes are not UTF-8.'
 def typeof(col: Argument) -> Column:
-    '''The name of the argument's type.'''
+    "The name of the argument's type."
 def ucase(str: Argument) -> Column:
-    '''In capitals.'''
+    'In capitals.'
 def unbase64(col: Argument) -> Column:
-    '''The bytes that a text in base 64 stands for.'''
+    'The bytes that a text in base 64 stands for.'
 def unhex(col: Argument) -> Column:
-    '''The bytes that hexadecimal digits stand for; NULL if there is anything else.'''
+    'The bytes that hexadecimal digits stand for; NULL if there is anything else.'
 def uniform(min: Argument, max: Argument, seed: Value = None) -> Column:
-    '''A draw between two numbers.'''
+    'A draw between two numbers.'
 def unix_date(col: Argument) -> Column:
-    '''The days since 1970.'''
+    'The days since 1970.'
 def unix_micros(col: Argument) -> Column:
-    '''The microseconds since 1970, rounded down.'''
+    'The microseconds since 1970, rounded down.'
 def unix_millis(col: Argument) -> Column:
-    '''The milliseconds since 1970, rounded down.'''
+    'The milliseconds since 1970, rounded down.'
 def unix_seconds(col: Argument) -> Column:
-    '''The seconds since 1970, rounded down.'''
+    'The seconds since 1970, rounded down.'
 def unix_timestamp(timestamp: Argument = None, format: Value = None) -> Column:
-    '''As `to_unix_timestamp`; with no argument, of the present time.'''
+    'As `to_unix_timestamp`; with no argument, of the present time.'
 def upper(col: Argument) -> Column:
-    '''In capitals.'''
+    'In capitals.'
 def url_decode(str: Argument) -> Column:
-    '''What `url_encode` was given.'''
+    'What `url_encode` was given.'
 def url_encode(str: Argument) -> Column:
-    '''A string as an HTML form sends it.'''
+    'A string as an HTML form sends it.'
 def user() -> Column:
-    '''The name of the account that runs the driver, unless `SPARK_USER` gives another.'''
+    'The name of the account that runs the driver, unless `SPARK_USER` gives another.'
 def uuid(seed: Value = None) -> Column:
-    '''A random UUID, as text.'''
+    'A random UUID, as text.'
 def validate_utf8(str: Argument) -> Column:
-    '''The string itself; an error if its bytes are not UTF-8.'''
+    'The string itself; an error if its bytes are not UTF-8.'
 def var_pop(col: Argument) -> Column:
-    '''The variance of a population.'''
+    'The variance of a population.'
 def var_samp(col: Argument) -> Column:
-    '''The variance of a sample.'''
+    'The variance of a sample.'
 def variance(col: Argument) -> Column:
-    '''The variance of a sample.'''
+    'The variance of a sample.'
 def version() -> Column:
-    '''The version of Spark whose answers sqlrdd gives, and after a space its own name.'''
+    'The version of Spark whose answers sqlrdd gives, and after a space its own name.'
 def weekday(col: Argument) -> Column:
-    '''0 for Monday to 6 for Sunday.'''
+    '0 for Monday to 6 for Sunday.'
 def weekofyear(col: Argument) -> Column:
-    '''The ISO week: weeks start on Monday, and the first has the year's first Thursday.'''
+    "The ISO week: weeks start on Monday, and the first has the year's first Thursday."
 def when(condition: Column, value: Value) -> Column:
-    '''Starts a CASE, which `Column.when` and `Column.otherwise` go on with.'''
+    'Starts a CASE, which `Column.when` and `Column.otherwise` go on with.'
 def width_bucket(v: Argument, min: Argument, max: Argument, numBucket: Argument) -> Column:
-    '''Which of `numBucket` equal parts of the range holds `v`. Before the range it is 0, and after it one more.'''
+    'Which of `numBucket` equal parts of the range holds `v`. Before the range it is 0, and after it one more.'
 def window(timeColumn: Argument, windowDuration: Value, slideDuration: Value = None, startTime: Value = None) -> Column:
-    '''A row for each span that holds the time. One starts every `slideDuration`, from `startTime` after 1970 began.'''
+    'A row for each span that holds the time. One starts every `slideDuration`, from `startTime` after 1970 began.'
 def window_time(windowColumn: Argument) -> Column:
-    '''The last microsecond of a span.'''
+    'The last microsecond of a span.'
 def xxhash64(col: Argument, *cols: Argument) -> Column:
-    '''The 64-bit xxHash of the arguments. It depends on their types.'''
+    'The 64-bit xxHash of the arguments. It depends on their types.'
 def year(col: Argument) -> Column:
-    '''The year.'''
+    'The year.'
 def zeroifnull(col: Argument) -> Column:
-    '''`col`, or 0 if it is NULL.'''
+    '`col`, or 0 if it is NULL.'
 def zip_with(left: Argument, right: Argument, f: Callable[..., Column]) -> Column:
-    '''The array of what `f` makes of the elements at each position. The shorter array is filled up with NULLs.'''
+    'The array of what `f` makes of the elements at each position. The shorter array is filled up with NULLs.'
