@@ -98,9 +98,9 @@ class Metastore:
         return self._table("id = ? AND state = coalesce(?, state)", id, state)
 
     def last_dropped(self, database: str, name: str) -> tuple[TableRecord, float] | None:
-        """With the time of the drop."""
-        sql = "SELECT id, changed FROM tables WHERE state = 'dropped' AND database = ? AND name = ? ORDER BY 2 DESC"
-        for id, changed in self._store.query(sql, database, name):
+        """With the time of the drop. Not one that has expired, whose files may be partly deleted."""
+        sql = "SELECT id, changed FROM tables WHERE state = 'dropped' AND database = ? AND name = ? AND expires > ?"
+        for id, changed in self._store.query(f"{sql} ORDER BY changed DESC", database, name, time.time()):
             if table := self.with_id(id, State.DROPPED):
                 return table, changed
         return None

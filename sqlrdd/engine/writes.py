@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,7 @@ from sqlrdd.syntax.commands import Insert, PartitionValue
 from sqlrdd.warehouse import changes, filesystem
 from sqlrdd.warehouse.changes import Overwrite, Write
 from sqlrdd.warehouse.folders import StoredFile, is_within, joined, visible_entries
-from sqlrdd.warehouse.formats import HIVE, file_format
+from sqlrdd.warehouse.formats import HIVE, file_format, table_format
 from sqlrdd.warehouse.formats.base import FileFormat
 from sqlrdd.warehouse.formats.evolution import in_field_order
 from sqlrdd.warehouse.intent_log import staged_file, staged_path
@@ -64,7 +65,7 @@ def _to_table(session: Session, command: Insert, options: Mapping[str, str]) -> 
     names, conf = session.names, session.conf
     table = names.table(command.table)
     if options:
-        table.format = file_format(table.record.provider, {**table.format.options, **options}, conf, table.record.serde)
+        table.format = table_format(replace(table.record, options={**table.record.options, **options}), conf)
         table.format.check_options()
     static = spec_of(names, table, command.partition)
     _check_partition_clause(table, command.partition, static, conf)

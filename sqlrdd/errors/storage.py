@@ -106,7 +106,8 @@ def partition_folders_conflict(first: str, second: str) -> AnalysisException:
 def undeclared_partitions(name: str, folder: str) -> AnalysisException:
     return AnalysisException(
         "UNDECLARED_PARTITION_COLUMNS",
-        f"The files of `{name}` are in partition folders, such as {folder}. Create the table with PARTITIONED BY.",
+        f"The files of `{name}` are in folders inside its own, such as {folder}. Create the table with PARTITIONED BY, "
+        "or read the path with the option `recursiveFileLookup`.",
     )
 
 

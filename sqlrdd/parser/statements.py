@@ -11,7 +11,7 @@ from sqlrdd.datatypes import DataType, DayTimeInterval
 from sqlrdd.errors import parsing
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
-from sqlrdd.parser import alterations, inserts, listings, tables
+from sqlrdd.parser import inserts, listings, tables
 from sqlrdd.parser.clauses import DATABASE, QUERY_STARTS, read_partition, read_properties, spanned_name
 from sqlrdd.parser.literals import read_literal
 from sqlrdd.parser.queries import read_named_expression, read_query
@@ -122,6 +122,12 @@ def _repair(cursor: Cursor) -> Command:
     return commands.RepairTable(name, add=action != "DROP", drop=action in ("DROP", "SYNC"), span=span)
 
 
+def _alter(cursor: Cursor) -> Command:
+    from sqlrdd.parser import alterations
+
+    return alterations.read_alter(cursor) if cursor.word(-1) == "ALTER" else alterations.read_comment(cursor)
+
+
 def _analyze(cursor: Cursor) -> Command:
     if cursor.expect("TABLE", "TABLES") == "TABLES":
         database, span = spanned_name(cursor) if cursor.accept("FROM", "IN") else (None, None)
@@ -228,8 +234,8 @@ def _reset(cursor: Cursor) -> Command:
 _COMMANDS: dict[str, Callable[[Cursor], Command]] = {
     "CREATE": tables.read_create,
     "REPLACE": tables.read_replace,
-    "ALTER": alterations.read_alter,
-    "COMMENT": alterations.read_comment,
+    "ALTER": _alter,
+    "COMMENT": _alter,
     "LOAD": inserts.read_load,
     "TRUNCATE": inserts.read_truncate,
     "RESTORE": inserts.read_restore,

@@ -48,6 +48,10 @@ def is_partition(name: str) -> bool:
     return "=" in name
 
 
+def any_folder(name: str) -> bool:
+    return True
+
+
 def visible_entries(folder: str) -> list[Status]:
     return [entry for entry in filesystem.entries(folder) if not is_hidden(entry.name)]
 
@@ -66,4 +70,4 @@ def list_files(place: str, folder: str, enter: Callable[[str], bool] | None = No
 
 def has_files(place: str) -> bool:
     """At any depth. Empty folders, which a write that failed can leave, do not count."""
-    return any(list_files(place, "", lambda name: True))
+    return any(list_files(place, "", any_folder))

@@ -130,14 +130,12 @@ def _replace_in_place(
 
 def drop_table(warehouse: Warehouse, table: TableRecord, purge: bool) -> None:
     """An external table's files stay. A managed table's folder goes to the trash, unless `purge`."""
+    expires = 1 if purge else warehouse.expiry
     with warehouse.locked(table) if table.managed else nullcontext():
-        warehouse.metastore.set_state(table, State.DROPPING if table.managed else State.DROPPED, warehouse.expiry)
+        warehouse.metastore.set_state(table, State.DROPPING if table.managed else State.DROPPED, expires)
         if table.managed:
             with finishing():
                 _clear_away(warehouse, table)
-    if purge:
-        _recover(warehouse)
-        warehouse.forget(table)
     warehouse.purge()
 
 

@@ -14,7 +14,7 @@ from sqlrdd.plan.table import DataFile, Partitions, Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import INFER_PARTITION_TYPES
 from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.folders import is_hidden, is_partition, is_within, joined, list_files
+from sqlrdd.warehouse.folders import any_folder, is_hidden, is_partition, is_within, joined, list_files
 from sqlrdd.warehouse.formats.base import FileFormat
 from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER
 from sqlrdd.warehouse.partitions import infer_type, session_zone, split_folder, values_of
@@ -89,7 +89,7 @@ class PathTable(Table):
         else:
             root = log_folder(path)
             snapshot, inside = Snapshot.of(root), path[len(root) + 1 :]
-            enter = (lambda name: True) if self._recursive else is_partition
+            enter = any_folder if self._recursive else is_partition
             found: dict[str, list[DataFile]] = {}
             for file in snapshot.files(list_files(path, inside, enter)):
                 below = file.folder[len(inside) :].lstrip("/")

@@ -7,7 +7,7 @@ import os
 from sqlrdd.errors import storage as errors
 from sqlrdd.warehouse import filesystem
 from sqlrdd.warehouse.changes import check_unchanged
-from sqlrdd.warehouse.folders import has_files, is_within, joined, list_files
+from sqlrdd.warehouse.folders import any_folder, has_files, is_within, joined, list_files
 from sqlrdd.warehouse.intent_log import IntentLog
 from sqlrdd.warehouse.path_tables import log_folder
 from sqlrdd.warehouse.warehouse import Stage, Warehouse, finishing
@@ -42,7 +42,7 @@ def write_path(warehouse: Warehouse, path: str, stage: Stage, mode: str) -> None
                 if is_taken():
                     return
                 written = {file.folder for file in files}
-                listed = list_files(path, inside, lambda name: True) if mode in ("overwrite", "dynamic") else ()
+                listed = list_files(path, inside, any_folder) if mode in ("overwrite", "dynamic") else ()
                 removed = tuple(file for file in listed if mode == "overwrite" or file.folder in written)
                 emptied = {file.folder for file in removed}
                 check_unchanged(log, path, emptied)

@@ -12,7 +12,7 @@ from sqlrdd.errors import storage as errors
 from sqlrdd.plan.table import DataFile, Partitions, Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.folders import Places, is_partition, joined, list_files, place_of
+from sqlrdd.warehouse.folders import Places, any_folder, joined, list_files, place_of
 from sqlrdd.warehouse.formats import table_format
 from sqlrdd.warehouse.partitions import find_folders, session_zone, values_of
 from sqlrdd.warehouse.snapshots import Snapshot, remembered
@@ -73,7 +73,7 @@ class CatalogTable(Table):
             wanted = (file for file in snapshot.files(listing) if file.folder in partitions)
             files = [snapshot.data_file(file, partitions[file.folder], places) for file in wanted]
             undeclared = not (files or self.partition_columns or self.record.managed)
-            if undeclared and (nested := next((f for f in list_files(root, "", is_partition) if f.folder), None)):
+            if undeclared and (nested := next((f for f in list_files(root, "", any_folder) if f.folder), None)):
                 raise errors.undeclared_partitions(self.name, joined(root, nested.folder))
         self._check_current()  # Had the table been dropped during the listing, it would seem to have fewer rows.
         return files

@@ -233,12 +233,13 @@ def _outputs(source: Array, records: int, dialect: Dialect) -> tuple[Array, ...]
     firsts[0] = starts[0] = 0
     data = source if dialect.quote is None else source.copy()
     spans, quoted = np.empty(2 * cells, INT64), np.empty(cells, BOOL)
+    spans[0] = 0
     return data, spans, quoted, firsts, starts, np.empty(records, INT64), np.empty(records, INT8)
 
 
 def _records(source: Array, outputs: tuple[Array, ...], count: int) -> Records:
     data, spans, quoted, firsts, starts, ends, flaws = outputs
-    cells, widths = Strings(spans[: 2 * firsts[count]], data), np.diff(firsts[: count + 1])
+    cells, widths = Strings(spans[: max(2 * firsts[count], 1)], data), np.diff(firsts[: count + 1])
     return Records(cells, quoted, source, firsts[:count], widths, starts[:count], ends[:count], flaws[:count])
 
 

@@ -78,4 +78,5 @@ def table_format(table: TableRecord, conf: Conf) -> FileFormat:
     inherited = {key: value for key, value in table.properties.items() if table.provider == HIVE or "." in key}
     format = file_format(table.provider, {**inherited, **table.options}, conf, table.serde)
     format.optional = frozenset(column.name for column in table.columns if column.added)
+    format.backfilled = frozenset(column.name for column in table.columns if column.backfill is not None)
     return format

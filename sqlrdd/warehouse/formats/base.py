@@ -60,6 +60,8 @@ class FileFormat(ABC):
     """Options that Spark has, with the one value that sqlrdd behaves by."""
     optional: frozenset[str] = frozenset()
     """The columns that were added to the table, and that its older lines lack."""
+    backfilled: frozenset[str] = frozenset()
+    """The columns that are not NULL where a file lacks them."""
     suffix: str
     """Of the names of the files that it writes."""
 

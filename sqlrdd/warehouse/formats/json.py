@@ -65,6 +65,10 @@ class Json(TextFormat):
             if strict and read.faulty.any():
                 raise self._fault(piece.file, lines, read)
             vectors: dict[Field, Vector | None] = {c: member(read.values, type, at) for at, c in enumerate(type.fields)}
+            if defaulted := [column for column in type.fields if column.name in self.backfilled]:
+                found = json_schema.infer_rows(parse(lines.texts, self._json.dialect, ignores_tail=False), self._json)
+                keys = {field.name.lower() for field in found.fields} if isinstance(found, Struct) else set()
+                vectors |= dict.fromkeys(column for column in defaulted if column.name.lower() not in keys)
             yield self.tolerated(vectors, read.faulty, partial(take, lines.texts, read.sources), columns)
 
     def _documents(self, piece: Piece) -> Iterator[Lines]:
@@ -90,7 +94,8 @@ class Json(TextFormat):
 
     def written(self, vectors: Sequence[Vector], length: int, columns: Sequence[Field]) -> Vector:
         type = Struct(tuple(columns))
-        return json_texts(struct_of(vectors, length, None, type), type, self._json)
+        options = replace(self._json, omits_nulls=False) if self.backfilled else self._json  # Else NULL is the default.
+        return json_texts(struct_of(vectors, length, None, type), type, options)
 
 
 def _case_blind(type: DataType) -> DataType:
