@@ -119,7 +119,7 @@ class Kernel(Code):
         return value.traced(*self._trace(value.parts())) if isinstance(value, Bundle) else value
 
     def _module(self) -> str:
-        """The loop, whose buffers do not overlap, and an entry point that unpacks and checks them."""
+        """The loop, whose buffers do not overlap, and an entry point that checks them and is not worth optimising."""
         entry = Code()
 
         def read(type: str, base: str, offset: int) -> str:
@@ -140,10 +140,10 @@ class Kernel(Code):
         return "\n".join(
             [
                 *self.declarations,
-                f"define internal i64 @loop({', '.join(parameters)}) nounwind {{",
+                f"define internal i64 @loop({', '.join(parameters)}) nounwind noinline {{",
                 *self.body(),
                 "}",
-                f"define i64 @{machine.ENTRY}({', '.join(['ptr %arrays', *words])}) nounwind {{",
+                f"define i64 @{machine.ENTRY}({', '.join(['ptr %arrays', *words])}) nounwind noinline optnone {{",
                 *entry.body(),
                 "}",
             ]

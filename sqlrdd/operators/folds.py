@@ -34,6 +34,8 @@ def combined(fold: Fold, earlier: Any, later: Any) -> Any:
             return overflows.choose(Int.constant(later.code, _OVERFLOWED), total)
         case Fold.SUM:
             return earlier + later
+        case Fold.PRODUCT:
+            return earlier * later
         case Fold.BIT_AND:
             return Int.from_word(earlier.word & later.word)
         case Fold.BIT_OR:

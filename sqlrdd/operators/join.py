@@ -27,6 +27,7 @@ from sqlrdd.rdd.task_context import TaskContext
 
 _FLIPPED = {Kind.INNER: Kind.INNER, Kind.LEFT: Kind.RIGHT, Kind.RIGHT: Kind.LEFT, Kind.FULL: Kind.FULL}
 _MOST_FILTER_ROWS = 4_000_000
+_TINY_ROWS = 1000
 
 
 @dataclass(eq=False)
@@ -67,7 +68,8 @@ class HashJoin(Operator):
         left_droppable = kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI)
         left = Side(self.left, [key.left for key in self.keys], _FLIPPED.get(kind), left_droppable)
         right = Side(self.right, [key.right for key in self.keys], kind, kind not in (Kind.RIGHT, Kind.FULL))
-        if not self.keys and left.can_be_shared != right.can_be_shared:
+        tiny = max(self.left.rows, self.right.rows) < _TINY_ROWS
+        if (tiny or not self.keys) and left.can_be_shared != right.can_be_shared:
             return (left, right) if left.can_be_shared else (right, left)
         return (left, right) if self.left.rows < self.right.rows else (right, left)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
+from sqlrdd.columns.nested import picked
 from sqlrdd.errors import execution
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import gather, positions, repeated
@@ -35,6 +36,9 @@ class Probe:
             yield from (self._tested(batch, build) for batch in batches)
             return
         payload = build.rows.only(column.id for column in self.from_build)
+        if self.kind in (Kind.LEFT, Kind.SINGLE) and build.table.later is None and not self.residual:
+            yield from (self._looked_up(batch, build, payload) for batch in batches)
+            return
         used = np.zeros(payload.length, BOOL) if self.kind in (Kind.RIGHT, Kind.FULL) else None
         for batch in batches:
             own = batch.only(column.id for column in self.from_probe)
@@ -52,6 +56,12 @@ class Probe:
                 yield _padded(own.take(positions(~matched)), self.from_build)
         if used is not None:
             yield from _padded(payload.take(positions(~used)), self.from_probe).pieces()
+
+    def _looked_up(self, batch: Batch, build: BuildSide, payload: Batch) -> Batch:
+        """No row has two matches, so the rows stay as they are, and in their order."""
+        rows = build.table.first_matches(self.keys(batch), batch.length)
+        found = {c.id: picked(payload.columns[c.id], c.type, rows, rows >= 0) for c in self.from_build}
+        return batch.only(column.id for column in self.from_probe).beside(Batch(found, batch.length))
 
     def _tested(self, batch: Batch, build: BuildSide) -> Batch:
         if self.residual:

@@ -15,6 +15,7 @@ from sqlrdd.optimizer.rules import split
 from sqlrdd.plan.expressions import (
     Alias,
     Attribute,
+    Call,
     Coalesce,
     Expr,
     Fold,
@@ -53,6 +54,7 @@ def join_correlated(
     outer: Plan, query: Plan, kind: Kind, mark: Attribute | None = None, may_lose_empty_groups: bool = False
 ) -> Join:
     """With `may_lose_empty_groups`, `query` is an aggregate without keys whose row for no input the caller supplies."""
+    outer, query = _without_outer_maps(outer, query)
     query, terms = _lift_predicates(query, outer.ids)
     if columns := tuple(column for column in dict.fromkeys(outer.output) if column.id in query.outer_reads):
         carrier = _Carrier(outer, columns)
@@ -70,6 +72,24 @@ def zero_for_no_rows(aggregate: Aggregate) -> dict[int, Expr]:
         for column in aggregate.reductions
         if isinstance(column.child, Reduce) and column.child.fold in empty
     }
+
+
+def _without_outer_maps(outer: Plan, query: Plan) -> tuple[Plan, Plan]:
+    """A map cannot be a join key, so what `query` takes from an outer one is computed beside it."""
+    maps = reads_of(column for column in outer.output if isinstance(column.type, Map)) & query.outer_reads
+    taken: dict[Expr, Alias] = {}
+
+    def replace(expr: Expr) -> Expr:
+        if expr.reads.isdisjoint(maps):
+            return expr
+        if isinstance(expr, Call) and expr.reads <= outer.ids and expr.deterministic and not isinstance(expr.type, Map):
+            return taken.setdefault(expr, Alias.new(expr, "outer")).attribute
+        return expr.map_children(replace)
+
+    if not maps:
+        return outer, query
+    query = query.transform(lambda node: node.map_expressions(replace))
+    return Project(outer, (*passed(outer.output), *taken.values())), query
 
 
 def _lift_predicates(plan: Plan, outer: Ids) -> tuple[Plan, list[Expr]]:

@@ -227,6 +227,7 @@ class Fold(Enum):
 
     COUNT = "count"
     SUM = "sum"
+    PRODUCT = "product"
     MIN = "min"
     MAX = "max"
     FIRST = "first"

@@ -144,3 +144,13 @@ def try_avg(rules: Rules, col: Expr) -> Expr:
     NULL
     """
     return _mean(rules, col, Mode.TRY)
+
+
+@function("product", aggregate=True)
+def product(rules: Rules, col: Expr) -> Expr:
+    """The product of the values that are not NULL. Spark has it only for DataFrames.
+
+    > SELECT product(x) FROM VALUES (2), (4), (NULL) t(x)
+    8.0
+    """
+    return Reduce(Fold.PRODUCT, implicitly("product", col, DOUBLE, rules), DOUBLE)
