@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sqlrdd.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from sqlrdd.dbapi import connect
     from sqlrdd.rdd.accumulators import Accumulator, AccumulatorParam
     from sqlrdd.rdd.added_files import SparkFiles
     from sqlrdd.rdd.alias import alias_pyspark
@@ -43,6 +44,7 @@ __all__ = [
     "StorageLevel",
     "TaskContext",
     "alias_pyspark",
+    "connect",
     "inheritable_thread_target",
 ]
 
@@ -52,6 +54,7 @@ __version__ = "4.3.0"
 __getattr__ = on_first_use(
     __name__,
     {
+        "sqlrdd.dbapi": "connect",
         "sqlrdd.rdd.accumulators": "Accumulator AccumulatorParam",
         "sqlrdd.rdd.added_files": "SparkFiles",
         "sqlrdd.rdd.alias": "alias_pyspark",

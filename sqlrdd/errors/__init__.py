@@ -18,6 +18,7 @@ from sqlrdd.errors.classes import (
     TempTableAlreadyExistsException,
     UnsupportedOperationException,
 )
+from sqlrdd.errors.python import PySparkAssertionError
 
 __all__ = [
     "AnalysisException",
@@ -26,6 +27,7 @@ __all__ = [
     "IllegalArgumentException",
     "NumberFormatException",
     "ParseException",
+    "PySparkAssertionError",
     "PySparkAttributeError",
     "PySparkException",
     "PySparkNotImplementedError",

@@ -47,7 +47,7 @@ class Actions:
         """A job for each partition, run when it is reached or, with `prefetchPartitions`, one ahead."""
         read = _Instalments(self).read
         parts = (read([partition]) for partition in range(self.getNumPartitions()))
-        return (record for part in (_one_ahead(parts) if prefetchPartitions else parts) for record in part)
+        return (record for part in (one_ahead(parts) if prefetchPartitions else parts) for record in part)
 
     def count(self: RDD[Any]) -> int:
         return sum(self.context.runJob(self, lambda records: [count_of(records)]))
@@ -216,7 +216,7 @@ def _keyed_by_partition(keys: int, partition: int, records: Iterator[T]) -> Iter
     return ((partition % keys, record) for record in records)
 
 
-def _one_ahead(parts: Iterator[list[T]]) -> Iterator[list[T]]:
+def one_ahead(parts: Iterator[list[T]]) -> Iterator[list[T]]:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as thread:

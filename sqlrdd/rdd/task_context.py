@@ -67,6 +67,8 @@ class TaskContext:
         self.persisted: list[StoredBlock] = []
         self.revisions = reader.revisions
         self.fetch_failed = False
+        self.when_done: list[Callable[[], None]] = []
+        """Called at the end of a task that has not failed."""
 
     @classmethod
     def get(cls) -> TaskContext | None:
@@ -136,6 +138,9 @@ class TaskContext:
         outer, self._on_thread.task = self._on_thread.task, self
         TaskContext._in_executor = self if in_executor else None
         try:
-            return body()
+            result = body()
+            for finish in self.when_done:
+                finish()
+            return result
         finally:
             self._on_thread.task, TaskContext._in_executor = outer, None

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sqlrdd.columns.arrow import from_arrow
 from sqlrdd.engine.guard import own_errors
-from sqlrdd.rdd.actions import _one_ahead as one_ahead
+from sqlrdd.rdd.actions import one_ahead
 from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.sql.conversion import rows_of_batches, without_collection
 from sqlrdd.sql.row import Row

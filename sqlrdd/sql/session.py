@@ -105,6 +105,18 @@ class SparkSession:
     _active: ClassVar[SparkSession | None] = None
 
     def __init__(self, sparkContext: SparkContext, options: Mapping[str, Any] | None = None) -> None:
+        self._start(sparkContext, options)
+        SparkSession._active = SparkSession.getActiveSession() or self
+        sparkContext.create_data_frame = self.createDataFrame
+
+    @classmethod
+    def _aside(cls, sparkContext: SparkContext, options: Mapping[str, Any]) -> Self:
+        """One that `getOrCreate` and `rdd.toDF` never find."""
+        session = object.__new__(cls)
+        session._start(sparkContext, options)
+        return session
+
+    def _start(self, sparkContext: SparkContext, options: Mapping[str, Any] | None) -> None:
         sparkContext.start_executors(EXECUTOR_MODULES)
         from sqlrdd.engine.session import Session
 
@@ -112,8 +124,6 @@ class SparkSession:
         names = {"spark.master": sparkContext.master, "spark.app.name": sparkContext.appName}
         self._engine = Session(sparkContext, dict(sparkContext.getConf().getAll()) | self._options | names)
         self.conf = RuntimeConfig(self._engine.configuration)
-        SparkSession._active = SparkSession.getActiveSession() or self
-        sparkContext.create_data_frame = self.createDataFrame
 
     @classmethod
     def getActiveSession(cls) -> SparkSession | None:

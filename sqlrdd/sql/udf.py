@@ -98,7 +98,7 @@ class UserDefinedFunction:
         return PythonFunction(self._name, self._bind, aggregate=issubclass(_RUNNERS[self.evalType][0], calls.OfGroups))
 
     def _shipped(self) -> Shipped:
-        context = SparkSession.active().sparkContext
+        context = SparkContext.getOrCreate()
         if not self._copy or self._copy[0] is not context:
             self._copy = context, Shipped(self._name, self.func, context)
         return self._copy[1]

@@ -24,6 +24,7 @@ from sqlrdd.parser.statements import parse_expression
 from sqlrdd.plan.expressions import Alias, Attribute, Expr, passed
 from sqlrdd.plan.nodes import ONE_ROW, Join, Kind, MapBatches, Plan, Project
 from sqlrdd.plan.subqueries import Subquery
+from sqlrdd.rdd.context import SparkContext
 from sqlrdd.settings.python import RECORDS_PER_BATCH
 from sqlrdd.sql.arguments import checked_text
 from sqlrdd.sql.column import named_or_column
@@ -159,7 +160,7 @@ class UserDefinedTableFunction:
         plan, args = _with_subqueries(plan, args)
         result = declared_struct(analysis.schema if analysis else self.returnType, "returnType")
         runner = (OfTableBatches if self.evalType == _OF_ARROW else OfTableRows)(
-            Shipped(self._name, (self.func, analysis), SparkSession.active().sparkContext),
+            Shipped(self._name, (self.func, analysis), SparkContext.getOrCreate()),
             Arrow(binder.rules.time_zone),
             RECORDS_PER_BATCH.read(context.conf),
             result,

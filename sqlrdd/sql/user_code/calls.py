@@ -18,6 +18,7 @@ from sqlrdd.kernels.gather import concat, take
 from sqlrdd.kernels.memory import INT32
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call
+from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.sql.conversion import objects_of
 from sqlrdd.sql.objects import Converter
 from sqlrdd.sql.tables import Arrow, even_cuts
@@ -116,7 +117,7 @@ class OfIterator(Runner):
         invocation: _Invocation = self._state.get(lambda: _Invocation(self.code))
         for column in invocation.fed(pieces):
             parts.append(self._vector(column, result))
-            if (count := count + len(parts[-1])) >= length and not invocation.is_out_of_input and not length:
+            if (count := count + len(parts[-1])) >= length and not invocation.is_out_of_input:
                 break
         self._check_length(count, length)
         return concat(parts)
@@ -133,6 +134,7 @@ class _Invocation:
         self._waiting: Iterator[Any] = iter(())
         self._results: Iterator[Any] = iter(())
         self.is_out_of_input = True
+        TaskContext.running().when_done.append(self._finish)
 
     def fed(self, pieces: Iterator[Any]) -> Iterator[Any]:
         self._waiting = pieces

@@ -1,0 +1,1 @@
+"""PySpark's second path to its pandas and Arrow UDFs."""

@@ -1,0 +1,5 @@
+"""Assertions for tests of DataFrame code."""
+
+from sqlrdd.testing.utils import assertDataFrameEqual, assertSchemaEqual
+
+__all__ = ["assertDataFrameEqual", "assertSchemaEqual"]
