@@ -57,10 +57,11 @@ def _run(
         texts = packed(vectors[0])
         if not regex.needs_simple_text or (is_ascii(texts) and texts.values.data.min(initial=0xFF) > ord("\r")):
             try:
-                if (result := batch(pc, to_arrow(texts, STRING), regex, *constants[1:])) is not None:
+                (array := to_arrow(texts, STRING)).validate(full=True)
+                if (result := batch(pc, array, regex, *constants[1:])) is not None:
                     return null_unless(from_arrow(result, call.type), texts.valid)
             except pa.ArrowInvalid:
-                pass  # The pattern is too large for RE2.
+                pass  # The pattern is too large for RE2, or a text is not UTF-8.
 
     def compute(text: str, pattern: str, *others: Any) -> Any:
         return one_row(text, _regex(pattern), *others)

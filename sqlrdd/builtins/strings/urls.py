@@ -80,7 +80,7 @@ def url_part(site: Site, out: Writer, url: Text) -> None:
 
 @by_value("parse_url", fallible=True, nullable=True)
 def refused(call: Call, url: str) -> None:
-    raise evaluation.invalid_url(url)
+    raise evaluation.invalid_url(url.encode(errors="replace").decode())
 
 
 @function("parse_url", settings=[1])
