@@ -193,7 +193,9 @@ def laid_out(
     if buckets:
         if not 0 < buckets.number <= MOST_BUCKETS:
             raise api.invalid_bucket_count(buckets.number, MOST_BUCKETS)
-        buckets = Buckets(buckets.number, spelled("CLUSTERED BY", buckets[1]), spelled("SORTED BY", buckets[2]))
+        buckets = Buckets(
+            buckets.number, spelled("CLUSTERED BY", buckets.columns), spelled("SORTED BY", buckets.sorted_by)
+        )
     return replace(table, columns=(*data.values(), *partition), partition_count=len(partition), buckets=buckets)
 
 

@@ -15,7 +15,6 @@ from sqlrdd.errors.classes import (
     PySparkTypeError,
     PySparkValueError,
     SparkRuntimeException,
-    TempTableAlreadyExistsException,
     UnsupportedOperationException,
 )
 from sqlrdd.errors.span import Span
@@ -56,8 +55,8 @@ def no_columns(name: str) -> AnalysisException:
     return AnalysisException("UNABLE_TO_INFER_SCHEMA", f"Give `{name}` a list of columns, a query or a LOCATION.")
 
 
-def view_exists(name: str) -> TempTableAlreadyExistsException:
-    return TempTableAlreadyExistsException(
+def view_exists(name: str) -> AnalysisException:
+    return AnalysisException(
         "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", f"The temporary view `{name}` already exists. Drop it, or replace it."
     )
 

@@ -89,9 +89,10 @@ class WriteTask:
         groups, distinct = np.zeros(batch.length if keys else 0, INT32), 1
         for key in keys:
             codes, values = _codes(batch.columns[key.id], key.type)
-            if values > 1:
-                combined = distinct > 1 and _codes(Vector(groups.astype(INT64) * values + codes), LONG)
-                groups, distinct = combined or (codes, values)
+            if distinct == 1:
+                groups, distinct = codes, values
+            elif values > 1:
+                groups, distinct = _codes(Vector(groups.astype(INT64) * values + codes), LONG)
         order = np.argsort(narrowed(groups), kind="stable").astype(INT32) if distinct > 1 else None
         cuts = [0, batch.length] if order is None else np.unique(np.cumsum([0, *np.bincount(groups)])).tolist()
         firsts = np.zeros(1, INT32) if order is None else order[cuts[:-1]]
@@ -241,7 +242,7 @@ class _Files:
             while batch.length:
                 if target not in self._open:
                     name = self._write.file_name(
-                        task.partitionId(), task.taskAttemptId(), next(self._numbers), target[1]
+                        task.partitionId(), task.taskAttemptId(), next(self._numbers), target.bucket
                     )
                     self._open[target] = _File(self._write, joined(target.folder, name), self._cleanup)
                 file = self._open[target]

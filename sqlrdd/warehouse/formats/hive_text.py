@@ -182,7 +182,7 @@ class HiveText(TextFormat):
             )
         elif isinstance(type, types.Array | types.Map):
             offsets, elements = nested.elements_of(vector, type)
-            items = self._texts(elements, nested.element_type(type), level + 1, column)
+            items = self._items(elements, type, level + 1, column)
             ended = joined_texts([items], b"", self._separators[level]).values
             starts, ends = ended.offsets[offsets[:-1]], ended.offsets[offsets[1:]]
             spans = np.stack([starts, np.maximum(ends - len(self._separators[level]), starts)], axis=1).ravel()
@@ -193,6 +193,14 @@ class HiveText(TextFormat):
             plain = nulls(STRING, len(vector)) if type == NULL else write_texts(vector, type, self._zone)
             texts = self._escaped(plain, level, column)
         return filled(texts, ~present(vector), self._null)
+
+    def _items(self, elements: Vector, type: types.Array | types.Map, level: int, column: Field) -> Vector:
+        """A map's value may hold the separator that ends its key, as `url:http://a` does."""
+        if isinstance(type, types.Array):
+            return self._texts(elements, type.element, level, column)
+        keys, values = nested.members_of(elements, nested.element_type(type))
+        values = self._texts(values, type.value, level + isinstance(type.value, types.Nested), column)
+        return joined_texts([self._texts(keys, type.key, level + 1, column), values], self._separators[level])
 
     def _escaped(self, texts: Vector, level: int, column: Field) -> Vector:
         """Only the separators of the levels around a value could split it."""

@@ -17,6 +17,7 @@ from sqlrdd.builtins.formats.json_writing import json_texts
 from sqlrdd.columns.nested import member, struct_of
 from sqlrdd.datatypes import NULL, STRING, DataType, Field, Struct
 from sqlrdd.errors import PySparkException
+from sqlrdd.errors.general import unsupported
 from sqlrdd.kernels.gather import take
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
@@ -60,6 +61,9 @@ class Json(TextFormat):
         corrupt, strict = self.corrupt_column(columns), self.is_strict(columns)
         judged = columns if self.mode == "dropmalformed" or corrupt in wanted else wanted
         type = Struct(tuple(column for column in judged if column != corrupt))
+        for column in type.fields:
+            if types.holds(column.type, lambda part: isinstance(part, types.Map) and part.key != STRING):
+                raise unsupported(f"Reading from JSON the keys of `{column.name}` as anything but strings")
         for lines in self._documents(piece):
             read = read_json(lines.texts, type, self._json, from_file=True, any_case=True)
             if strict and read.faulty.any():
