@@ -1,1 +1,1 @@
-"""The command line: the REPL, the script runner and `submit`."""
+"""The command line: the REPL, the script runner and its report, `check` and `submit`."""

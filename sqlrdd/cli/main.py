@@ -8,7 +8,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from sqlrdd.cli.flags import setting
+from sqlrdd.cli.flags import add_application_flags, add_sql_flags, settings_of
+from sqlrdd.cli.runner import Runner, Script, ScriptFailed, open_session
 from sqlrdd.errors import PySparkException
 
 _FAILED = 1
@@ -18,11 +19,17 @@ _SIGNALLED = 128
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     try:
-        status = (
-            _submit(words[1:], restart=argv is None) if words[:1] == ["submit"] else _run(_parser().parse_args(words))
-        )
+        match words:
+            case ["submit", *rest]:
+                status = _submit(rest, restart=argv is None)
+            case ["check", *rest]:
+                from sqlrdd.cli.check import check
+
+                status = check(rest)
+            case _:
+                status = _run(_parser().parse_args(words))
         sys.stdout.flush()
-    except PySparkException as error:
+    except (PySparkException, ScriptFailed) as error:
         print(error, file=sys.stderr)
         return _FAILED
     except KeyboardInterrupt:
@@ -46,18 +53,26 @@ def _submit(words: Sequence[str], restart: bool) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from sqlrdd.cli.script import Script, open_session, run_script
-
-    conf = dict(arguments.settings) | ({"spark.master": arguments.master} if arguments.master else {})
+    conf, scripts = settings_of(arguments), list(map(Script.read, arguments.init))
     if arguments.text is None and arguments.file is None and sys.stdin.isatty():
         from sqlrdd.cli.repl import run_repl
 
-        with open_session(conf, arguments.database, warm=True) as session:
-            run_repl(session, arguments.silent)
+        run_repl(conf, scripts, arguments)
         return 0
-    script = Script.read(arguments.file) if arguments.text is None else Script("-e", arguments.text)
-    with open_session(conf, arguments.database, warm=False) as session:
-        return 0 if run_script(session, script, arguments.silent) else _FAILED
+    scripts.append(Script.read(arguments.file) if arguments.text is None else Script("-e", arguments.text))
+    with open_session(conf, arguments.database) as session, Runner(session, arguments, scripts[-1].name) as runner:
+        for script in scripts:
+            runner.run_script(script)
+    return 0
+
+
+def _page(path: str) -> str:
+    """Found out now, and not after the job. The suffix keeps a slip from overwriting a script."""
+    if not path.lower().endswith((".html", ".htm")) or os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"'{path}' is not the name of an .html file")
+    if not os.access(path if os.path.exists(path) else os.path.dirname(path) or ".", os.W_OK):
+        raise argparse.ArgumentTypeError(f"'{path}' cannot be written: its folder is missing, or it is read-only")
+    return path
 
 
 class _Version(argparse.Action):
@@ -72,18 +87,22 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "sqlrdd",
         description="Run Spark SQL: from -e, from -f, from standard input, or else at a prompt.",
-        epilog="`sqlrdd submit app.py` runs a PySpark script: see `sqlrdd submit --help`.",
+        epilog="`sqlrdd check PATH...` lists the statements that would be refused. "
+        "`sqlrdd submit app.py` runs a PySpark script. Each has its own --help.",
         allow_abbrev=False,
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument("-e", dest="text", metavar="SQL", help="run these statements")
     source.add_argument("-f", dest="file", metavar="FILE", help="run the statements in this file")
     add = parser.add_argument
-    add("-S", "--silent", action="store_true", help="do not report times and row counts")
-    add("--database", metavar="NAME", help="the database to start in")
-    add("--master", metavar="URL", help="local, local[N] or local[*]; by default $MASTER, then local[*]")
-    for flags, purpose in (("-c", "--conf", "--hiveconf"), "a setting"), (("-d", "--define", "--hivevar"), "${KEY}"):
-        help = f"give {purpose} a value"
-        add(*flags, dest="settings", metavar="KEY=VALUE", type=setting, action="append", default=[], help=help)
+    add("-i", dest="init", metavar="FILE", action="append", default=[], help="run this file first")
+    add("-S", "--silent", action="store_true", help="do not report times, row counts and progress")
+    add("-v", "--verbose", action="store_true", help="echo each statement to standard error")
+    formats = ["spark-sql", "table", "csv", "json", "markdown"]
+    add("--format", choices=formats, help="of results; by default table on a terminal, else spark-sql")
+    add("--report", metavar="FILE.html", type=_page, help="write a page of the run's stages, tasks and plans")
     add("--version", action=_Version, nargs=0, help="print the version")
+    add("-H", action="help", help=argparse.SUPPRESS)
+    add_sql_flags(parser)
+    add_application_flags(parser)
     return parser

@@ -1,115 +1,170 @@
-"""The interactive prompt."""
+"""The interactive prompt. It appears at once, and the engine loads while the first statement is typed."""
 
 from __future__ import annotations
 
+import argparse
 import os
+import shutil
 import sys
-import time
 from collections.abc import Sequence
-from pathlib import Path
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.history import FileHistory, History, InMemoryHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.utils import get_cwidth
+from prompt_toolkit import print_formatted_text
+from prompt_toolkit.formatted_text import FormattedText
 
-from sqlrdd.cli.script import is_exit
-from sqlrdd.datatypes import Numeric
-from sqlrdd.engine.printing import as_in_hive, texts_of
+from sqlrdd.cli.editor import new_editor
+from sqlrdd.cli.runner import Quit, Runner, Script, ScriptFailed, is_exit, open_session
+from sqlrdd.cli.tables import Texts, fitted, printable, table_lines
 from sqlrdd.engine.scripts import split_statements
 from sqlrdd.errors import PySparkException
-from sqlrdd.plan.expressions import Attribute
-from sqlrdd.plan.nodes import Limit
-from sqlrdd.syntax.base import Query
-from sqlrdd.syntax.commands import Explain
+from sqlrdd.settings.setting import Conf
 
 if TYPE_CHECKING:
-    from sqlrdd.engine.session import Session
+    from sqlrdd.engine.names import Names
+    from sqlrdd.plan.nodes import Plan
+    from sqlrdd.syntax.base import Statement
 
 _MOST_ROWS = 1000
-# Data must not send commands to the terminal.
-_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+_LINES_AROUND_ROWS = 8
+_HELP = """\
+A statement ends with a semicolon, and may take several lines.
+
+  Tab                     complete a keyword, function, table or column
+  Up, Down, Ctrl-R        go through, or search, the history
+  Ctrl-C                  cancel the statement; settings and views stay
+  Ctrl-D, quit, exit      leave
+  more                    page through the last result, uncut
+  source FILE             run a script
+
+  SHOW DATABASES;  SHOW TABLES;  DESCRIBE name;
+  SHOW FUNCTIONS LIKE 'date*';  DESCRIBE FUNCTION name;
+  EXPLAIN query;  EXPLAIN ANALYZE query;"""
 
 
-def run_repl(session: Session, silent: bool) -> None:
-    prompt: PromptSession[str] = PromptSession(
-        history=_history(),
-        multiline=True,
-        key_bindings=_keys(),
-        prompt_continuation=lambda width, *_: "> ".rjust(width),
-    )
-    if not silent:
-        print("End a statement with a semicolon. Ctrl-C cancels it, and Ctrl-D leaves.")
-    while True:
+class _ScreenRunner(Runner):
+    """Fetches only a query's first rows, and cuts them to the terminal."""
+
+    _last: tuple[Texts, list[bool], list[Texts]] | None = None
+    _has_more = False
+
+    def show(self, statement: Statement, plan: Plan) -> int:
+        from sqlrdd.cli.formats import Result
+        from sqlrdd.plan.nodes import Limit
+        from sqlrdd.syntax.base import Query
+
+        self._has_more, is_query = False, isinstance(statement, Query)
+        if self.options.format or not is_query or not sys.stdout.isatty():
+            return super().show(statement, plan)
+        with self.progress():
+            result = Result(self.session, statement, Limit(plan, _MOST_ROWS + 1))
+            pieces = list(result.texts())
+        columns = [[text for piece in pieces for text in piece[at]][:_MOST_ROWS] for at in range(len(result.names))]
+        self._last, self._has_more = (result.names, result.to_right, columns), result.count > _MOST_ROWS
+        width, height = shutil.get_terminal_size()
+        rows = min(len(columns[0]), max(height - _LINES_AROUND_ROWS, 5))
+        shown = fitted([[name, *texts[:rows]] for name, texts in zip(result.names, columns, strict=True)], width)
+        names, cells = [texts[0] for texts in shown], [texts[1:] for texts in shown]
+        print("\n".join(table_lines(names, result.to_right, [cells])))
+        cuts = [f"the first {rows} rows"] * (rows < result.count)
+        cuts += [f"{len(shown)} of {len(columns)} columns"] * (len(shown) < len(columns))
+        if cuts:
+            print(f"Showing {' and '.join(cuts)}. Type `more` to page.")
+        return len(columns[0])
+
+    def summary(self, rows: int | None, seconds: float) -> str:
+        outcome = "OK" if rows is None else f"{'Over ' * self._has_more}{rows:,} row{'s' * (rows != 1)}"
+        return f"{outcome} in {seconds:.3f} s"
+
+    def page(self) -> None:
+        import pydoc
+
+        os.environ.setdefault("LESS", "-S")  # Long lines scroll sideways.
+        if self._last:
+            pydoc.pager("\n".join(table_lines(*self._last[:2], [self._last[2]])) + "\n")
+        else:
+            print("No query has run yet.")
+
+
+class _Repl:
+    def __init__(self, conf: Conf, options: argparse.Namespace, resources: ExitStack) -> None:
+        self._conf, self._options, self._resources = conf, options, resources
+        self._loader = ThreadPoolExecutor(1, "sqlrdd-loader")
+        self._loading: Future[_ScreenRunner] | None = None
+        self._editor = new_editor(self._names)
+        self._editor.app.after_render += lambda _: self._start_loading()
+
+    def run(self, scripts: Sequence[Script]) -> None:
         try:
-            for statement in split_statements(prompt.prompt(f"sqlrdd ({session.names.current_database})> ")):
-                if is_exit(statement.text):
-                    return
-                _run(session, statement.text, silent)
-        except EOFError:
-            return
-        except KeyboardInterrupt:
-            print("Cancelled.", file=sys.stderr)
+            for script in scripts:
+                self._runner().run_script(script)
+            while True:
+                with suppress(KeyboardInterrupt):
+                    self._answer(self._read())
+        except (EOFError, Quit):
+            pass
+        finally:
+            self._loader.shutdown()
+
+    def _read(self) -> str:
+        if self._loading and self._loading.done():
+            self._loading.result()  # Without an engine there is no going on.
+        names = self._names()
+        return self._editor.prompt(
+            f"sqlrdd ({names.current_database if names else self._options.database or 'default'})> "
+        )
+
+    def _answer(self, typed: str) -> None:
+        for text, _, _ in split_statements(typed):
+            if is_exit(text):
+                raise Quit
+            if text.lower() == "help":
+                print(_HELP)
+                continue
+            runner = self._runner()
+            try:
+                runner.page() if text.lower() == "more" else runner.run(text)
+            except KeyboardInterrupt:
+                print("\rCancelled.", file=sys.stderr)
+                return
+            except (PySparkException, ScriptFailed) as error:
+                first, *rest = map(printable, str(error).split("\n"))
+                print_formatted_text(FormattedText([("ansired", first), *(("", f"\n{line}") for line in rest)]))
+                return
+
+    def _names(self) -> Names | None:
+        is_loaded = self._loading and self._loading.done() and not self._loading.exception()
+        return self._runner().session.names if is_loaded else None
+
+    def _runner(self) -> _ScreenRunner:
+        self._start_loading()
+        assert self._loading
+        return self._loading.result()
+
+    def _start_loading(self) -> None:
+        self._loading = self._loading or self._loader.submit(self._load)
+
+    def _load(self) -> _ScreenRunner:
+        try:
+            session = self._resources.enter_context(open_session(self._conf, self._options.database, warm=True))
         except PySparkException as error:
-            print(error, file=sys.stderr)
+            if loop := self._editor.app.loop:
+                loop.call_soon_threadsafe(self._leave, error)
+            raise
+        for module in ("sqlrdd.cli.formats", "sqlrdd.cli.progress"):
+            import_module(module)
+        session.to_arrow(session.execute(session.parse("SELECT 0")))  # It loads what every query needs.
+        return self._resources.enter_context(_ScreenRunner(session, self._options, "Interactive session"))
+
+    def _leave(self, error: PySparkException) -> None:
+        if self._editor.app.is_running and not self._editor.app.is_done:
+            self._editor.app.exit(exception=error)
 
 
-def _history() -> History:
-    path = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "sqlrdd", "history")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(0o600)
-    except OSError:
-        return InMemoryHistory()
-    return FileHistory(path)
-
-
-def _keys() -> KeyBindings:
-    keys = KeyBindings()
-
-    @keys.add("enter")
-    def run_or_continue(event: KeyPressEvent) -> None:
-        buffer = event.current_buffer
-        if is_exit(buffer.text) or all(statement.terminated for statement in split_statements(buffer.text)):
-            buffer.validate_and_handle()
-        else:
-            buffer.newline(copy_margin=False)
-
-    return keys
-
-
-def _run(session: Session, text: str, silent: bool) -> None:
-    began = time.perf_counter()
-    statement = session.parse(text)
-    plan = session.execute(statement)
-    summary = "OK"
-    if plan.output:
-        is_query = isinstance(statement, Query)
-        table = session.to_arrow(Limit(plan, _MOST_ROWS + 1) if is_query else plan)
-        rows = list(texts_of(table, plan.output, as_in_hive, session.conf))
-        summary = f"{len(rows)} row{'s' * (len(rows) != 1)}"
-        if is_query and len(rows) > _MOST_ROWS:
-            print(_table(plan.output, rows[:_MOST_ROWS]), f"Only the first {_MOST_ROWS} rows are shown.", sep="\n")
-            summary = f"{_MOST_ROWS} rows"
-        else:
-            print(rows[0][0] if isinstance(statement, Explain) else _table(plan.output, rows))
-    if not silent:
-        print(f"{summary} in {time.perf_counter() - began:.3f} s")
-
-
-def _table(columns: Sequence[Attribute], rows: Sequence[Sequence[str]]) -> str:
-    cells = [[cell.translate(_CONTROLS) for cell in row] for row in [[column.name for column in columns], *rows]]
-    widths = [max(map(get_cwidth, column)) for column in zip(*cells, strict=True)]
-
-    def line(row: Sequence[str]) -> str:
-        padded = []
-        for cell, width, column in zip(row, widths, columns, strict=True):
-            space = " " * (width - get_cwidth(cell))
-            padded.append(space + cell if isinstance(column.type, Numeric) else cell + space)
-        return f"│ {' │ '.join(padded)} │"
-
-    def rule(left: str, middle: str, right: str) -> str:
-        return left + middle.join("─" * (width + 2) for width in widths) + right
-
-    return "\n".join([rule(*"┌┬┐"), line(cells[0]), rule(*"├┼┤"), *map(line, cells[1:]), rule(*"└┴┘")])
+def run_repl(conf: Conf, scripts: Sequence[Script], options: argparse.Namespace) -> None:
+    if not options.silent:
+        print("End a statement with a semicolon. Type `help` for more, and Ctrl-D to leave.")
+    with ExitStack() as resources:
+        _Repl(conf, options, resources).run(scripts)

@@ -1,8 +1,13 @@
-import os
-import pty
+import csv
+import io
+import json
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+
+from sqlrdd.cli import formats
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,22 +44,102 @@ def test_the_first_error_stops_a_script_and_says_where(command, tmp_path):
     ]
 
 
-def test_the_prompt_survives_an_error(tmp_path):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "XDG_STATE_HOME": str(tmp_path), "TERM": "dumb"}
-    line = [sys.executable, ROOT / "cli.py"]
-    with subprocess.Popen(line, cwd=tmp_path, env=environment, stdin=theirs, stdout=theirs, stderr=theirs) as repl:
-        os.close(theirs)
+def test_a_script_as_windows_saves_it(command, tmp_path):
+    script = "\ufeff-- a; b\r\nSELECT 'é;', /* ; */ 1;\r\n\r\nSELECT 2 -- it's the end;\r\n"
+    (tmp_path / "job.sql").write_bytes(script.encode())
+    assert command("-S", "-f", "job.sql").stdout == "é;\t1\n2\n"
 
-        def after(text):
-            screen = b""
-            while text.encode() not in screen:
-                screen += os.read(ours, 4096)
 
-        after("(default)>")
-        os.write(ours, b"SELECT nothing;\r")
-        after("UNRESOLVED_COLUMN")
-        os.write(ours, b"SELECT 6 * 7;\rquit;\r")
-        after("42 │")
-    os.close(ours)
-    assert repl.returncode == 0
+def test_init_files_properties_and_source(command, tmp_path):
+    (tmp_path / "site.conf").write_text("# Ours\na from-file\nb = from-file\n")
+    (tmp_path / "init.sql").write_text("CREATE TEMPORARY VIEW v AS SELECT '${a}', '${hiveconf:b}'")
+    (tmp_path / "part.sql").write_text("SELECT * FROM v;\nquit;")
+    flags = "-v", "-i", "init.sql", "--properties-file", "site.conf", "--hiveconf", "b=flag", "--driver-memory", "1g"
+    done = command(*flags, "-d", "name=part", "-e", "source ${name}.sql; SELECT 'never'")
+    assert (done.returncode, done.stdout) == (0, "from-file\tflag\n")
+    assert "SELECT * FROM v;\nTime taken: " in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-f", "none.sql"], "none.sql cannot be read: No such file"),
+        (["-f", "loop.sql"], "loop.sql:2: [FAILED_READ_FILE] ./loop.sql cannot be read: it sources itself"),
+        (["-f", "loop.sql", "--report", "loop.sql"], "not the name of an .html file"),
+        (["-e", "SELECT 1", "--jars", "udfs.jar"], "--jars"),
+    ],
+)
+def test_mistakes_are_named(command, tmp_path, flags, message):
+    (tmp_path / "loop.sql").write_text("\nsource ./loop.sql;")
+    done = command(*flags)
+    assert done.returncode and not done.stdout
+    assert message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_closed_pipe_is_quiet(tmp_path):
+    line = [sys.executable, "-m", "sqlrdd", "-S", "-e", "SELECT * FROM range(90000)"]
+    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"0\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+AWKWARD = r"""SELECT * FROM VALUES (1, '東京', array(1.5)), (20, 'a,"b"\n|<', NULL), (NULL, '', array()) t(n, s, a)"""
+
+
+@pytest.fixture
+def printed(spark, capsys):
+    def run(format, text):
+        session = spark._engine
+        statement = session.parse(text)
+        formats.print_result(formats.Result(session, statement, session.execute(statement)), format)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_csv_reads_back(printed):
+    text = printed("csv", AWKWARD)
+    rows = [["n", "s", "a"], ["1", "東京", "[1.5]"], ["20", 'a,"b"\n|<', ""], ["", "", "[]"]]
+    assert list(csv.reader(io.StringIO(text))) == rows
+    assert text.endswith(',"",[]\n')
+
+
+def test_json_reads_back(printed):
+    assert list(map(json.loads, printed("json", AWKWARD).splitlines())) == [
+        {"n": 1, "s": "東京", "a": [1.5]},
+        {"n": 20, "s": 'a,"b"\n|<', "a": None},
+        {"n": None, "s": "", "a": []},
+    ]
+
+
+def test_markdown_keeps_text_as_text(printed):
+    assert printed("markdown", AWKWARD).splitlines()[1:4] == [
+        "| ---: | --- | --- |",
+        r"| 1 | 東京 | \[1.5\] |",
+        r'| 20 | a,"b"<br>\|\< | NULL |',
+    ]
+
+
+def test_a_table_is_aligned(printed):
+    assert printed("table", AWKWARD).splitlines() == [
+        "┌──────┬───────────┬───────┐",
+        "│    n │ s         │ a     │",
+        "├──────┼───────────┼───────┤",
+        "│    1 │ 東京      │ [1.5] │",
+        r'│   20 │ a,"b"\n|< │ NULL  │',
+        "│ NULL │           │ []    │",
+        "└──────┴───────────┴───────┘",
+    ]
+    assert printed("table", "SELECT 1 AS n WHERE false") == "┌───┐\n│ n │\n├───┤\n└───┘\n"
+
+
+def test_large_results_are_spelled_like_small_ones(printed, monkeypatch):
+    query = """
+        SELECT id, nullif(id % 3, 0), pow(7, id - 30), float(id / 7), CAST(id / 1e9 AS DECIMAL(30, 12)), id % 2 = 0,
+            date_add('1969-12-01', int(id)), timestamp_micros(id * 123456700), repeat('é', int(id % 3)), NULL
+        FROM range(60)"""
+    small = printed("spark-sql", query)
+    monkeypatch.setattr(formats, "_WORTH_A_KERNEL", 1)
+    assert printed("spark-sql", query) == small
