@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sqlrdd.errors import api as errors
-from sqlrdd.settings import core, engine, sql, warehouse  # noqa: F401 (they fill DECLARED)
+from sqlrdd.settings import core, engine, frames, functions, nested, python, sql, warehouse  # noqa: F401 (they fill DECLARED)
 from sqlrdd.settings.setting import DECLARED, Conf, Setting
 
 STATIC = frozenset(
@@ -47,6 +47,8 @@ FIXED = {
 
 TUNING = """
     adaptive artifact broadcastTimeout bucketing catalogImplementation cbo codegen debug exchange execution.arrow
+    execution.pythonUDF.arrow execution.pythonUDTF.arrow execution.pyspark.udf.simplifiedTraceback
+    execution.pyspark.udf.faulthandler
     files.maxPartitionBytes files.maxPartitionNum files.minPartitionNum files.openCostInBytes
     hive.convertMetastoreParquet hive.convertMetastoreOrc hive.convertMetastoreCtas hive.convertMetastoreInsertDir
     orc.impl orc.filterPushdown orc.enableVectorizedReader sources.bucketing csv.filterPushdown
