@@ -28,33 +28,41 @@ from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.values import Float
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Operation
+from sqlrdd.settings.functions import PRECISION_LOSS
 
 _LEAST_KEPT_SCALE = 6
 
-DecimalRule = Callable[[Decimal, Decimal], Decimal]
+DecimalRule = Callable[[Decimal, Decimal], tuple[int, int]]
+"""The digits that an exact result may need before the point, and after it."""
 
 
-def _digits(whole: int, scale: int) -> Decimal:
-    """Past 38 digits the fraction gives way, but not below six places."""
+def _sum_digits(a: Decimal, b: Decimal) -> tuple[int, int]:
+    return max(a.precision - a.scale, b.precision - b.scale) + 1, max(a.scale, b.scale)
+
+
+def _product_digits(a: Decimal, b: Decimal) -> tuple[int, int]:
+    return a.precision - a.scale + b.precision - b.scale + 1, a.scale + b.scale
+
+
+def _quotient_digits(a: Decimal, b: Decimal) -> tuple[int, int]:
+    return a.precision - a.scale + b.scale, max(_LEAST_KEPT_SCALE, a.scale + b.precision + 1)
+
+
+def _remainder_digits(a: Decimal, b: Decimal) -> tuple[int, int]:
+    return min(a.precision - a.scale, b.precision - b.scale), max(a.scale, b.scale)
+
+
+def _result_type(rule: DecimalRule, left: Expr, right: Expr, rules: Rules) -> Decimal:
+    """Past 38 digits the fraction gives way, but not below six places. A setting keeps it, or half of a quotient's."""
+    whole, scale = rule(decimal_operand(left), decimal_operand(right))
     if whole + scale <= MAX_PRECISION:
         return Decimal(whole + scale, scale)
-    return Decimal(MAX_PRECISION, max(MAX_PRECISION - whole, min(scale, _LEAST_KEPT_SCALE)))
-
-
-def _sum_type(a: Decimal, b: Decimal) -> Decimal:
-    return _digits(max(a.precision - a.scale, b.precision - b.scale) + 1, max(a.scale, b.scale))
-
-
-def _product_type(a: Decimal, b: Decimal) -> Decimal:
-    return _digits(a.precision - a.scale + b.precision - b.scale + 1, a.scale + b.scale)
-
-
-def _quotient_type(a: Decimal, b: Decimal) -> Decimal:
-    return _digits(a.precision - a.scale + b.scale, max(_LEAST_KEPT_SCALE, a.scale + b.precision + 1))
-
-
-def _remainder_type(a: Decimal, b: Decimal) -> Decimal:
-    return _digits(min(a.precision - a.scale, b.precision - b.scale), max(a.scale, b.scale))
+    if PRECISION_LOSS.read(rules.conf):
+        return Decimal(MAX_PRECISION, max(MAX_PRECISION - whole, min(scale, _LEAST_KEPT_SCALE)))
+    whole, scale = min(whole, MAX_PRECISION), min(scale, MAX_PRECISION)
+    if rule is _quotient_digits and (excess := whole + scale - MAX_PRECISION) > 0:
+        scale -= excess // 2 + 1
+    return Decimal(MAX_PRECISION, scale)
 
 
 def _arithmetic(operation: Operation, decimal_rule: DecimalRule, rules: Rules, left: Expr, right: Expr) -> Expr:
@@ -66,7 +74,7 @@ def _arithmetic(operation: Operation, decimal_rule: DecimalRule, rules: Rules, l
     type = common_type([left.type, right.type], rules)
     if isinstance(type, Decimal):  # The operands stay as they are: an emitter reads their scales.
         left, right = (cast(operand, type, rules) if operand.type == NULL else operand for operand in (left, right))
-        return Call(operation, (left, right), decimal_rule(decimal_operand(left), decimal_operand(right)), rules.mode)
+        return Call(operation, (left, right), _result_type(decimal_rule, left, right, rules), rules.mode)
     if not isinstance(type, Numeric) and type != NULL:
         raise evaluation.operands_differ(operation.name, [left.type.sql, right.type.sql])
     result_type = DOUBLE if operation is divide or type == NULL else type
@@ -175,7 +183,7 @@ def plus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
     > SELECT 1 + 2.5, DATE '2024-01-31' + INTERVAL 1 MONTH
     3.5 | 2024-02-29
     """
-    return _arithmetic(add, _sum_type, rules, left, right) if right else positive(rules, left)
+    return _arithmetic(add, _sum_digits, rules, left, right) if right else positive(rules, left)
 
 
 @function("-")
@@ -185,7 +193,7 @@ def minus(rules: Rules, left: Expr, right: Expr | None = None) -> Expr:
     > SELECT 1 - 2.5, DATE '2024-03-01' - DATE '2024-02-01'
     -1.5 | INTERVAL '29' DAY
     """
-    return _arithmetic(subtract, _sum_type, rules, left, right) if right else negative(rules, left)
+    return _arithmetic(subtract, _sum_digits, rules, left, right) if right else negative(rules, left)
 
 
 @function("*")
@@ -195,7 +203,7 @@ def times(rules: Rules, left: Expr, right: Expr) -> Expr:
     > SELECT 1.5 * 1.5, INTERVAL 1 HOUR * 1.5
     2.25 | INTERVAL '0 01:30:00' DAY TO SECOND
     """
-    return _arithmetic(multiply, _product_type, rules, left, right)
+    return _arithmetic(multiply, _product_digits, rules, left, right)
 
 
 @function("/")
@@ -205,7 +213,7 @@ def over(rules: Rules, left: Expr, right: Expr) -> Expr:
     > SELECT 1 / 4, 2.0 / 3
     0.25 | 0.666667
     """
-    return _arithmetic(divide, _quotient_type, rules, left, right)
+    return _arithmetic(divide, _quotient_digits, rules, left, right)
 
 
 @function("div")
@@ -229,7 +237,7 @@ def modulo(rules: Rules, left: Expr, right: Expr) -> Expr:
     > SELECT -7 % 2, mod(7.5, 2)
     -1 | 1.5
     """
-    return _arithmetic(remainder, _remainder_type, rules, left, right)
+    return _arithmetic(remainder, _remainder_digits, rules, left, right)
 
 
 @function("pmod")
@@ -239,7 +247,7 @@ def pmod(rules: Rules, dividend: Expr, divisor: Expr) -> Expr:
     > SELECT pmod(-7, 3), pmod(7.5, 2)
     2 | 1.5
     """
-    return _arithmetic(positive_remainder, _remainder_type, rules, dividend, divisor)
+    return _arithmetic(positive_remainder, _remainder_digits, rules, dividend, divisor)
 
 
 @function("positive")

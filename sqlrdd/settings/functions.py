@@ -23,3 +23,9 @@ HASH_MAPS = Setting("spark.sql.legacy.allowHashOnMapType", "false", flag, "Wheth
 BASE64_IN_LINES = Setting(
     "spark.sql.chunkBase64String.enabled", "true", flag, "Whether `base64` starts a new line after 76 characters."
 )
+PRECISION_LOSS = Setting(
+    "spark.sql.decimalOperations.allowPrecisionLoss",
+    "true",
+    flag,
+    "Whether a decimal result that needs more than 38 digits gives up places. If not, it overflows sooner.",
+)

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import builtins
 import re
+from contextlib import suppress
 from functools import lru_cache
+
+import pyarrow as pa
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.comparison import equal
-from sqlrdd.builtins.operations import Site, by_value, emitted
+from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant
+from sqlrdd.columns.arrow import from_arrow, to_arrow
+from sqlrdd.columns.python import map_values
 from sqlrdd.datatypes import BOOLEAN, STRING
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.memory import Text
 from sqlrdd.kernels.values import Bool
-from sqlrdd.plan.expressions import Call, Expr, Literal
+from sqlrdd.kernels.vector import Vector
+from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 
-_FEW_PIECES = 4  # With more, a small batch could take a backtracking engine too long.
+_WORTH_RE2 = 256  # Rows.
 
 
 @emitted("like")
@@ -68,9 +74,21 @@ def _as_regex(pattern: str, escape: str) -> re.Pattern[str]:
     )
 
 
-@by_value("like", fallible=True)
-def matches(call: Call, text: str, pattern: str) -> bool:
-    return bool(_as_regex(pattern, *call.options).fullmatch(text))
+@on_vectors("like", fallible=True)
+def matches(call: Call, length: int, texts: Vector, patterns: Vector) -> Vector:
+    [escape], pattern = call.options, call.args[1]
+    if length >= _WORTH_RE2 and isinstance(pattern, Literal) and pattern.value is not None:
+        import pyarrow.compute as pc
+
+        pieces = (
+            "".join(f"\\x{{{ord(c):x}}}" if c else "." for c in piece) for piece in _pieces(pattern.value, escape)
+        )
+        with suppress(pa.ArrowInvalid):  # The pattern is too large for RE2, or a text is not UTF-8.
+            (array := to_arrow(texts, STRING)).validate(full=True)
+            return from_arrow(pc.match_substring_regex(array, f"(?s)^{'.*'.join(pieces)}\\z"), BOOLEAN)
+    return map_values(
+        lambda text, pattern: bool(_as_regex(pattern, escape).fullmatch(text)), [texts, patterns], [STRING] * 2, BOOLEAN
+    )
 
 
 @function("like", constants=[1, 2])
@@ -92,9 +110,7 @@ def like(rules: Rules, str: Expr, pattern: Expr, escapeChar: Expr | None = None)
                 return Call(equal, (text, parts[0]), BOOLEAN, options=("like",))  # Unlike `=`, it pads no CHAR.
             anchors = bool(pieces[0]), bool(pieces[-1])
             return Call(has_parts, (text, *[part for part in parts if part.value]), BOOLEAN, options=anchors)
-        if len(pieces) <= _FEW_PIECES:
-            spelled = ("".join(f"\\x{{{ord(each):x}}}" if each else "." for each in piece) for piece in pieces)
-            return calling("rlike", rules, text, Literal(f"(?s)^{'.*'.join(spelled)}\\z", STRING))
+        return Call(matches, (text, pattern), BOOLEAN, Mode.TRY, (escape,))  # Its pattern is known to be sound.
     return Call(matches, (text, pattern), BOOLEAN, options=(escape,))
 
 

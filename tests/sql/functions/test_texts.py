@@ -4,6 +4,7 @@ import base64
 import hashlib
 import random
 import zlib
+from fnmatch import fnmatchcase
 from urllib.parse import quote_plus
 
 import pytest
@@ -127,3 +128,11 @@ def test_the_two_regex_engines_agree(column, compute):
         ]:
             by_python = compute(name, (STRING, column), (STRING, [pattern] * len(column)), *more)
             assert compute(name, (STRING, column), pattern, *more) == by_python, (name, pattern)
+
+
+def test_like_against_fnmatch(compute):
+    for pattern in texts("ab é%%_", 5, 60):
+        glob = pattern.replace("%", "*").replace("_", "?")
+        assert compute("like", (STRING, NEEDLES + TEXTS), pattern) == [
+            fnmatchcase(text, glob) for text in NEEDLES + TEXTS
+        ]
