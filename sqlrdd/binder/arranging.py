@@ -127,8 +127,7 @@ class Arrangement:
         plan = Project(plan, (*columns, *hidden.values()))
         for keys, count, way in self._moves:
             if way == "repartition_by_range":
-                plan = Sort(plan, tuple(SortKey(key, False, True) for key in keys))
-                plan = Repartition(plan, (), count, shuffle=False) if count else plan
+                plan = Sort(plan, tuple(SortKey(key, False, True) for key in keys), ranges=count)
             else:
                 plan = Repartition(plan, tuple(keys), count, shuffle=way != "coalesce")
         if self._node and self._order:

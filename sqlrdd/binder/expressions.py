@@ -15,7 +15,7 @@ from sqlrdd.builtins.casts import cast, trying, unified
 from sqlrdd.builtins.conditional import case_when
 from sqlrdd.builtins.forms import Generated
 from sqlrdd.builtins.text.datetimes import read_literal
-from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Nested
+from sqlrdd.datatypes import BOOLEAN, NULL, STRING, Map, Nested
 from sqlrdd.errors import PySparkException, analysis, parsing, usage
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
@@ -200,9 +200,9 @@ class ExpressionBinder:
                 return windows.bind_over(node, self)
             case syntax.Subscript(child, key):
                 whole, index = self.bind(child), self.bind(key)
-                return self.call("[]", whole, as_literal(index) if is_constant(index) else index)
+                return self._part(node, whole, as_literal(index) if is_constant(index) else index)
             case syntax.Field(child, name):
-                return self.fields(self.bind(child), (name,))
+                return self._part(node, self.bind(child), Literal(name, STRING))
             case syntax.Row(items):
                 return calls.bind_struct(items, self)
             case syntax.Named(child):
@@ -217,6 +217,12 @@ class ExpressionBinder:
             case syntax.MultiNamed():
                 raise usage.aliases_without_generator(node.span)
         raise usage.misplaced_argument("lambda" if isinstance(node, syntax.Lambda) else "named argument", node.span)
+
+    def _part(self, node: Expression, whole: Expr, key: Expr) -> Expr:
+        """However it is written, a field is named after a dot, and anything else between brackets."""
+        is_field = key.type == STRING and not isinstance(whole.type, Map)
+        self.spellings[id(node)] = "{}.{}" if is_field else "{}[{}]"
+        return self.call("[]", whole, key)
 
     def _case(self, node: syntax.Case) -> Expr:
         subject = node.subject and self.bind(node.subject)

@@ -79,9 +79,9 @@ class _Speller:
                 pairs = [f"{field_name(item, at)}, {self.spell(item)}" for at, item in enumerate(items)]
                 return f"named_struct({', '.join(pairs)})"
             case syntax.Subscript(child, key):
-                return f"{self.spell(child)}[{self.spell(key)}]"
+                return (noted or "{}[{}]").format(self.spell(child), self.spell(key))
             case syntax.Field(child, field):
-                return f"{self.spell(child)}.{field}"
+                return (noted or "{}.{}").format(self.spell(child), field)
             case syntax.Lambda(parameters, body):
                 return f"lambdafunction({self.spell(body)}{', namedlambdavariable()' * len(parameters)})"
             case syntax.Custom():

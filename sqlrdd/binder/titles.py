@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from sqlrdd.datatypes import DATE, DATETIMES, DataType, DayTimeInterval, Integral, Interval
 
 _INFIX = {"+", "-", "*", "/", "%", "div", "&", "|", "^", "=", "<", "<=", ">", ">=", "<=>", "<<", ">>", ">>>"}
+_WITH_OPTIONS = "from_csv from_json schema_of_csv schema_of_json to_csv to_json"
 _BY_COUNT = {
     ("-", 1): "(- {})",
     ("+", 1): "(+ {})",
@@ -29,6 +30,10 @@ _BY_COUNT = {
     ("floor", 2): "floor({}, {})",
     ("convert_timezone", 2): "convert_timezone(current_timezone(), {}, {})",
     ("assert_true", 1): "assert_true({0}, '{0}' is not true!)",
+    ("instr", 3): "instr({}, {}, {}, 1)",
+    ("uuid", 1): "uuid()",
+    ("try_make_timestamp", 7): "try_make_timestamp({}, {}, {}, {}, {}, {})",
+    **{(name, count): f"{name}({{}})" for name in _WITH_OPTIONS.split() for count in (2, 3)},
     ("ilike", 3): "ilike({}, {})",
     **{(name, 2): f"{name}({{}})" for name in ("first", "last", "first_value", "last_value", "any_value")},
 }
@@ -49,7 +54,8 @@ _DEFAULTS = {name: re.split(r",(?! n)", args) for name, args in re.findall(r"(\w
 _DEFAULTS["str_to_map"] = ["_", ",", ":"]
 _CAPITALS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp expm1 floor hypot log
-    log10 log1p log2 percent_rank pi power radians rank regexp regexp_like rlike sec signum sin sinh sqrt tan tanh
+    log10 log1p log2 percent_rank pi power radians rank regexp regexp_like rlike sec signum sin sinh
+    spark_partition_id sqrt tan tanh
 """
 _SHOWN_NAMES = {name: name.upper() for name in _CAPITALS.split()}
 _SHOWN_NAMES |= {
@@ -63,6 +69,8 @@ _SHOWN_NAMES |= {
 def title(name: str, args: Sequence[str]) -> str:
     if template := _BY_COUNT.get((name, len(args))):
         return template.format(*args)
+    if name == "mode" and args[1:]:
+        return f"mode() WITHIN GROUP (ORDER BY {args[0]} DESC)" if args[1] == "true" else f"mode({args[0]})"
     if name in _INFIX:
         return f"({args[0]} {name} {args[1]})"
     shown = [] if name.endswith("rank") else [*args, *_DEFAULTS.get(name, [])[len(args) :]]

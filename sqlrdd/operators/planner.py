@@ -76,13 +76,13 @@ class Planner:
             case n.Limit(child, count, offset):
                 return Limit(*shape, self(child), count, offset)
             case n.Sort(child, order, within_partitions):
-                return Sort(*shape, self(child), order, within_partitions)
+                return Sort(*shape, self(child), order, within_partitions, plan.ranges)
             case n.Window(child, partition, order, columns):
                 return Window(*shape, self(child), partition, order, columns)
             case n.Generate(child, array, element, position, outer):
                 return Generate(*shape, self(child), array, element, position, outer)
-            case n.Repartition(child, keys, count, shuffle):
-                return Repartition(*shape, self(child), keys, count, shuffle)
+            case n.Repartition(child, keys, count, shuffle, direct):
+                return Repartition(*shape, self(child), keys, count, shuffle, direct)
             case n.MapBatches(child):
                 return MapBatches(*shape, self(child), plan)
             case n.Recursion():

@@ -8,9 +8,12 @@ from functools import partial
 
 import numpy as np
 
+from sqlrdd.columns.arrow import to_arrow
 from sqlrdd.columns.batch import Batch
-from sqlrdd.kernels.memory import INT32
-from sqlrdd.operators.exchange import block_of, hash_exchange, key_columns, stored
+from sqlrdd.datatypes import INT
+from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.kernels.memory import INT32, Array
+from sqlrdd.operators.exchange import block_of, exchange, hash_exchange, key_columns, stored
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream, merged
@@ -26,13 +29,16 @@ class Repartition(Operator):
     keys: Sequence[Expr]
     count: int | None
     shuffle: bool
+    direct: bool = False
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, filters)
         count = self.count or run.reducers_for(self.rows)
         if not self.shuffle:
             return merged([stream], count)
-        if self.keys:
+        if self.direct:
+            rows, split_by = exchange(run, stream, count, partial(_by_number, run.evaluator(self.keys), count)), None
+        elif self.keys:
             rows, split_by = hash_exchange(run, stream, self.keys, count), key_columns(self.keys)
         else:
             rows, split_by = stored(run, stream, count, partial(_dealt, count)), None
@@ -49,3 +55,9 @@ def _dealt(reducers: int, batches: Iterator[Batch], task: TaskContext) -> Iterat
         for first in range(min(reducers, batch.length)):
             yield block_of((turn + first) % reducers, batch.take(np.arange(first, batch.length, reducers, dtype=INT32)))
         turn += batch.length
+
+
+def _by_number(key: Evaluator, reducers: int, batch: Batch) -> list[Array]:
+    numbers = to_arrow(key(batch)[0], INT).to_numpy()
+    ends = np.bincount(numbers, minlength=reducers).cumsum()
+    return list(np.split(np.argsort(numbers, kind="stable").astype(INT32), ends[:-1]))

@@ -47,19 +47,21 @@ class Sort(Operator):
     child: Operator
     keys: Sequence[SortKey]
     within_partitions: bool
+    ranges: int | None = None
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream, order = self.child.lower(run, filters), _Order(run, self.keys)
         if self.within_partitions:
             return stream.then(partial(_sort, order, self.output), split_by=stream.split_by)
-        if stream.partitions > 1:
+        if stream.partitions > 1 or self.ranges:
             stored = exchange(run, stream)  # So that sampling does not compute the input a second time.
-            reducers = run.reducers_for(stored.rows / 4)
-            if stored.rows < max(run.small_rows, 2) or reducers == 1:
+            reducers = self.ranges or run.reducers_for(stored.rows / 4)
+            if stored.rows < (2 if self.ranges else max(run.small_rows, 2)) or reducers == 1:
                 stream = stored.whole()
             else:
                 route = partial(_by_range, order, _bounds(run, stored.by_map(), order, reducers))
-                stream = exchange(run, stored.by_map(), reducers, route).by_reducer()
+                ranges = exchange(run, stored.by_map(), reducers, route)
+                stream = ranges.by_each_reducer(None) if self.ranges else ranges.by_reducer()
         return stream.then(partial(_sort, order, self.output))
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:

@@ -185,6 +185,8 @@ class MapBatches(Unary):
 class Sort(Unary):
     keys: tuple[SortKey, ...]
     within_partitions: bool = False
+    ranges: int | None = None
+    """How many partitions it must make, if the query says."""
 
 
 class Repartition(Unary):
@@ -193,6 +195,8 @@ class Repartition(Unary):
     keys: tuple[Expr, ...]
     count: int | None
     shuffle: bool = True
+    direct: bool = False
+    """Whether the one key is itself the partition's number: an INT in range that is never NULL."""
 
 
 class Limit(Unary):

@@ -135,8 +135,14 @@ class Arranging(Frame):
 
     def repartitionByRange(self, numPartitions: Any, *cols: Any) -> Self:
         count, keys = _count_and_keys(numPartitions, cols)
-        ordered = self.sort(*map(Column, keys))
-        return ordered.coalesce(count) if count else ordered
+        order = self._order(list(map(Column, keys)), True)
+        return self._reaching_back(partial(_sorted, order, False, ranges=count))
+
+    def repartitionById(self, numPartitions: int, partitionIdCol: Column | str) -> Self:
+        """Each row goes to the partition with that number, modulo their count. NULL goes to the first."""
+        count, number = checked_count("numPartitions", numPartitions), named_or_column(partitionIdCol)
+        key = call("coalesce", call("pmod", number, count).cast("int"), 0)
+        return self._moved(partial(nodes.Repartition, count=count, direct=True), [key._expr])
 
     def _moved(self, move: Callable[[Plan, tuple[Expr, ...]], Plan], keys: Sequence[Expression] = ()) -> Self:
         def step(source: Relation, context: Context) -> Relation:
@@ -208,10 +214,12 @@ def _count_and_keys(first: Any, cols: Sequence[Any]) -> tuple[int | None, tuple[
     return count, spread(map(named_or_column, flattened(cols if count else [first, *cols])))
 
 
-def _sorted(order: Sequence[syntax.Ordering], within: bool, source: Relation, context: Context) -> Relation:
+def _sorted(
+    order: Sequence[syntax.Ordering], within: bool, source: Relation, context: Context, ranges: int | None = None
+) -> Relation:
     plan, bound = computed([key.child for key in order], source, context)
     order = order if len(order) == len(bound) else [order[0]] * len(bound)  # A `*`.
-    return Relation(nodes.Sort(plan, tuple(map(sort_key, order, bound)), within), source.scope)
+    return Relation(nodes.Sort(plan, tuple(map(sort_key, order, bound)), within, ranges), source.scope)
 
 
 def _first_of_each(names: Sequence[str], source: Relation, context: Context) -> Relation:

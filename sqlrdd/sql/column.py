@@ -149,7 +149,7 @@ class Column:
         return Column(syntax.Subscript(self._expr, value_or_column(key)))
 
     def getField(self, name: Any) -> Column:
-        return Column(syntax.Field(self._expr, name)) if isinstance(name, str) else self.getItem(name)
+        return self.getItem(name)
 
     def __getitem__(self, key: Any) -> Column:
         """A slice is `substr`: its second number is a length."""

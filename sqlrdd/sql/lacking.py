@@ -17,7 +17,7 @@ NAMES = {
     "DataFrameReader": "changes jdbc xml",
     "DataFrameWriter": "clusterBy jdbc xml",
     "DataFrame": """dropDuplicatesWithinWatermark executionInfo mergeInto metadataColumn
-        pandas_api plot repartitionById writeStream writeTo""",
+        pandas_api plot writeStream writeTo""",
     "GroupedData": "applyInPandasWithState transformWithState transformWithStateInPandas",
     "TableValuedFunction": "collations python_worker_logs variant_explode variant_explode_outer",
 }

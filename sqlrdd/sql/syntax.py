@@ -155,8 +155,6 @@ def column_text(node: Expression) -> str:
             return f"{column_text(child)} {'DESC' if descending else 'ASC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
         case syntax.Subscript(child, key):
             return f"{column_text(child)}[{column_text(key)}]"
-        case syntax.Field(child, field):
-            return f"{column_text(child)}.{field}"
         case syntax.InList(child, items):
             return f"in({listed([child, *items])})"
         case syntax.Case(branches, otherwise):

@@ -439,9 +439,9 @@ def ltrim(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
 def make_date(year: Argument, month: Argument, day: Argument) -> Column:
     'The date with these fields.'
 def make_dt_interval(days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    'An interval of days and a time.'
+    'An interval from its fields. Those that are left out are 0.'
 def make_interval(years: Argument = None, months: Argument = None, weeks: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    'A calendar interval, which keeps months, days and time apart, and so has no order.'
+    'An interval from its fields. Those that are left out are 0.'
 def make_timestamp(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
     'A timestamp from its six fields, or from a date and a time.'
 def make_timestamp_ltz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
@@ -552,6 +552,8 @@ def power(col1: Argument, col2: Argument) -> Column:
     'The first to the power of the second.'
 def printf(format: Argument, *cols: Argument) -> Column:
     'The arguments, put into a Java format string.'
+def product(col: Argument) -> Column:
+    'The product of the values that are not NULL. Spark has it only for DataFrames.'
 def quarter(col: Argument) -> Column:
     'The quarter of the year, from 1.'
 def quote(col: Argument) -> Column:
@@ -791,7 +793,7 @@ def try_divide(left: Argument, right: Argument) -> Column:
 def try_element_at(col: Argument, extraction: Argument) -> Column:
     'As `element_at`, but NULL for an index past either end.'
 def try_make_interval(years: Argument = None, months: Argument = None, weeks: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None) -> Column:
-    'An interval from its fields, or NULL if it overflows.'
+    'An interval from its fields. Those that are left out are 0.'
 def try_make_timestamp(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:
     'A timestamp from its six fields, or from a date and a time.'
 def try_make_timestamp_ltz(years: Argument = None, months: Argument = None, days: Argument = None, hours: Argument = None, mins: Argument = None, secs: Argument = None, timezone: Argument = None, date: Argument = None, time: Argument = None) -> Column:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, Signature, signature
 from itertools import count
 from typing import Any
@@ -78,12 +78,7 @@ def generated(name: str) -> Callable[..., Column]:
     variadic = bool(own) and own[-1].kind is Parameter.VAR_POSITIONAL
 
     def function(*args: Any, **named: Any) -> Column:
-        try:
-            bound = public.bind(*args, **named)
-        except TypeError as reason:
-            raise frames.wrong_arguments(name, reason) from None
-        bound.apply_defaults()
-        values = list(bound.arguments.values())
+        values = matched(name, public, args, named)
         rest = flattened(values.pop()) if variadic else ()
         if variadic and not rest and len(values) == 1 and isinstance(values[0], list | tuple):
             values, rest = list(values[0][:1]), values[0][1:]
@@ -99,6 +94,16 @@ def generated(name: str) -> Callable[..., Column]:
     function.__name__ = function.__qualname__ = name
     function.__doc__, function.__module__ = declared.doc, "sqlrdd.sql.functions"
     return function
+
+
+def matched(name: str, parameters: Signature, args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+    """A value for each parameter."""
+    try:
+        bound = parameters.bind(*args, **named)
+    except TypeError as reason:
+        raise frames.wrong_arguments(name, reason) from None
+    bound.apply_defaults()
+    return list(bound.arguments.values())
 
 
 def _public(function: str, parameter: Parameter, renamed: dict[str, str]) -> Parameter:

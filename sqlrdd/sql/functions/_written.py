@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from decimal import Decimal
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from sqlrdd.errors import frames
@@ -12,7 +12,7 @@ from sqlrdd.sql.arguments import checked_text, flattened
 from sqlrdd.sql.arranging import seed_or_any
 from sqlrdd.sql.column import Column, ColumnOrName, call, named_or_column, only_column, value_or_column
 from sqlrdd.sql.conf import as_text
-from sqlrdd.sql.functions._generated import argument
+from sqlrdd.sql.functions._generated import argument, matched
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
@@ -301,19 +301,28 @@ for _name in "make_timestamp", "make_timestamp_ltz", "make_timestamp_ntz":
     _timestamp_maker(f"try_{_name}")
 
 
-@public
-def try_make_interval(
-    years: Argument = None,
-    months: Argument = None,
-    weeks: Argument = None,
-    days: Argument = None,
-    hours: Argument = None,
-    mins: Argument = None,
-    secs: Argument = None,
-) -> Column:
-    """An interval from its fields, or NULL if it overflows."""
-    fields = [0 if field is None else field for field in (years, months, weeks, days, hours, mins)]
-    return _call("try_make_interval", *fields, Decimal(0) if secs is None else secs)
+def _interval_maker(name: str, units: str) -> None:
+    fields = Signature(
+        [
+            Parameter(unit, Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation="Argument")
+            for unit in units.split()
+        ],
+        return_annotation="Column",
+    )
+
+    def make(*args: Argument, **named: Argument) -> Column:
+        """An interval from its fields. Those that are left out are 0."""
+        given = matched(name, fields, args, named)
+        return _call(name, *[0 if value is None else value for value in given])
+
+    vars(make)["__signature__"] = fields
+    make.__name__ = make.__qualname__ = name
+    public(make)
+
+
+_interval_maker("make_interval", "years months weeks days hours mins secs")
+_interval_maker("try_make_interval", "years months weeks days hours mins secs")
+_interval_maker("make_dt_interval", "days hours mins secs")
 
 
 def _with_options(name: str, options: Options, *args: Any) -> Column:
