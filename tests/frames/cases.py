@@ -29,9 +29,16 @@ def names_for(package, spark):
             (1, named_struct('a', 1, 'b', named_struct('c', 'x')), array(3, 1, 2), map('k', 1)), (2, NULL, NULL, NULL)
         AS t(id, s, r, m)"""
     return {
-        "spark": spark, "F": functions, "T": importlib.import_module(f"{package}.sql.types"), "W": sql.Window,
-        "col": functions.col, "lit": functions.lit, "reduce": functools.reduce,
-        "date": datetime.date, "Decimal": decimal.Decimal, "nan": nan,
+        "spark": spark,
+        "F": functions,
+        "T": importlib.import_module(f"{package}.sql.types"),
+        "W": sql.Window,
+        "col": functions.col,
+        "lit": functions.lit,
+        "reduce": functools.reduce,
+        "date": datetime.date,
+        "Decimal": decimal.Decimal,
+        "nan": nan,
         "staff": staff,
         "teams": spark.createDataFrame([(10, "core"), (30, "web")], "team int, title string"),
         "nested": spark.sql(nested),

@@ -91,6 +91,7 @@ _CATEGORY_NAMES = {
     "javadigit": "Nd",
     "javaletter": "L",
 }
+_CASED = "Lu", "Ll", "Lt"
 _TESTS: dict[str, Callable[[str], bool]] = {
     "lowercase": str.islower,
     "uppercase": str.isupper,
@@ -108,15 +109,17 @@ def _categories() -> list[tuple[str, int, int]]:
 
 
 @cache
-def named(name: str) -> Characters | None:
+def named(name: str, any_case: bool) -> Characters | None:
     """What `\\p{name}` stands for: a POSIX class, a general category or a script."""
     if name in _POSIX:
-        return _POSIX[name]
+        return _POSIX["Alpha" if any_case and name in ("Lower", "Upper") else name]
     bare = name.removeprefix("Is").rpartition("=")[2]
     if test := _TESTS.get(bare.lower()):
-        return Characters.of((point, point) for point in range(_WORTH_FOLDING) if test(chr(point)))
+        tests = (str.islower, str.isupper, str.istitle) if any_case else (test,)
+        return Characters.of((point, point) for test in tests for point in range(_WORTH_FOLDING) if test(chr(point)))
     if len(prefix := _CATEGORY_NAMES.get(bare.lower(), bare)) in (1, 2):
-        found = Characters.of((first, last) for kind, first, last in _categories() if kind.startswith(prefix))
+        kinds = _CASED if prefix == "LC" or (any_case and prefix in _CASED) else prefix
+        found = Characters.of((first, last) for kind, first, last in _categories() if kind.startswith(kinds))
         return found if found.ranges else None
     return _script(bare) if bare != name and bare.isalpha() else None
 

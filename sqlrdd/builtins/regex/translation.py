@@ -240,7 +240,7 @@ class _Parser:
             point = int(octal, 8) if octal else ord(control) ^ 64 if control else int((short or long).strip("{}"), 16)
             return Characters(((point, point),))
         if name := self._take(r"([pP])(?:\{([^}]*)\}|(.))"):
-            if not (found := sets.named(name[2] or name[3] or "")):
+            if not (found := sets.named(name[2] or name[3] or "", any_case=self._has("i"))):
                 raise unsupported(f"The class `\\{name[0]}` in a regular expression")
             return ~found if name[1] == "P" else found
         if not (escaped := self._take(".")):

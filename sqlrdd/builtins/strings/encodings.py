@@ -174,7 +174,9 @@ def from_base64(site: Site, out: Writer, text: Text) -> None:
             with code.when(place != 0):
                 out.byte(bits.value >> code.word(6) - (place << 1))
         if strict:
-            fine.value &= (value != _NO_DIGIT) | pads | byte.within(9, 13) | byte.within(28, 32)
+            fine.value &= (
+                (value != _NO_DIGIT) | pads | (byte.within(9, 13) | byte.within(28, 32)) & (padding.value == 0)
+            )
     left = count.value & 3
     padded = (left != 0) & ((left + padding.value == 4) if strict else (left + padding.value >= 4))
     site.fail_if(
