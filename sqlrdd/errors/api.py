@@ -343,7 +343,3 @@ def no_python_value(type: str) -> PySparkValueError:
     return PySparkValueError(
         "CANNOT_CONVERT_TO_PYTHON", f"Python has no value for this {type}. Cast it to STRING, or use toArrow()."
     )
-
-
-def pandas_missing() -> PySparkRuntimeError:
-    return PySparkRuntimeError("PACKAGE_NOT_INSTALLED", "toPandas needs pandas: pip install 'sqlrdd[pandas]'.")

@@ -90,7 +90,8 @@ class Table:
         names = ", ".join(f"c{at}" for at in range(len(values)))
         source = f"VALUES {', '.join(f'({row})' for row in rows)} AS t({names}, p)"
         # Spark's writers do not keep the order of a map's entries.
-        shown = [f"sort_array(map_entries(c{at}))" if type[:3] == "MAP" else f"c{at}" for at, type in enumerate(values)]
+        entries = "struct(sort_array(map_keys({0})), {0}['k'], {0}['n'])"
+        shown = [entries.format(f"c{at}") if type.startswith("MAP") else f"c{at}" for at, type in enumerate(values)]
         texts = ", ".join(f"CAST({each} AS STRING)" for each in shown)
         self.insert, self.expected = f"INSERT INTO {name} SELECT * FROM {source}", f"SELECT {texts}, p FROM {source}"
         self.write = [self.create, self.insert]
