@@ -26,9 +26,9 @@ _SECRET = re.compile(
 _COLOURS = ("#3b7dd8", "#2a9d8f", "#8e6bd1", "#d99a1e", "#4aa3c7", "#6a9a3a", "#c9699e")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LONGEST_TEXT = 20_000
-_LONGEST_TITLE = 90
+_LONGEST_TITLE = 160
 _WIDTH, _MARGIN, _LANE = 1060, 90, 24
-_BOX_WIDTH, _BOX_HEIGHT, _GAP = 170, 46, 40
+_BOX_WIDTH, _BOX_HEIGHT, _GAP = 150, 46, 30
 _SKEWED, _NOTICEABLE_SECONDS = 2.0, 0.1
 
 
@@ -129,7 +129,8 @@ def _section(ran: _Ran, slowest: Sequence[_Ran]) -> Html:
     if stages:
         parts += tag("h3", "Stages"), _graph(stages), _timeline([ran]), _stage_table(stages)
     for plan in ran.profile.plans:
-        parts += tag("h3", "Plan"), tag("pre", _shown(plan))
+        rows = (tag("tr", tag("td", _shown(text), title=_shown(text)), tag("td", facts)) for text, facts in plan)
+        parts += tag("h3", "Plan"), tag("table", *rows, class_="plan")
     is_open = ran.error or (stages and any(ran is each for each in slowest))
     return tag("details", summary, *parts, id=f"s{ran.number}", **({"open": ""} if is_open else {}))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlrdd.engine.query import PLANNING
 from sqlrdd.operators.measured import OPERATOR, Measured, MeasuringPlanner, Tally
@@ -63,13 +63,42 @@ class StageProfile:
         ]
 
 
+class PlanLine(NamedTuple):
+    operator: str
+    facts: str
+
+    def __str__(self) -> str:
+        return f"{self.operator}  ({self.facts})" if self.facts else self.operator
+
+
+class _Described(NamedTuple):
+    """An operator's text is taken before it runs, since a write may change the tables that it names."""
+
+    line: str
+    inputs: list[_Described]
+    measured: Measured | None
+
+    @classmethod
+    def of(cls, operator: Operator, run: Run, seen: set[int]) -> _Described:
+        """An operator that has several readers is measured under the first."""
+        line, inputs = operator.describe(run)
+        measured = operator if isinstance(operator, Measured) and id(operator) not in seen else None
+        seen.add(id(operator))
+        return cls(line.rstrip().replace("\n", "\\n"), [cls.of(each.operator, run, seen) for each in inputs], measured)
+
+    def walk(self) -> Iterator[_Described]:
+        yield self
+        for each in self.inputs:
+            yield from each.walk()
+
+
 class Profile(SparkListener):
     """`plans` and `seconds` are filled in when the profiling ends."""
 
     def __init__(self) -> None:
         self.began, self.seconds = time.monotonic(), 0.0
         self.stages: dict[int, StageProfile] = {}
-        self.plans: list[str] = []
+        self.plans: list[list[PlanLine]] = []
         self._waiting: dict[int, str | None] = {}
 
     def onJobStart(self, job: JobStart) -> None:
@@ -86,37 +115,24 @@ class Profile(SparkListener):
             if task.status == "SUCCESS":
                 stage.metrics.add(task.metrics)
 
-    def plan_text(self, root: Operator, run: Run) -> str:
-        described: dict[int, tuple[str, list[Operator]]] = {}
+    def plan_lines(self, root: _Described) -> list[PlanLine]:
         tallied: dict[int, Tally] = {}
-        pending = [root]
-        while pending:
-            if id(operator := pending.pop()) not in described:
-                line, inputs = operator.describe(run)
-                described[id(operator)] = line.rstrip(), [each.operator for each in inputs]
-                pending += described[id(operator)][1]
-                for stage, tally in operator.tallies.value.items() if isinstance(operator, Measured) else ():
-                    tallied[stage] = tallied.get(stage, Tally()) + tally
-        shown: set[int] = set()
+        for each in root.walk():
+            for stage, tally in each.measured.tallies.value.items() if each.measured else ():
+                tallied[stage] = tallied.get(stage, Tally()) + tally
+        lines = tree_text(root, lambda each: (each.line, each.inputs)).split("\n")
+        return [PlanLine(line, self._facts(each, tallied)) for line, each in zip(lines, root.walk(), strict=True)]
 
-        def describe(operator: Operator) -> tuple[str, list[Operator]]:
-            line, inputs = described[id(operator)]
-            if id(operator) in shown:
-                return line, []
-            shown.add(id(operator))
-            facts = self._facts(operator, line.split()[0], tallied) if isinstance(operator, Measured) else ""
-            return f"{line}  ({facts})" if facts else line, inputs
-
-        return tree_text(root, describe)
-
-    def _facts(self, operator: Measured, name: str, tallied: dict[int, Tally]) -> str:
+    def _facts(self, described: _Described, tallied: dict[int, Tally]) -> str:
         """What no operator's rows account for in a stage, such as building a hash table, is for the one that waits."""
+        if not (operator := described.measured):
+            return ""
         if not operator.tallies.value:
             return "not run"
         total, shuffled = sum(operator.tallies.value.values(), Tally()), 0
         for stage in self.stages.values():
             if stage.operator == operator.number:
-                stage.purpose, others = name, tallied.get(stage.id, Tally())
+                stage.purpose, others = described.line.split()[0], tallied.get(stage.id, Tally())
                 total.seconds += max(sum(stage.durations) - others.seconds, 0)
                 total.spilled += stage.metrics.diskBytesSpilled - others.spilled
                 shuffled += stage.metrics.shuffleBytesWritten
@@ -134,8 +150,9 @@ def profiled(session: Session) -> Iterator[Profile]:
     profile, roots = Profile(), []
 
     def planning(plan: Plan) -> Operator:
-        roots.append(MeasuringPlanner(plan).operators())
-        return roots[-1]
+        operators = MeasuringPlanner(plan).operators()
+        roots.append(_Described.of(operators, Run(session.context, session.conf), set()))
+        return operators
 
     session.context.addSparkListener(profile)
     token = PLANNING.set(planning)
@@ -145,7 +162,7 @@ def profiled(session: Session) -> Iterator[Profile]:
         PLANNING.reset(token)
         session.context.removeSparkListener(profile)
         profile.seconds = time.monotonic() - profile.began
-        profile.plans = [profile.plan_text(root, Run(session.context, session.conf)) for root in roots]
+        profile.plans = list(map(profile.plan_lines, roots))
 
 
 def explain_analyze(session: Session, statement: Statement) -> str:
@@ -157,7 +174,7 @@ def explain_analyze(session: Session, statement: Statement) -> str:
     rows = [STAGE_HEADINGS, *(stage.cells() for stage in profile.stages.values())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    plans = "".join(f"== Executed Plan ==\n{plan}\n\n" for plan in profile.plans)
+    plans = "".join("\n".join(["== Executed Plan ==", *map(str, plan), "\n"]) for plan in profile.plans)
     return f"{plans}== Stages ==\n{table}\n\nTotal: {duration_text(profile.seconds)}\n"
 
 

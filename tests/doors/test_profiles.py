@@ -18,7 +18,7 @@ def test_explain_analyze_counts_each_operators_rows(new_session, threshold):
     text = spark.sql(f"EXPLAIN ANALYZE {JOIN}").first().plan
     rows = re.findall(r"(\w+) .*  \(([\d,]+) rows", text)
     assert {("HashAggregate", "10"), ("HashJoin", "75,000"), ("Range", "300,000"), ("Range", "250")} <= set(rows)
-    assert re.search(r"HashJoin .* ms, shuffle [\d.]+ .iB|HashJoin .* s, shuffle [\d.]+ .iB", text)
+    assert re.search(r"HashJoin .* m?s, shuffle [\d.]+ .iB", text)
     assert re.search(r"^\d+ +result +\d+", text, re.MULTILINE)
 
 
@@ -26,6 +26,8 @@ def test_explain_analyze_of_a_write_writes(spark):
     spark.sql("CREATE TABLE t (id BIGINT)")
     assert "(5 rows" in spark.sql("EXPLAIN ANALYZE INSERT INTO t SELECT * FROM range(5)").first().plan
     assert spark.sql("SELECT count(*) FROM t").first()[0] == 5
+    rewrite = "EXPLAIN ANALYZE CREATE OR REPLACE TABLE t AS SELECT id AS `two\nlines` FROM t WHERE id < 2"
+    assert "(2 rows" in spark.sql(rewrite).first().plan
     assert spark.sql("EXPLAIN ANALYZE TABLE t COMPUTE STATISTICS").first().plan == "ANALYZE TABLE"
 
 
@@ -41,7 +43,7 @@ def test_measuring_changes_no_answer(spark, query):
     with profiled(spark._engine) as profile:
         measured = spark.sql(query).collect()
     assert measured == spark.sql(query).collect()
-    assert f"({len(measured)} rows" in profile.plans[0].splitlines()[0]
+    assert profile.plans[0][0].facts.startswith(f"{len(measured)} rows")
 
 
 class Page(HTMLParser):
