@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
-from sqlrdd.columns.python import from_python, map_values, to_python
+from sqlrdd.columns.python import map_values, to_python
 from sqlrdd.datatypes import BINARY, INT, STRING, DataType
 from sqlrdd.kernels.gather import concat, flat, take
 from sqlrdd.kernels.memory import BYTES, INT32, Array
@@ -28,10 +28,6 @@ def is_ascii(texts: Vector) -> bool:
 
 def value_at(vector: Vector, row: int, type: DataType = STRING) -> Any:
     return to_python(take(vector, np.array([row], INT32)), type, "replace")[0]
-
-
-def arrow_scalar(text: str) -> Any:
-    return to_arrow(from_python([text], STRING), STRING)[0]
 
 
 def changed_together(change: Callable[[str], str], texts: Vector) -> Vector:
