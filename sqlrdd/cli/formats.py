@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from sqlrdd.columns.arrow import from_arrow, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.printing import as_in_hive, held_values
+from sqlrdd.engine.streaming import StreamedQuery
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.plan.expressions import Attribute, Expr, Literal
 from sqlrdd.plan.nodes import Plan
@@ -43,8 +45,11 @@ class Result:
         self.to_right = [isinstance(column.type, types.Numeric) for column in plan.output]
         self.count = 0
         self._rules = rules_of({**session.conf, ANSI.key: "true"})
-        batches = filter(len, session.to_arrow(plan).to_batches())
-        self._batches = chain(list(islice(batches, 1)), batches)
+        self._stream = iter(StreamedQuery(plan, session.context, session.conf))
+        self._batches = chain(list(islice(self._stream, 1)), self._stream)
+
+    def close(self) -> None:
+        self._stream.close()
 
     @property
     def is_document(self) -> bool:
@@ -97,8 +102,9 @@ def _evaluated(text: Expr, column: Attribute, array: Any) -> Texts:
 
 def print_result(result: Result, format: str) -> None:
     lines = _FORMATS[format](result)
-    while some := list(islice(lines, _LINES_PER_WRITE)):
-        sys.stdout.write("\n".join(some) + "\n")
+    with closing(result):
+        while some := list(islice(lines, _LINES_PER_WRITE)):
+            sys.stdout.write("\n".join(some) + "\n")
 
 
 def _joined(separator: str, pieces: Iterable[list[Texts]]) -> Iterator[str]:

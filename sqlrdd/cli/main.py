@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,7 @@ from sqlrdd.errors import PySparkException
 
 _FAILED = 1
 _SIGNALLED = 128
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,6 +56,9 @@ def _submit(words: Sequence[str], restart: bool) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    # Loading the engine makes many objects and little garbage, and at exit there is no point in looking for any.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     conf, scripts = settings_of(arguments), list(map(Script.read, arguments.init))
     if arguments.text is None and arguments.file is None and sys.stdin.isatty():
         from sqlrdd.cli.repl import run_repl

@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -60,6 +60,7 @@ class _ScreenRunner(Runner):
             return super().show(statement, plan)
         with self.progress():
             result = Result(self.session, statement, Limit(plan, _MOST_ROWS + 1))
+        with closing(result):
             pieces = list(result.texts())
         columns = [[text for piece in pieces for text in piece[at]][:_MOST_ROWS] for at in range(len(result.names))]
         self._last, self._has_more = (result.names, result.to_right, columns), result.count > _MOST_ROWS

@@ -298,3 +298,8 @@ def task_excluded_everywhere(stage: int, partition: int) -> SparkRuntimeExceptio
 
 def _size(size: int) -> str:
     return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size:,} bytes"
+
+
+def rows_already_given(partition: int) -> SparkRuntimeException:
+    message = f"The task for partition {partition} failed after some of its rows were given out. Run the query again."
+    return SparkRuntimeException("RESULT_INTERRUPTED", message)

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from sqlrdd.cli import formats
+from sqlrdd.engine import streaming
+from sqlrdd.errors import ArithmeticException
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,8 +78,8 @@ def test_mistakes_are_named(command, tmp_path, flags, message):
     assert message in done.stderr and "Traceback" not in done.stderr
 
 
-def test_a_closed_pipe_is_quiet(tmp_path):
-    line = [sys.executable, "-m", "sqlrdd", "-S", "-e", "SELECT * FROM range(90000)"]
+def test_rows_are_streamed_and_a_closed_pipe_is_quiet(tmp_path):
+    line = [sys.executable, "-m", "sqlrdd", "-S", "-e", "SELECT * FROM range(10000000000000)"]
     with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"0\n"
         process.stdout.close()
@@ -143,3 +145,11 @@ def test_large_results_are_spelled_like_small_ones(printed, monkeypatch):
     small = printed("spark-sql", query)
     monkeypatch.setattr(formats, "_WORTH_A_KERNEL", 1)
     assert printed("spark-sql", query) == small
+
+
+def test_partitions_too_large_to_return_come_whole_and_in_order(printed, monkeypatch):
+    monkeypatch.setattr(streaming, "MOST_BYTES_HELD", 100_000)
+    query = "SELECT id FROM range(0, 600000, 1, 4) WHERE id < 10 OR id > 200000"
+    assert printed("spark-sql", query).split() == list(map(str, [*range(10), *range(200001, 600000)]))
+    with pytest.raises(ArithmeticException):
+        printed("spark-sql", "SELECT 1 div (id - 590000) FROM range(0, 600000, 1, 2)")
