@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sqlrdd.binder import calls, routines
 from sqlrdd.binder.constants import as_literal
-from sqlrdd.binder.declarations import PythonFunction, SqlFunction
+from sqlrdd.binder.declarations import PythonFunction
 from sqlrdd.binder.expressions import ExpressionBinder
 from sqlrdd.binder.scope import Context, Entry, Item, Relation, Scope
 from sqlrdd.binder.stages import Stages
@@ -66,8 +66,10 @@ def bind_lateral_view(node: LateralView, source: Relation, context: Context) -> 
     return Relation(plan, Scope([*source.scope.entries, *(Entry(column, (node.name.lower(),)) for column in columns)]))
 
 
-def is_generator(call: Function, context: Context) -> bool:
-    return call.name != "range" and not isinstance(routines.find(call, context), SqlFunction)
+def is_generator(call: Function, context: Context, outer: bool) -> bool:
+    """One in Python cannot itself pad the rows that it makes nothing of."""
+    routine = routines.find(call, context)
+    return call.name != "range" and (routine is None or (isinstance(routine, PythonFunction) and not outer))
 
 
 def bind_table_function(call: Function, context: Context, beside: Plan = ONE_ROW, outer: bool = False) -> Relation:

@@ -131,7 +131,8 @@ def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
     inner = replace(context, outer=ExpressionBinder(context, left.scope, "LATERAL"))
     table = node.right.child if isinstance(node.right, syntax.Aliased) else node.right
     simple = node.kind is Kind.INNER or node.condition in (None, Constant(True, BOOLEAN))
-    if simple and isinstance(table, syntax.TableFunction) and generators.is_generator(table.call, context):
+    padded = node.kind is not Kind.INNER
+    if simple and isinstance(table, syntax.TableFunction) and generators.is_generator(table.call, context, padded):
         right = generators.bind_table_function(table.call, inner, left.plan, outer=node.kind is Kind.LEFT)
         plan, scope = _aliased(node.right, right) if isinstance(node.right, syntax.Aliased) else right
         both = Relation(plan, Scope(left.scope.entries + scope.entries))

@@ -13,7 +13,7 @@ from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
-from sqlrdd.operators.python import RunInExecutors, calls_python
+from sqlrdd.operators.python import PythonRun, calls_python
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.memory import optimize_or_recall
@@ -46,11 +46,11 @@ class Query:
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
-    def _prepared(self) -> tuple[Operator, Run]:
+    def _prepared(self, streamed: bool = False) -> tuple[Operator, Run]:
         """For running, which needs no record of the rules."""
         plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
         operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan).operators()
-        return operators, (RunInExecutors if calls_python(plan) else Run)(self._context, self._conf)
+        return operators, PythonRun(self._context, self._conf, calls_python(plan), streamed)
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
@@ -80,11 +80,12 @@ class Query:
         operators, run = self._prepared()
         return operators.lower(run, ()).rdd.mapPartitions(partial(_records, self._plan.output))
 
-    def partitions(self) -> list[Callable[[], list[Any]]]:
-        """For each partition, what computes its record batches. The stages before the last have run."""
-        operators, run = self._prepared()
+    def in_turn(self, together: int) -> Iterator[list[Any]]:
+        """The record batches of so many partitions at a time. The stages before the last run at once."""
+        operators, run = self._prepared(streamed=True)
         stream, records = operators.lower(run, ()), partial(_records, self._plan.output)
-        return [partial(run.result_stage, _one_partition(stream, each), records) for each in range(stream.partitions)]
+        every = range(stream.partitions)
+        return (run.result_stage(_only(stream, every[at : at + together]), records) for at in every[::together])
 
     def optimized_text(self) -> str:
         return plan_text(self._optimized)
@@ -96,13 +97,13 @@ class Query:
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
 
 
-def _one_partition(stream: Stream, partition: int) -> Stream:
-    rdd = BatchRDD(stream.rdd.context, [NarrowDependency(stream.rdd)], 1, partial(_part, stream.rdd, partition))
-    return Stream(rdd, stream.work)
+def _only(stream: Stream, wanted: range) -> Stream:
+    batches = partial(_partition_of, stream.rdd, wanted)
+    return Stream(BatchRDD(stream.rdd.context, [NarrowDependency(stream.rdd)], len(wanted), batches), stream.work)
 
 
-def _part(rdd: RDD[Batch], wanted: int, partition: int, task: TaskContext) -> Iterator[Batch]:
-    return rdd.iterator(wanted, task)
+def _partition_of(rdd: RDD[Batch], wanted: range, partition: int, task: TaskContext) -> Iterator[Batch]:
+    return rdd.iterator(wanted[partition], task)
 
 
 def _schema(columns: Columns) -> Any:

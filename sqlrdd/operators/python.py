@@ -1,4 +1,4 @@
-"""Runs the user's code on whole partitions."""
+"""Runs the user's code on whole partitions, and the queries that call Python or stream their rows to it."""
 
 from __future__ import annotations
 
@@ -15,10 +15,14 @@ from sqlrdd.operators.stream import Stream
 from sqlrdd.plan import nodes
 from sqlrdd.plan.text import listed
 from sqlrdd.rdd.barrier import BarrierTaskContext
+from sqlrdd.rdd.context import SparkContext
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics
 from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.settings.setting import Conf
 
 T = TypeVar("T")
+
+_STREAMED_ROWS, _MOST_STREAMED_TASKS = 1 << 20, 10_000
 
 
 def calls_python(plan: nodes.Plan) -> bool:
@@ -28,17 +32,28 @@ def calls_python(plan: nodes.Plan) -> bool:
     )
 
 
-class RunInExecutors(Run):
-    """However small a stage is, user code may be slow or crash, so it has no place in the driver."""
+class PythonRun(Run):
+    """User code may be slow or crash, so with `user_code` no stage runs in the driver, however small.
 
-    def _too_large_for_the_driver(self, stream: Stream) -> Stream:
-        return replace(stream, work=max(stream.work, self.small_rows))
+    If `streamed`, the driver takes the result a partition at a time, so partitions are kept small.
+    """
+
+    def __init__(self, context: SparkContext, conf: Conf, user_code: bool, streamed: bool) -> None:
+        super().__init__(context, conf)
+        self._user_code, self._streamed = user_code, streamed
+
+    def tasks_for(self, rows: float) -> int:
+        least = min(int(rows / _STREAMED_ROWS), _MOST_STREAMED_TASKS) if self._streamed else 1
+        return max(super().tasks_for(rows), least)
+
+    def _placed(self, stream: Stream) -> Stream:
+        return replace(stream, work=max(stream.work, self.small_rows)) if self._user_code else stream
 
     def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:
-        return super().map_stage(self._too_large_for_the_driver(stream), reducers, write)
+        return super().map_stage(self._placed(stream), reducers, write)
 
     def result_stage(self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]]) -> list[T]:
-        return super().result_stage(self._too_large_for_the_driver(stream), consume)
+        return super().result_stage(self._placed(stream), consume)
 
 
 @dataclass

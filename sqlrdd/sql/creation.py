@@ -97,9 +97,16 @@ def _as_table(data: Any, zone: str) -> tuple[Arrow, Any] | None:
 def _of_table(
     context: SparkContext, library: Arrow, table: Any, declared: DataType | None, names: Sequence[str]
 ) -> Plan:
-    """Columns go by position. As in PySpark, a time with no zone is in the session's."""
+    """Columns go by position, unless Arrow's have the schema's names. A time with no zone is in the session's."""
     labels, columns = list(map(str, library.labels(table))), library.columns(table)
-    struct = _as_struct(declared) if declared else Struct(tuple(map(_field_of, labels, columns)))
+    if declared:
+        struct = _as_struct(declared)
+    else:
+        nullable = [True] * len(labels) if isinstance(library, Pandas) else [field.nullable for field in table.schema]
+        struct = Struct(tuple(map(Field, labels, map(_column_type, labels, columns), nullable)))
+    wanted = [field.name for field in struct.fields]
+    if not isinstance(library, Pandas) and labels != wanted and sorted(labels) == sorted(set(wanted)):
+        columns = [columns[labels.index(name)] for name in wanted]
     if len(struct.fields) != len(columns):
         raise errors.wrong_row_length("`schema`", len(struct.fields), len(columns))
     output, parts = _output(struct.fields, names), list[Part]()
@@ -109,12 +116,12 @@ def _of_table(
     return _local(context, parts, output)
 
 
-def _field_of(name: str, column: Any) -> Field:
+def _column_type(name: str, column: Any) -> DataType:
     try:
         array = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        return Field(name, type_of(column.dropna().tolist(), name))
-    return Field(name, with_times(sql_type(array.type), types.TIMESTAMP))
+        return type_of(column.dropna().tolist(), name)
+    return with_times(sql_type(array.type), types.TIMESTAMP)
 
 
 def _is_small(rows: int, output: Columns) -> bool:

@@ -13,7 +13,7 @@ from sqlrdd.rdd.actions import one_ahead
 from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.sql.conversion import rows_of_batches, without_collection
 from sqlrdd.sql.row import Row
-from sqlrdd.sql.tables import Arrow, Pandas, import_pandas
+from sqlrdd.sql.tables import Arrow, Pandas, Use, import_pandas
 from sqlrdd.warehouse.snapshots import consistent_reads
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Exporting:
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """Each partition is computed when it is reached or, with `prefetchPartitions`, one ahead."""
         frame = cast("DataFrame", self)
-        batches = _batches_in_turn(frame, prefetchPartitions)
+        batches = _batches_in_turn(frame, 1, prefetchPartitions)
         pieces = (b.slice(at, _ROWS_AT_A_TIME) for b in batches for at in range(0, b.num_rows, _ROWS_AT_A_TIME))
         return rows_of_batches(frame._fields, pieces)
 
@@ -45,9 +45,10 @@ class Exporting:
             return pa.Table.from_batches(batches, _ARROW.schema(frame._fields))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Arrow's stream protocol, by which Polars, DuckDB and others read a partition at a time."""
+        """Arrow's stream protocol, by which Polars, DuckDB and others read a few partitions at a time."""
         frame = cast("DataFrame", self)
-        batches = (_public(frame, batch) for batch in _batches_in_turn(frame, prefetch=False))
+        together = frame.sparkSession.sparkContext.executors
+        batches = (_public(frame, batch) for batch in _batches_in_turn(frame, together, prefetch=False))
         reader = pa.RecordBatchReader.from_batches(_ARROW.schema(frame._fields), batches)
         return reader.__arrow_c_stream__(requested_schema)
 
@@ -62,7 +63,7 @@ class Exporting:
                 for at in range(len(fields))
             ]
             vectors = list(map(from_arrow, columns, [field.type for field in fields]))
-            return Pandas(TIME_ZONE.read(frame._engine.conf)).table(fields, vectors, sum(map(len, batches)))
+            return Pandas(TIME_ZONE.read(frame._engine.conf), Use.RESULT).table(fields, vectors, sum(map(len, batches)))
 
 
 def _all_batches(frame: DataFrame) -> list[Any]:
@@ -70,11 +71,11 @@ def _all_batches(frame: DataFrame) -> list[Any]:
         return [batch for partition in frame._engine.query(frame._plan).run(list) for batch in partition]
 
 
-def _batches_in_turn(frame: DataFrame, prefetch: bool) -> Iterator[Any]:
+def _batches_in_turn(frame: DataFrame, together: int, prefetch: bool) -> Iterator[Any]:
     """The tables are read as they are now, and the stages before the last run at once."""
     with own_errors(), consistent_reads():
-        partitions = frame._engine.query(frame._plan).partitions()
-    parts = (own_errors()(compute)() for compute in partitions)
+        turns = frame._engine.query(frame._plan).in_turn(together)
+    parts = iter(own_errors()(lambda: next(turns, None)), None)
     return (batch for part in (one_ahead(parts) if prefetch else parts) for batch in part)
 
 

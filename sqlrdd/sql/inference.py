@@ -19,18 +19,20 @@ from sqlrdd.errors import core as errors
 from sqlrdd.sql.row import Row
 
 LISTS: Any = list, array.array, np.ndarray
+MISSING = ("NAType", "NaTType")
+"""The classes of pandas' own NULLs."""
 
 _FAMILIES: list[tuple[Any, DataType | type]] = [  # A subclass comes before its base.
     (bool | np.bool_, types.BOOLEAN),
+    (timedelta | np.timedelta64, types.DayTimeInterval("day", "second")),
     (int | np.integer, types.LONG),
     (float | np.floating, types.DOUBLE),
     (str, types.STRING),
     (bytes | bytearray, types.BINARY),
     (Decimal, types.Decimal(38, 18)),
-    (datetime, types.TIMESTAMP),
+    (datetime | np.datetime64, types.TIMESTAMP),
     (date, types.DATE),
     (time, types.TIME),
-    (timedelta, types.DayTimeInterval("day", "second")),
     (LISTS, list),
     (dict, dict),
     (object, tuple),
@@ -52,6 +54,8 @@ def first_of(kind: type, values: Iterable[Any]) -> Any:
 
 def type_of(values: Sequence[Any], path: str) -> DataType:
     kinds = set(map(type, values))
+    if any(kind.__name__ in MISSING for kind in kinds):
+        return type_of([value for value in values if type(value).__name__ not in MISSING], path)
     families = {next(f for base, f in _FAMILIES if issubclass(kind, base)) for kind in kinds - {NoneType}}
     if not families:
         raise errors.cannot_determine_type(path)
@@ -84,7 +88,7 @@ def _shapes(rows: Sequence[Any], kinds: set[type]) -> list[tuple[str, ...]]:
     """The different lists of names that the rows have."""
     samples: Iterable[Any] = rows
     if kinds <= {tuple, list} or (len(kinds) == 1 and hasattr(next(iter(kinds)), "_fields")):
-        samples = dict(zip(map(len, rows), rows, strict=True)).values()
+        samples = rows[:1] if len(set(map(len, rows))) == 1 else dict(zip(map(len, rows), rows, strict=True)).values()
     elif kinds == {dict}:
         samples = dict(zip(map(tuple, rows), rows, strict=True)).values()
     elif kinds == {Row} and all(map(vars, rows)):

@@ -23,12 +23,13 @@ from sqlrdd.errors import core as errors
 from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Array
 from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.plan.expressions import Literal
-from sqlrdd.sql.inference import LISTS, first_of, members, type_of
+from sqlrdd.sql.inference import LISTS, MISSING, first_of, members, type_of
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 EXACT = Context(prec=4 * types.MAX_PRECISION, rounding=ROUND_HALF_UP)
 
 _NUMBERS: Any = int, float, Decimal, np.integer, np.floating
+_NUMPY_TIMES = {np.datetime64: "datetime64[us]", np.timedelta64: "timedelta64[us]"}
 
 
 def literal(value: Any, name: str) -> Literal:
@@ -67,7 +68,13 @@ class Converter:
     def vector(self, values: Sequence[Any], sql_type: DataType, path: str) -> Vector:
         """`path` names the values in errors."""
         kinds = set(map(type, values))
-        if self.pandas_zone and any(issubclass(k, float) or k.__name__ in ("NAType", "NaTType") for k in kinds):
+        if kinds & _NUMPY_TIMES.keys():
+            values = [v.astype(_NUMPY_TIMES[type(v)]).item() if type(v) in _NUMPY_TIMES else v for v in values]
+            kinds = set(map(type, values))
+        if any(kind.__name__ in MISSING for kind in kinds):
+            values = [None if type(value).__name__ in MISSING else value for value in values]
+            kinds = set(map(type, values))
+        if self.pandas_zone and any(issubclass(kind, float | np.floating) for kind in kinds):
             values = _without_missing(values)
             kinds = set(map(type, values))
         if kinds <= {NoneType}:

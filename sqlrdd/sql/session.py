@@ -152,7 +152,9 @@ class SparkSession:
         with formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
             statement = engine.parse(text, () if args is None else arguments_of(engine, args))
             if isinstance(statement, Query):
-                return DataFrame._of(self, statement)
+                frame = DataFrame._of(self, statement)
+                frame._is_finished = True
+                return frame
             return DataFrame(self, engine.execute(statement))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -20,7 +21,7 @@ from sqlrdd.columns import nested
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, sql_type, to_arrow
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, sliced
 from sqlrdd.datatypes import TIMESTAMP, TIMESTAMP_NTZ, DataType, Field, Struct
-from sqlrdd.errors import PySparkException, core, python
+from sqlrdd.errors import PySparkException, api, core, python
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.vector import Vector
@@ -28,7 +29,9 @@ from sqlrdd.plan.expressions import Attribute
 from sqlrdd.settings.sql import zone_named
 from sqlrdd.sql.objects import Converter, check_nulls
 
-_EXACT_AS_FLOAT = 2**53
+_NUMPY_TYPES: dict[Any, DataType] = {
+    np.dtype(name): type for name, type in {"i8": types.LONG, "i4": types.INT, "f8": types.DOUBLE}.items()
+}
 
 
 def even_cuts(length: int, most: int) -> list[int]:
@@ -204,9 +207,9 @@ class Arrow:
         return nested.array_of(nested.offsets_of(lengths if valid is None else lengths * valid), elements, valid, type)
 
 
-def _is_long(integers: Vector) -> bool:
+def _beyond(integers: Vector, limit: int) -> bool:
     values = flat(integers).values[nested.present(integers)].astype(np.int64)
-    return bool(((values > _EXACT_AS_FLOAT) | (values < -_EXACT_AS_FLOAT)).any())
+    return bool(((values > limit) | (values < -limit)).any())
 
 
 def _in_microseconds(array: Any) -> Any:
@@ -214,26 +217,42 @@ def _in_microseconds(array: Any) -> Any:
     return array if array.type == wanted else array.cast(wanted, safe=array.type.unit != "ns")
 
 
+class Use(Enum):
+    """PySpark's dtypes depend on their use. Integers beside a NULL become floats, here only if that is exact."""
+
+    UDF = auto()  # Timestamps are in nanoseconds.
+    MAP = auto()  # Integers beside a NULL get pandas' nullable dtypes.
+    RESULT = auto()  # Even in arrays, integers beside a NULL become floats.
+
+
 @dataclass(frozen=True)
 class Pandas(Arrow):
     """Timestamps are times of `zone`, without it. As a column, a struct is a DataFrame; in a table, dictionaries."""
 
-    nullable_integers: bool = False
-    """Whether integers among NULLs get pandas' own dtypes. Otherwise they become floats, if that loses no digit."""
+    use: Use = Use.UDF
 
     column_name = "a pandas.Series"
     table_name = "a pandas.DataFrame"
 
     def series(self, vector: Vector, type: DataType, name: str | None = None) -> Any:
+        if types.holds(type, lambda part: isinstance(part, types.YearMonthInterval) or part == types.CALENDAR_INTERVAL):
+            raise api.no_python_value(type.sql)
         local = with_times(type, TIMESTAMP_NTZ)
-        array = to_arrow(_cast(vector, type, local, self.zone), local)
-        if isinstance(type, types.Integral) and array.null_count and (self.nullable_integers or _is_long(vector)):
+        array = to_arrow(vector := _cast(vector, type, local, self.zone), local)
+        if isinstance(type, types.Integral) and array.null_count and (self.use is Use.MAP or _beyond(vector, 2**53)):
             dtype = import_pandas("A pandas Series").api.types.pandas_dtype(f"Int{type.bits}")
             series = array.to_pandas(types_mapper=lambda _: dtype)
         else:
-            series = array.to_pandas(maps_as_pydicts="lossy")
+            series = array.to_pandas(
+                maps_as_pydicts="lossy",
+                integer_object_nulls=isinstance(type, types.Nested) and self.use is not Use.RESULT,
+                coerce_temporal_nanoseconds=self._in_nanoseconds(vector, local),
+            )
         series.name = name
         return series.copy() if series.dtype.kind != "O" else series  # Arrow's memory is read-only.
+
+    def _in_nanoseconds(self, vector: Vector, type: DataType) -> bool:
+        return self.use is Use.UDF and type == TIMESTAMP_NTZ and not _beyond(vector, 2**63 // 1000)
 
     def column(self, vector: Vector, type: DataType, name: str) -> Any:
         if isinstance(type, Struct):
@@ -258,9 +277,11 @@ class Pandas(Arrow):
             yield part
 
     def _cuts_alike(self, vector: Vector, type: DataType) -> bool:
-        """A NULL changes the dtype of integers and booleans."""
+        """A NULL changes the dtype of integers and booleans, and a far date that of timestamps."""
         if isinstance(type, types.Nested):
             return False
+        if type in (TIMESTAMP, TIMESTAMP_NTZ):
+            return not _beyond(vector, 2**63 // 1001)
         return vector.valid is None or not (isinstance(type, types.Integral) or type == types.BOOLEAN)
 
     def items(self, vector: Vector, type: DataType) -> Sequence[Any]:
@@ -287,7 +308,12 @@ class Pandas(Arrow):
             if not isinstance(type, Struct):
                 raise core.cannot_accept(path, self.labels(column), f"{type.sql}: it is a DataFrame's columns")
             return nested.struct_of(self.vectors(column, type, f"{path}."), len(column), None, type)
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+            column = np.asarray(column).copy()  # Its owner may go on to change it.
+            if column.ndim == 1 and _NUMPY_TYPES.get(column.dtype) == type:
+                missing = np.isnan(column) if type == types.DOUBLE else None
+                return Vector(column, ~missing if missing is not None and missing.any() else None)
         if column.dtype != object:
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
-                return super().vector(pa.array(column, from_pandas=True), type, path)
+                return super().vector(pa.array(column.copy(), from_pandas=True), type, path)
         return self.of_values(column.tolist(), type, path)

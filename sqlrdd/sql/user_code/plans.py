@@ -19,7 +19,7 @@ from sqlrdd.settings.python import RECORDS_PER_BATCH
 from sqlrdd.sql import hints
 from sqlrdd.sql.frame import copy_of
 from sqlrdd.sql.schemas import declared_struct, struct_of
-from sqlrdd.sql.tables import Arrow, Pandas, import_pandas
+from sqlrdd.sql.tables import Arrow, Pandas, Use, import_pandas
 from sqlrdd.sql.user_code.partitions import OfEachGroup, OfPartition, in_groups, markers
 from sqlrdd.sql.user_code.shipping import Shipped, name_of
 
@@ -47,7 +47,7 @@ def of_partitions(frame: DataFrame, library: type[Arrow], function: Function, sc
 
     def mapped(source: Relation, context: Context) -> Relation:
         columns, zone = source.scope.columns, context.rules.time_zone
-        tables = Pandas(zone, nullable_integers=True) if library is Pandas else Arrow(zone)
+        tables = Pandas(zone, Use.MAP) if library is Pandas else Arrow(zone)
         runner = OfPartition(code, tables, RECORDS_PER_BATCH.read(context.conf), result, struct_of(columns).fields)
         return Relation.of(MapBatches(source.plan, code.name, columns, runner, _new_columns(result), barrier=barrier))
 
