@@ -42,7 +42,7 @@ class ExpressionBinder:
         self.aliases: dict[str, list[Expr]] = {}
         self.lambda_variables: dict[str, Expr] = {}
         self.allows_aggregates = clause in ("SELECT", "HAVING", "QUALIFY", "PIVOT")
-        self.allows_windows = clause in ("SELECT", "QUALIFY", "EXTEND", "SET")
+        self.allows_windows = clause in ("SELECT", "QUALIFY", "EXTEND", "SET", "withColumn or a sort")
         self.inside_aggregate = False
         self.aggregates = self.alias_uses = 0
         self.outer_columns: list[Span | None] = []

@@ -22,9 +22,11 @@ def column_name(node: Expression, binder: ExpressionBinder) -> str:
     inner = node
     while uncast := _cast_value(inner):
         inner = uncast
-    if isinstance(inner, syntax.Column) and not binder.spellings.get(id(inner), "").endswith("()"):
+    noted = binder.spellings.get(id(inner), "")
+    is_cast_field = inner is not node and "." in noted and "(" not in noted
+    if isinstance(inner, syntax.Column) and not noted.endswith("()") and not is_cast_field:
         return inner.name[-1]
-    return node.name if isinstance(node, syntax.Named) else _Speller(binder).spell(node)
+    return inner.name if isinstance(inner, syntax.Named) else _Speller(binder).spell(node)
 
 
 def _cast_value(node: Expression) -> Expression | None:

@@ -93,6 +93,15 @@ class Scope:
                 by_name.setdefault(entry.attribute.name.lower(), []).append(entry)
         return by_name
 
+    def has(self, name: str) -> bool:
+        return name.lower() in self._by_name
+
+    def extended(self, entries: Sequence[Entry]) -> Scope:
+        """With columns of new names. Its index is copied, not made again, as a DataFrame may do this many times."""
+        longer, added = Scope((*self.entries, *entries)), Scope(entries)
+        longer._by_name, longer.ids = self._by_name | added._by_name, self.ids | added.ids
+        return longer
+
     def find(self, name: QualifiedName, span: Span | None) -> tuple[Entry, QualifiedName] | None:
         """The column that a name starts with, and the fields that follow. A table's name goes before a column's."""
         for length in range(min(len(name), 4), 0, -1):

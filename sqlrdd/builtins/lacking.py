@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_FAMILIES = {
+FAMILIES = {
     "the VARIANT type": r".*variant.*|(try_)?parse_json",
     "XML": r"xpath.*|.*_xml",
     "collations": r"collat(e|ions?)",
@@ -20,4 +20,4 @@ _FAMILIES = {
 
 def lacking_for(name: str) -> str | None:
     """What sqlrdd would need to have, if that is one of Spark's functions."""
-    return next((family for family, names in _FAMILIES.items() if re.fullmatch(names, name)), None)
+    return next((family for family, names in FAMILIES.items() if re.fullmatch(names, name)), None)

@@ -24,12 +24,17 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
 def unresolved_column(name: Sequence[str], candidates: Sequence[str], span: Span | None) -> AnalysisException:
     listed = ", ".join(f"`{candidate}`" for candidate in candidates[:8]) + ", ..." * (len(candidates) > 8)
     advice = did_you_mean(".".join(name), candidates) or (listed and f" The columns here are {listed}.")
+    if name[1:] and ".".join(name) in candidates:
+        advice = " A name with a dot in it needs backquotes."
     condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION" if candidates else "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION"
     return AnalysisException(condition, f"There is no column {_quoted(name)}.{advice}", span)
 
 
 def ambiguous_column(name: Sequence[str], choices: Iterable[Sequence[str]], span: Span | None) -> AnalysisException:
-    message = f"{_quoted(name)} could be {' or '.join(map(_quoted, choices))}."
+    spelled = list(map(_quoted, choices))
+    message = f"{_quoted(name)} could be {' or '.join(spelled)}."
+    if len(set(spelled)) == 1:
+        message += " Rename one, or give each side of the join an alias."
     return AnalysisException("AMBIGUOUS_REFERENCE", message, span)
 
 

@@ -114,8 +114,8 @@ def missing_from_union(name: str, names: Iterable[str]) -> AnalysisException:
     )
 
 
-def wrong_name_count(given: int, columns: int) -> IllegalArgumentException:
-    return IllegalArgumentException("ASSIGNMENT_ARITY_MISMATCH", f"There are {given} names for {columns} columns.")
+def wrong_name_count(given: int, columns: int) -> AnalysisException:
+    return AnalysisException("ASSIGNMENT_ARITY_MISMATCH", f"There are {given} names for {columns} columns.")
 
 
 def too_many_values(what: str, most: int, setting: str) -> AnalysisException:

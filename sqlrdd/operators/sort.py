@@ -73,7 +73,7 @@ def _bounds(run: Run, stream: Stream, order: _Order, reducers: int) -> Batch:
     """The keys that cut a sample into equal parts."""
     stride = max(int(stream.work) // (_SAMPLES_PER_REDUCER * reducers), 1)
     sample = Batch.concat(run.result_stage(stream, partial(_sample, order, stride)))
-    return sample.take(order.of(sample)[np.arange(1, reducers) * sample.length // reducers]).compacted()
+    return sample.take(order.of(sample)[(np.arange(1, reducers) * sample.length - 1) // reducers]).compacted()
 
 
 def _sample(order: _Order, stride: int, batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -28,7 +28,7 @@ from sqlrdd.sql.frame import Frame
 from sqlrdd.sql.selecting import extended
 from sqlrdd.sql.syntax import Given, is_unresolved, spread
 from sqlrdd.syntax import expressions as syntax
-from sqlrdd.syntax.base import Expression
+from sqlrdd.syntax.base import Expression, Query
 from sqlrdd.syntax.queries import Arrange, Limit, Sample, Select
 
 Step = Callable[[Relation, Context], Relation]
@@ -45,7 +45,12 @@ def seed_or_any(seed: object) -> int:
 class Arranging(Frame):
     def filter(self, condition: Column | str) -> Self:
         node = parse_expression(condition) if isinstance(condition, str) else named_or_column(condition, "condition")
-        return self._reaching_back(partial(bind_where, node))
+        try:
+            return self._reaching_back(partial(bind_where, node))
+        except AnalysisException as error:
+            if not self._summary:
+                raise
+            return self._or_raise(error, self._summary.replace(having=node))
 
     where = filter
 
@@ -69,10 +74,16 @@ class Arranging(Frame):
         order = self._order(cols, ascending)
         try:
             return self._reaching_back(partial(_sorted, order, False))
-        except AnalysisException:
+        except AnalysisException as error:
             if not self._summary:
                 raise
-        return self._then(Arrange(self._summary, order))
+            return self._or_raise(error, Arrange(self._summary, order))
+
+    def _or_raise(self, error: AnalysisException, query: Query) -> Self:
+        try:
+            return self._then(query)
+        except AnalysisException:
+            raise error from None
 
     orderBy = sort
 

@@ -14,7 +14,7 @@ from sqlrdd.errors import api as errors
 from sqlrdd.errors import frames
 from sqlrdd.sql.arguments import checked_text, flattened
 from sqlrdd.sql.objects import literal
-from sqlrdd.sql.syntax import ChangedField, Described, Outer, column_text, name_parts, reference, spread
+from sqlrdd.sql.syntax import AllOf, ChangedField, Described, Outer, column_text, name_parts, reference, spread
 from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
@@ -72,6 +72,8 @@ def ordering(node: Expression) -> syntax.Ordering:
 def call(name: str, *args: Any, **clauses: Any) -> Column:
     """An argument is a Column, a syntax node or a value."""
     nodes = [arg if isinstance(arg, Expression) else value_or_column(arg) for arg in args]
+    if name == "count" and not clauses and len(nodes) == 1 and isinstance(nodes[0], AllOf):
+        nodes = [syntax.Star()]
     return Column(syntax.Function(name, spread(nodes), **clauses))
 
 

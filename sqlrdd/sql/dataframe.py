@@ -225,6 +225,6 @@ class DataFrame(Exporting, Mapped, Reshaping, Combining, Caching, Display):
         raise errors.wrong_type("item", item, "a name, a position, a Column or a list")
 
     def __getattr__(self, name: str) -> Column:
-        if "_bound" in vars(self) and name in self.columns:
+        if "_bound" in vars(self) and self._bound.scope.has(name) and name in self.columns:
             return Column(self._pinned(self._entry(name)))
         raise lacking.in_class("DataFrame", name)

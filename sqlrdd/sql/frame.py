@@ -72,7 +72,7 @@ class Frame:
     _lost: tuple[Entry, ...] = ()
     """Columns that earlier steps dropped, the latest first. As in Spark, a filter or a sort can still read them."""
     _summary: Select | None = None
-    """If it is straight from `agg`, that query: a sort can repeat its aggregates."""
+    """If it is straight from `agg`, that query: a filter or a sort can repeat its aggregates."""
     _waiting: tuple[Recipe, Exception] | None = None
     """If it reads an outer query, how to bind it inside one, and what to raise outside."""
     _is_finished = True
@@ -167,8 +167,8 @@ class Frame:
     def dtypes(self) -> list[tuple[str, str]]:
         return [(column.name, str(column.type)) for column in self._relation.scope.columns]
 
-    def _pinned(self, entry: Entry, fields: Iterable[str] = ()) -> syntax.Column:
-        return syntax.Column((entry.attribute.name, *fields), origin=(self._lineage.number, entry.key))
+    def _pinned(self, entry: Entry) -> syntax.Column:
+        return syntax.Column((entry.attribute.name,), origin=(self._lineage.number, entry.key))
 
     def _entry(self, name: str) -> Entry:
         """The column with exactly that name, or else the one that it spells."""
@@ -184,7 +184,7 @@ class Frame:
         scope, parts = self._relation.scope, name_parts(name)
         if not (found := scope.find(parts, None)):
             raise scope.unresolved(parts, None)
-        return Column(self._pinned(*found))
+        return Column(self._pinned(found[0]).replace(name=parts[-len(found[1]) - 1 :]))
 
     def _column_at(self, position: int) -> Column:
         if not -len(self._entries) <= position < len(self._entries):

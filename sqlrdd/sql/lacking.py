@@ -10,7 +10,7 @@ NAMES = {
     "sqlrdd.sql": "DataFrameWriterV2 Geography Geometry MergeIntoWriter VariantVal",
     "sqlrdd.sql.types": "Geography GeographyType Geometry GeometryType VariantType VariantVal",
     "sqlrdd.sql.functions": """bitmap_and_agg bitmap_construct_agg bitmap_or_agg bucket counter_diff days hours
-        input_file_block_length input_file_block_start input_file_name months product unwrap_udt years""",
+        input_file_block_length input_file_block_start input_file_name months unwrap_udt years""",
     "Builder": "create remote",
     "SparkSession": """clearProgressHandlers client copyFromLocalToFs dataSource interruptOperation profile readStream
         registerProgressHandler removeProgressHandler streams""",

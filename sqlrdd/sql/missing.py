@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope
-from sqlrdd.datatypes import BOOLEAN, STRING, DataType, Floating, Numeric
+from sqlrdd.datatypes import BOOLEAN, STRING, DataType, Decimal, Floating, Integral, Numeric
 from sqlrdd.errors import api as errors
 from sqlrdd.errors import frames
 from sqlrdd.sql.arguments import checked_names, checked_number
@@ -62,7 +62,11 @@ class DataFrameNaFunctions:
             _kind(each, "value")
             own = _value_of(Column(Given(entry.attribute)), entry.attribute.type)
             changes[entry] = call("coalesce", own, syntax.Cast(value_or_column(each), entry.attribute.type))._expr
-        return self._changed(changes)
+        # In Spark's schema, a column that is filled with one DOUBLE for all can still be NULL if it needs a cast.
+        lossy = (
+            [] if isinstance(value, Mapping) else [e for e in fills if isinstance(e.attribute.type, Integral | Decimal)]
+        )
+        return self._changed(changes, [entry for entry in lossy if entry.attribute.nullable])
 
     def replace(self, to_replace: Any, value: Any = NO_VALUE, subset: Names = None) -> DataFrame:
         """In the columns of their kind. `to_replace` is a value, a list, or a dict from old values to new ones."""
@@ -96,13 +100,14 @@ class DataFrameNaFunctions:
             entries.append(found[0])
         return entries
 
-    def _changed(self, changes: Mapping[Entry, Expression]) -> DataFrame:
+    def _changed(self, changes: Mapping[Entry, Expression], nullable: Sequence[Entry] = ()) -> DataFrame:
         def step(source: Relation, context: Context) -> Relation:
             if not changes:
                 return source
             items = [syntax.Named(node, entry.attribute.name) for entry, node in changes.items()]
             plan, old, new = extended(items, source, context)
             changed = dict(zip(changes, new, strict=True))
+            changed |= {e: Entry(changed[e].attribute.replace(nullable=True)) for e in nullable}
             return Relation(plan, Scope(changed.get(entry, entry) for entry in old))
 
         return self.df._step(step)._after(self.df, dropping=True)

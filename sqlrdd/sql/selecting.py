@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
+from itertools import islice
+from math import isqrt
 from typing import Any, Self
 
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope
 from sqlrdd.binder.selects import bind_select
-from sqlrdd.datatypes import BOOLEAN, Numeric
 from sqlrdd.engine.names import require_distinct
-from sqlrdd.errors import AnalysisException, frames
 from sqlrdd.errors import api as errors
+from sqlrdd.errors import frames
 from sqlrdd.parser.statements import parse_expression
-from sqlrdd.plan.expressions import Alias, Attribute, Call, Expr, Literal, passed, reads_of
+from sqlrdd.plan.expressions import Alias, passed, reads_of
 from sqlrdd.plan.nodes import Plan, Project
+from sqlrdd.plan.subqueries import Subquery
 from sqlrdd.sql.arguments import checked_text, flattened
 from sqlrdd.sql.column import Column, named_or_column, only_column
 from sqlrdd.sql.frame import Frame
@@ -26,7 +27,8 @@ from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 from sqlrdd.syntax.queries import Aliased, Select
 
-_LARGEST_INLINED = 100
+_WIDE = 100
+_ONE_ROW_AT_A_TIME = "withColumn or a sort"
 
 
 class Selecting(Frame):
@@ -73,9 +75,13 @@ class Selecting(Frame):
 
     def toDF(self, *cols: str) -> Self:
         names = [checked_text("cols", name) for name in cols]
-        if len(names) != len(self._entries):
-            raise frames.wrong_name_count(len(names), len(self._entries))
-        return self._rescoped(lambda scope: list(map(_renamed, scope.visible, names)))
+
+        def renamed(scope: Scope) -> list[Entry]:
+            if len(names) != len(scope.visible):
+                raise frames.wrong_name_count(len(names), len(scope.visible))
+            return list(map(_renamed, scope.visible, names))
+
+        return self._rescoped(renamed)
 
     def withMetadata(self, columnName: str, metadata: dict[str, Any]) -> Self:
         if not isinstance(metadata, dict):
@@ -152,42 +158,51 @@ def _with_columns(items: Sequence[syntax.Named], source: Relation, context: Cont
     for entry, item in zip(new, items, strict=True):
         metadata = item.child.metadata if isinstance(item.child, Described) else ""
         replacing[item.name.lower()] = entry._replace(metadata=metadata)
-    with suppress(AnalysisException):  # A name that is ambiguous is there.
-        if not any(source.scope.find((name,), None) for name in replacing):
-            return Relation(plan, Scope((*old, *replacing.values())))
+    if old is source.scope.entries and not any(map(source.scope.has, replacing)):
+        return Relation(plan, source.scope.extended(list(replacing.values())))
     entries = [entry if entry.hidden else replacing.get(entry.attribute.name.lower(), entry) for entry in old]
-    return Relation(plan, Scope([*entries, *[entry for entry in replacing.values() if entry not in entries]]))
+    taken = {entry.attribute.name.lower() for entry in old if not entry.hidden}
+    return Relation(plan, Scope([*entries, *[entry for name, entry in replacing.items() if name not in taken]]))
 
 
 def extended(
     items: Sequence[syntax.Named], source: Relation, context: Context
 ) -> tuple[Plan, Sequence[Entry], Sequence[Entry]]:
     """A plan with the columns of `source` and of `items`, and the entries for each. Only `items` are bound."""
-    project, added = bind_select(Select(tuple(items)), source, context, clause="EXTEND")
+    project, added = bind_select(Select(tuple(items)), source, context, clause=_ONE_ROW_AT_A_TIME)
     assert isinstance(project, Project)
     below = project.child
     if below is not source.plan and not source.scope.ids <= below.ids:  # A time window gave the columns new ids.
-        plan, scope = bind_select(Select((syntax.Star(), *items)), source, context, clause="EXTEND")
+        plan, scope = bind_select(Select((syntax.Star(), *items)), source, context, clause=_ONE_ROW_AT_A_TIME)
         return plan, scope.entries[: -len(items)], scope.entries[-len(items) :]
     if isinstance(below, Project) and (columns := _inlined(project.columns, below)) is not None:
-        return Project(below.child, below.columns + columns), source.scope.entries, added.entries
+        return _widened(below, columns), source.scope.entries, added.entries
     live = passed([column for column in below.output if column.id in source.scope.ids])
     return Project(below, live + project.columns), source.scope.entries, added.entries
 
 
-def _inlined(columns: tuple[Alias, ...], below: Project) -> tuple[Alias, ...] | None:
-    """`columns` over the input of `below`, if that repeats only a little arithmetic. It keeps long chains shallow."""
-    reads = reads_of(columns)
-    read = {column.attribute.id: column.child for column in below.columns if column.attribute.id in reads}
-    if not all(isinstance(expr, Attribute) or _is_cheap(expr) for expr in read.values()):
-        return None
-    return tuple([column.replace(child=column.child.substitute(read)) for column in columns])
-
-
-def _is_cheap(expr: Expr) -> bool:
-    return expr.deterministic and all(
-        at < _LARGEST_INLINED
-        and isinstance(part, Attribute | Literal | Call)
-        and (isinstance(part.type, Numeric) or part.type == BOOLEAN)
-        for at, part in enumerate(expr.walk())
+def _widened(project: Project, columns: tuple[Alias, ...]) -> Project:
+    """What it derives from its columns is copied, and not derived again."""
+    wider, added = Project(project.child, project.columns + columns), Project(project.child, columns)
+    vars(wider).update(
+        output=project.output + added.output,
+        ids=project.ids | added.ids,
+        definitions=project.definitions | added.definitions,
     )
+    return wider
+
+
+def _inlined(columns: tuple[Alias, ...], below: Project) -> tuple[Alias, ...] | None:
+    """`columns` over the input of `below`, if that is less to plan than passing all of its columns on once more."""
+    read = {id: below.definitions[id] for id in reads_of(columns) if id in below.definitions}
+    largest = isqrt(len(below.columns)) if len(below.columns) > _WIDE else 1
+    for expr in read.values():
+        parts = list(islice(expr.walk(), largest + 1))
+        if (
+            len(parts) > largest
+            or not expr.deterministic
+            or expr.calls_python
+            or any(isinstance(p, Subquery) for p in parts)
+        ):
+            return None
+    return tuple([column.replace(child=column.child.substitute(read)) for column in columns])

@@ -145,6 +145,8 @@ def column_text(node: Expression) -> str:
             )
         case syntax.Named(child, name):
             return f"{column_text(child)} AS {name}"
+        case syntax.PythonCall(_, args):
+            return f"{node.python.name}({listed(args)})"
         case syntax.Function(name, args):
             return f"{name}({'DISTINCT ' * node.distinct}{listed(args)})"
         case syntax.And(terms) | syntax.Or(terms):
