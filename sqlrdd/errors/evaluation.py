@@ -105,10 +105,6 @@ def invalid_constant(
     return AnalysisException(condition, f"{reason}, in the call of `{name}`.")
 
 
-def not_ordered(name: str, type: str) -> AnalysisException:
-    return AnalysisException("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", f"`{name}` cannot order values of {type}.")
-
-
 def part_zero() -> SparkRuntimeException:
     return SparkRuntimeException("INVALID_INDEX_OF_ZERO", "There is no part 0: the first is 1, and the last is -1.")
 
