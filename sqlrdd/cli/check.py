@@ -72,15 +72,29 @@ def _scripts_at(path: str) -> list[str]:
 
 def _check_all(rehearsal: Rehearsal, files: list[str]) -> dict[str, list[_Verdict]]:
     """A file that lacks a table is taken back, and tried again after the others, since one of them may make it."""
-    by_file: dict[str, list[_Verdict]] = {}
-    for may_wait in (True, True, True, False):
-        for file in [file for file in files if file not in by_file]:
+    by_file: dict[str, list[_Verdict]] = {file: [] for file in _sourced_among(rehearsal, files)}
+    may_wait = True
+    while waiting := [file for file in files if file not in by_file]:
+        for file in waiting:
             with suppress(_Postponed), rehearsal.new_session():
                 verdicts = list(_check_file(rehearsal, file))
                 if may_wait and any("NOT_FOUND" in error.condition for each in verdicts for error in each.errors):
                     raise _Postponed
                 by_file[file] = verdicts
+        may_wait = any(file in by_file for file in waiting)
     return by_file
+
+
+def _sourced_among(rehearsal: Rehearsal, files: list[str]) -> list[str]:
+    """These are checked where they are sourced, and not again on their own."""
+    sourced_paths: set[str] = set()
+    for file in files:
+        if os.path.realpath(file) not in sourced_paths:  # Of files that source each other, one must stay.
+            with suppress(PySparkException):
+                for text, _, _ in split_statements(Script.read(file).text):
+                    if is_source(text):
+                        sourced_paths.add(os.path.realpath(sourced(text, rehearsal.session, [file]).name))
+    return [file for file in files if os.path.realpath(file) in sourced_paths]
 
 
 def _check_file(rehearsal: Rehearsal, file: str) -> Iterator[_Verdict]:

@@ -51,3 +51,11 @@ def test_a_sound_script_passes_without_a_warehouse(command, tmp_path):
     )
     assert [path.name for path in tmp_path.iterdir()] == ["job.sql"]
     assert "jobs" in command("check", "jobs").stderr
+
+
+def test_a_sourced_file_is_checked_once_in_its_place(command, tmp_path):
+    (tmp_path / "main.sql").write_text("SET kind = INT; source define.sql; SELECT n FROM t;")
+    (tmp_path / "define.sql").write_text("CREATE TABLE t (n ${kind});\nSELECT nothing FROM t;")
+    lines = command("check", ".").stdout.splitlines()
+    assert lines[0].startswith("define.sql:2: [UNRESOLVED_COLUMN")
+    assert lines[-1] == "4 statements in 2 files: 3 accepted, 1 refused, 0 not fully checked."
