@@ -31,7 +31,6 @@ class Jobs:
     def __init__(self, engine, rows):
         sql = importlib.import_module(f"{engine}.sql")
         self.F, self.Window, self.rows = importlib.import_module(f"{engine}.sql.functions"), sql.Window, rows
-        self.assert_equal = importlib.import_module(f"{engine}.testing").assertDataFrameEqual
         builder = sql.SparkSession.builder.master("local[2]").config("spark.sql.shuffle.partitions", "2")
         self.spark = builder.config(
             map={"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
@@ -105,7 +104,8 @@ class Jobs:
                 case _:
                     actual = sales.fillna(0.0).select(F.when(F.col("price") > 2, "high").otherwise("low").alias("band"))
                     expected = create([("low",), ("low",), ("high",)], "band string")
-            self.assert_equal(actual, expected)
+            # Not `assertDataFrameEqual`: PySpark's fails to import beside pandas 3.1.
+            assert (actual.dtypes, sorted(actual.collect())) == (expected.dtypes, sorted(expected.collect()))
         return UNIT_TESTS
 
 

@@ -89,7 +89,8 @@ def _as_table(data: Any, zone: str) -> tuple[Arrow, Any] | None:
         columns = [data] if data.ndim == 1 else list(data.T)
         names = ["value"] if len(columns) == 1 else [f"_{at + 1}" for at in range(len(columns))]
         return Arrow(zone), pa.table(columns, names)
-    if hasattr(type(data), "__arrow_c_stream__") and not hasattr(data, "sparkSession"):
+    is_column = hasattr(type(data), "dtype") or isinstance(data, pa.ChunkedArray)
+    if hasattr(type(data), "__arrow_c_stream__") and not is_column and not hasattr(data, "sparkSession"):
         return Arrow(zone), data if isinstance(data, pa.Table) else pa.table(data)
     return None
 
@@ -121,7 +122,7 @@ def _column_type(name: str, column: Any) -> DataType:
         array = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         return type_of(column.dropna().tolist(), name)
-    return with_times(sql_type(array.type), types.TIMESTAMP)
+    return types.TIME if pa.types.is_time(array.type) else with_times(sql_type(array.type), types.TIMESTAMP)
 
 
 def _is_small(rows: int, output: Columns) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -39,7 +40,7 @@ def literal(value: Any, name: str) -> Literal:
         return Literal(None, types.NULL)
     if type(value) is int and -(2**31) <= value < 2**31:
         return Literal(value, types.INT)
-    if type(value) in (str, float, bool):
+    if type(value) in (float, bool) or (type(value) is str and value.isascii()):
         return Literal(value, type_of([value], name))
     if isinstance(value, Decimal) and isinstance(exponent := value.as_tuple().exponent, int):
         scale = min(max(-exponent, 0), types.MAX_PRECISION)
@@ -103,7 +104,7 @@ class Converter:
             case types.BOOLEAN if self.lenient:
                 return (*_NUMBERS, np.bool_)
             case types.Array():
-                return (*LISTS, tuple, set, frozenset) if self.lenient else (*LISTS, tuple)
+                return (*LISTS, tuple, range, deque, Set, ValuesView) if self.lenient else (*LISTS, tuple)
             case types.Map():
                 return (Mapping, list) if self.pandas_zone else Mapping
         return _CLASSES.get(sql_type) or _CLASSES.get(type(sql_type), ())
@@ -190,6 +191,8 @@ def _encoded(text: str) -> bytes:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, str):  # `str` of a member of an Enum would give its name.
+        return value
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 

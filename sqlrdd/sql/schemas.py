@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,7 +23,7 @@ def parsed(ddl: str) -> public.DataType:
     try:
         return public_type(whole(ddl, lambda cursor: read_type(cursor, stored=True)))
     except ParseException:
-        if len(ddl.split("<")[0].replace(":", " ").split()) < 2:  # Its first word cannot be a column's name.
+        if re.fullmatch(r"\s*\w*\s*([<(].*)?", ddl, re.DOTALL):  # Its first word cannot be a column's name.
             raise
     schema = public.StructType()
     for column in parse_schema(ddl):

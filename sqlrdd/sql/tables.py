@@ -34,6 +34,10 @@ _NUMPY_TYPES: dict[Any, DataType] = {
 }
 
 
+_AS_OBJECTS = ("interval", "period")
+"""Arrow would store these as their parts."""
+
+
 def even_cuts(length: int, most: int) -> list[int]:
     return [*range(0, length, most), length]
 
@@ -289,7 +293,8 @@ class Pandas(Arrow):
         return list(series.to_numpy() if series.dtype.kind in "biuf" else series)
 
     def is_column(self, value: object) -> bool:
-        return isinstance(value, import_pandas("A pandas UDF").Series | np.ndarray) or self.is_table(value)
+        pandas = import_pandas("A pandas UDF")
+        return isinstance(value, pandas.Series | pandas.DataFrame | np.ndarray) and value.ndim > 0
 
     def is_table(self, value: object) -> bool:
         return is_pandas_frame(value)
@@ -313,7 +318,10 @@ class Pandas(Arrow):
             if column.ndim == 1 and _NUMPY_TYPES.get(column.dtype) == type:
                 missing = np.isnan(column) if type == types.DOUBLE else None
                 return Vector(column, ~missing if missing is not None and missing.any() else None)
-        if column.dtype != object:
+        if (
+            column.dtype != object
+            and getattr(column.dtype, "categories", column).dtype.name.partition("[")[0] not in _AS_OBJECTS
+        ):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
                 return super().vector(pa.array(column.copy(), from_pandas=True), type, path)
         return self.of_values(column.tolist(), type, path)

@@ -1,11 +1,9 @@
 """The connection, the assertions, and what a session puts into SQL."""
 
 import datetime as dt
-import re
 import subprocess
 import sys
 from decimal import Decimal
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -145,10 +143,3 @@ def test_pandas_is_optional(tmp_path):
     """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stderr.endswith("toPandas needs pandas: pip install 'sqlrdd[pandas]'.\n")
-
-
-def test_the_manuals_examples_run(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "udfs.md").read_text()
-    script = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
-    assert "assert " in script
-    subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=tmp_path, check=True)

@@ -71,6 +71,11 @@ def test_a_failure_shows_the_users_own_lines_and_arguments(spark):
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
 
 
+def test_a_missing_field_shows_the_users_line_too(spark):
+    with pytest.raises(PythonException, match=r"(?s)row\.nope.*no attribute `nope`"):
+        spark.range(1).select(F.udf(lambda row: row.nope)(F.struct("id"))).collect()
+
+
 def test_stop_iteration_loses_no_row(spark):
     with pytest.raises(PythonException, match="StopIteration"):
         spark.range(3).select(F.udf(lambda n: next(iter(range(2 - n))), "int")("id")).collect()

@@ -1,10 +1,12 @@
 """Random values of every type go in and come back unchanged, by each way that there is."""
 
 import datetime as dt
+import enum
 import random
 import time
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -128,6 +130,14 @@ def test_a_table_is_fitted_to_its_schema_but_no_value_changes(spark):
         spark.createDataFrame(pd.DataFrame({"x": [1.0, 2.7]}), "n int")
     with pytest.raises(PySparkValueError, match="`n` has 300"):
         spark.createDataFrame(pa.table({"n": [300]}), "n tinyint")
+
+
+def test_objects_of_related_classes(spark):
+    kind = enum.Enum("Kind", {"A": "a"}, type=str)
+    rows = [(kind.A, pd.NaT, np.datetime64("2020-01-01T05")), ("b", pd.Timestamp("2020-01-01"), pd.NA)]
+    moments = dt.datetime(2020, 1, 1, 5), dt.datetime(2020, 1, 1)
+    assert spark.createDataFrame(rows).collect() == [("a", None, moments[0]), ("b", moments[1], None)]
+    assert spark.createDataFrame(pd.Series([1, 2]), "int").collect() == [(1,), (2,)]
 
 
 def test_data_is_copied(spark):

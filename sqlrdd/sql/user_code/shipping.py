@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlrdd.errors import PySparkTypeError, PySparkValueError
+from sqlrdd.errors import PySparkAttributeError, PySparkTypeError, PySparkValueError
 from sqlrdd.errors import python as errors
 from sqlrdd.rdd.context import SparkContext
 from sqlrdd.rdd.serialization import Parcel
@@ -30,7 +30,12 @@ class Shipped:
         except Exception as error:
             if not any(note.startswith(_RAISED) for note in getattr(error, "__notes__", ())):
                 error.add_note(f"{_RAISED} `{self.name}`.")
-            raise
+            if not isinstance(error, PySparkAttributeError | PySparkValueError):
+                raise
+            # Such as for a field that a Row lacks. A task reports sqlrdd's own errors with no traceback.
+            plain = (AttributeError if isinstance(error, AttributeError) else ValueError)(str(error))
+            plain.__notes__ = error.__notes__
+            raise plain.with_traceback(error.__traceback__) from None
 
     @contextmanager
     def converting(self) -> Iterator[None]:
