@@ -20,7 +20,7 @@ from sqlrdd.builtins.forms import OpenLambda, Schema
 from sqlrdd.builtins.registry import Function
 from sqlrdd.builtins.windows import WINDOW_FUNCTIONS
 from sqlrdd.catalog.schema_json import type_from_json
-from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, STRING, DataType, Field, Struct, is_orderable
+from sqlrdd.datatypes import BOOLEAN, BYTE, INT, LONG, NULL, STRING, DataType, Field, Map, Struct, is_orderable
 from sqlrdd.errors import ParseException, UnsupportedOperationException, analysis, parsing, usage
 from sqlrdd.errors.span import Span
 from sqlrdd.parser.statements import parse_schema, parse_type
@@ -73,7 +73,10 @@ def bind_call(node: syntax.Function, binder: ExpressionBinder) -> Expr:
     args = arguments(node, declared, binder)
     if name in ("+", "-") and len(args) == 2 and (template := time_template(name, args[0].type, args[1].type)):
         binder.spellings[id(node)] = template
-    return functions.call(name, args, binder.rules, node.span)
+    bound = functions.call(name, args, binder.rules, node.span)
+    if name == "from_json" and isinstance(bound.type, Map):
+        binder.spellings[id(node)] = "entries"
+    return bound
 
 
 def _python_call(node: syntax.Function, python: PythonFunction, binder: ExpressionBinder) -> Expr:

@@ -89,7 +89,7 @@ def _changes_meaning(key: str) -> bool:
 def _has_unnamed(query: Query) -> bool:
     match query:
         case queries.Select(items):
-            named = expressions.Named | expressions.Column | expressions.Star | expressions.Cast
+            named = expressions.Named | expressions.Column | expressions.Star | expressions.Cast | expressions.Constant
             return not all(isinstance(item, named) for item in items)
         case queries.With(body=inner) | queries.Arrange(child=inner) | queries.Limit(child=inner):
             return _has_unnamed(inner)

@@ -51,13 +51,13 @@ _CARRIERS = nodes.Project, nodes.Filter, nodes.Sort, nodes.Limit, nodes.Window, 
 
 def with_row_number(plan: Plan, partition: Sequence[Expr] = ()) -> tuple[Plan, Attribute]:
     """From 0, in the order that the plan was last sorted in."""
-    order = _order_of(plan)
+    order = _order_of(plan, even_of_partitions=bool(partition))
     plan = carrying(plan, set(reads_of(order)))
     number = Alias.new(Place(Measure.ROW), "row")
     return nodes.Window(plan, tuple(partition), order, (number,)), number.attribute
 
 
-def _order_of(plan: Plan) -> tuple[SortKey, ...]:
+def _order_of(plan: Plan, even_of_partitions: bool) -> tuple[SortKey, ...]:
     while isinstance(plan, nodes.Project | nodes.Filter | nodes.Limit):
         plan = plan.child
-    return plan.keys if isinstance(plan, nodes.Sort) else ()
+    return plan.keys if isinstance(plan, nodes.Sort) and (even_of_partitions or not plan.within_partitions) else ()

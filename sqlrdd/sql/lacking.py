@@ -15,7 +15,7 @@ NAMES = {
     "SparkSession": """clearProgressHandlers client copyFromLocalToFs dataSource interruptOperation profile readStream
         registerProgressHandler removeProgressHandler streams""",
     "DataFrameReader": "changes jdbc xml",
-    "DataFrameWriter": "clusterBy jdbc xml",
+    "DataFrameWriter": "jdbc xml",
     "DataFrame": """dropDuplicatesWithinWatermark executionInfo mergeInto metadataColumn
         pandas_api plot writeStream writeTo""",
     "GroupedData": "applyInPandasWithState transformWithState transformWithStateInPandas",

@@ -162,6 +162,7 @@ class DataFrameWriter(_Optioned):
         self._plan, self._mode = df._plan, "error"
         self._partitioned_by: tuple[str, ...] = ()
         self._buckets = Buckets(0, ())
+        self._df, self._clustered_by = df, tuple[str, ...]()
 
     def mode(self, saveMode: str | None) -> Self:
         """What to do if there is data already: append, overwrite, ignore, or error (the default)."""
@@ -185,6 +186,16 @@ class DataFrameWriter(_Optioned):
         self._buckets = self._buckets._replace(sorted_by=_names([col, *cols]))
         return self
 
+    def clusterBy(self, *cols: Names) -> Self:
+        """For files under a path: each has its rows in the order of those columns."""
+        self._clustered_by = _names(cols)
+        self._plan = self._df.sortWithinPartitions(*self._clustered_by)._plan
+        return self
+
+    def _refuse_clustering(self) -> None:
+        if self._clustered_by:
+            raise errors.not_implemented("clusterBy for a table")
+
     def save(
         self,
         path: Path | None = None,
@@ -198,6 +209,8 @@ class DataFrameWriter(_Optioned):
         self._prepare(format, mode, partitionBy, options)
         if any(self._buckets):
             raise errors.writer_misuse("bucketBy and sortBy go only with saveAsTable")
+        if self._clustered_by and self._partitioned_by:
+            raise errors.writer_misuse("Give clusterBy or partitionBy, not both")
         if path is not None and "path" in self._options:
             raise errors.two_paths()
         [folder] = _paths([self._options.get("path") if path is None else path])
@@ -241,6 +254,7 @@ class DataFrameWriter(_Optioned):
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Columns are matched by position."""
+        self._refuse_clustering()
         if self._partitioned_by or any(self._buckets):
             raise errors.writer_misuse("insertInto takes the table's own partitions and buckets, so give none")
         overwrite = self._mode == "overwrite" if overwrite is None else overwrite
@@ -258,6 +272,7 @@ class DataFrameWriter(_Optioned):
         from sqlrdd.engine.writes import check_appendable
 
         self._prepare(format, mode, partitionBy, options)
+        self._refuse_clustering()
         if self._buckets.sorted_by and not self._buckets.columns:
             raise errors.writer_misuse("sortBy goes only with bucketBy")
         create = commands.CreateTable(

@@ -144,3 +144,11 @@ def test_the_catalog_lists_what_it_makes(spark):
     ]
     assert [catalog.dropTempView(name) for name in ("recent", "recent", "sales")] == [True, False, False]
     assert HiveContext(spark.sparkContext, spark).tableNames() == ["ids", "sales"]
+
+
+def test_clustered_files_are_sorted(spark, tmp_path):
+    writer = spark.range(5, 0, -1, 1).write.clusterBy("id")
+    writer.parquet(str(tmp_path / "ids"))
+    assert [row.id for row in spark.read.parquet(str(tmp_path / "ids")).collect()] == [1, 2, 3, 4, 5]
+    with pytest.raises(NotImplementedError, match="clusterBy for a table"):
+        writer.saveAsTable("ids")

@@ -9,6 +9,7 @@ from sqlrdd.builtins.registry import FUNCTIONS
 from sqlrdd.errors import PySparkNotImplementedError
 from sqlrdd.sql import functions, lacking
 from sqlrdd.sql.functions import _generated
+from sqlrdd.sql.functions._listing import ALIASES, WRITTEN
 
 
 @pytest.mark.parametrize("path", generate.GENERATED, ids=lambda path: path.name)
@@ -43,3 +44,10 @@ def test_what_is_lacking_can_be_imported_and_says_so_when_used(spark):
     with pytest.raises(PySparkNotImplementedError, match="writeStream is not supported"):
         _ = spark.range(1).writeStream
     assert not hasattr(functions, "uper")
+
+
+def test_every_argument_that_can_be_skipped_has_a_value():
+    for name in set(functions.__all__) & set(FUNCTIONS) - set(WRITTEN) - set(ALIASES):
+        parameters = inspect.signature(FUNCTIONS[name].described).parameters.values()
+        skippable = [each for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD][:-1]
+        assert all(each.name in _generated._LEFT_OUT for each in skippable if each.default is None), name

@@ -840,8 +840,8 @@ def unix_millis(col: Argument) -> Column:
     'The milliseconds since 1970, rounded down.'
 def unix_seconds(col: Argument) -> Column:
     'The seconds since 1970, rounded down.'
-def unix_timestamp(timestamp: Argument = None, format: Value = None) -> Column:
-    'As `to_unix_timestamp`; with no argument, of the present time.'
+def unix_timestamp(timestamp: ColumnOrName | None = None, format: str = 'yyyy-MM-dd HH:mm:ss') -> Column:
+    'The seconds from 1970 to a timestamp, to a text in that format, or to now.'
 def upper(col: Argument) -> Column:
     'In capitals.'
 def url_decode(str: Argument) -> Column:
@@ -870,8 +870,8 @@ def when(condition: Column, value: Value) -> Column:
     'Starts a CASE, which `Column.when` and `Column.otherwise` go on with.'
 def width_bucket(v: Argument, min: Argument, max: Argument, numBucket: Argument) -> Column:
     'Which of `numBucket` equal parts of the range holds `v`. Before the range it is 0, and after it one more.'
-def window(timeColumn: Argument, windowDuration: Value, slideDuration: Value = None, startTime: Value = None) -> Column:
-    'A row for each span that holds the time. One starts every `slideDuration`, from `startTime` after 1970 began.'
+def window(timeColumn: ColumnOrName, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None) -> Column:
+    'The spans of time that a timestamp falls in, as structs of `start` and `end`.'
 def window_time(windowColumn: Argument) -> Column:
     'The last microsecond of a span.'
 def xxhash64(col: Argument, *cols: Argument) -> Column:

@@ -18,7 +18,7 @@ from sqlrdd.syntax import expressions as syntax
 from sqlrdd.syntax.base import Expression
 
 _TEXT = {
-    "format": """date_format to_date try_to_date to_timestamp trunc date_trunc from_unixtime unix_timestamp
+    "format": """date_format to_date try_to_date to_timestamp trunc date_trunc from_unixtime
         format_string""",
     "value": "array_contains array_position array_prepend array_insert array_append map_contains_key",
     "delimiter": "listagg string_agg array_join",
@@ -27,7 +27,6 @@ _TEXT = {
     "default": "lag lead",
     "dayOfWeek": "next_day",
     "tz": "from_utc_timestamp to_utc_timestamp",
-    "windowDuration slideDuration startTime": "window",
     "gapDuration": "session_window",
     "errMsg": "assert_true raise_error",
     "sep": "concat_ws",
@@ -55,6 +54,9 @@ _RENAMED = {
     "inline inline_outer": {"input": "col"},
 }
 """Where PySpark calls a parameter something other than SQL does."""
+
+_LEFT_OUT = {"start": 1, "language": "", "pairDelim": ",", "mode": "GCM", "padding": "DEFAULT"}
+"""What to pass before an argument that is given, where the declaration's default is only None."""
 
 _LAMBDAS = ("f", "merge", "finish", "comparator")
 
@@ -127,7 +129,9 @@ def _default(parameter: Parameter) -> Expression:
     """For an argument that is left out before one that is given."""
     if isinstance(default := parameter.default, Literal):
         return syntax.Constant(default.value, default.type)
-    return value_or_column(None if default is Parameter.empty else default)
+    return value_or_column(
+        None if default is Parameter.empty else _LEFT_OUT[parameter.name] if default is None else default
+    )
 
 
 def _reader(function: str, parameter: str) -> Callable[[Any], Expression]:

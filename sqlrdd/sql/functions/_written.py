@@ -267,6 +267,22 @@ def timestamp_diff(unit: str, start: ColumnOrName, end: ColumnOrName) -> Column:
 
 
 @public
+def unix_timestamp(timestamp: ColumnOrName | None = None, format: str = "yyyy-MM-dd HH:mm:ss") -> Column:
+    """The seconds from 1970 to a timestamp, to a text in that format, or to now."""
+    return call("unix_timestamp") if timestamp is None else call("unix_timestamp", argument(timestamp), format)
+
+
+@public
+def window(
+    timeColumn: ColumnOrName, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None
+) -> Column:
+    """The spans of time that a timestamp falls in, as structs of `start` and `end`."""
+    return call(
+        "window", argument(timeColumn), windowDuration, slideDuration or windowDuration, startTime or "0 seconds"
+    )
+
+
+@public
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
     """What the clocks of `targetTz` show at that time in `sourceTz`, or in the session's zone."""
     return _call("convert_timezone", sourceTz, targetTz, sourceTs)
