@@ -154,8 +154,7 @@ class _Repl:
             if loop := self._editor.app.loop:
                 loop.call_soon_threadsafe(self._leave, error)
             raise
-        for module in ("sqlrdd.cli.formats", "sqlrdd.cli.progress"):
-            import_module(module)
+        import_module("sqlrdd.cli.formats")
         session.to_arrow(session.execute(session.parse("SELECT 0")))  # It loads what every query needs.
         return self._resources.enter_context(_ScreenRunner(session, self._options, "Interactive session"))
 

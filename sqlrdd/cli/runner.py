@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from sqlrdd.cli.progress import StageProgress
 from sqlrdd.engine.scripts import split_statements, substitute
 from sqlrdd.errors import PySparkException, storage
 from sqlrdd.errors.core import unreadable_file
@@ -97,7 +98,7 @@ class Runner:
         self.session, self.options = session, options
         self._running: list[str] = []
         self._report = None
-        self._shows_progress = sys.stderr.isatty() and not options.silent
+        self._progress = StageProgress(session.context) if sys.stderr.isatty() and not options.silent else None
         if options.report:
             from sqlrdd.cli.report import Report
 
@@ -156,8 +157,4 @@ class Runner:
         return f"Time taken: {seconds:.3f} seconds" + (f", Fetched {rows} row(s)" if rows else "")
 
     def progress(self) -> AbstractContextManager[None]:
-        if not self._shows_progress:
-            return nullcontext()
-        from sqlrdd.cli.progress import stage_progress
-
-        return stage_progress(self.session.context.statusTracker())
+        return self._progress.shown() if self._progress else nullcontext()
