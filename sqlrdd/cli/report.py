@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sqlrdd.engine.session import Session
 
 _SECRET = re.compile(
-    r"""((?:secret|password|token|access[.]?key)[\w.]{0,80}['"`]?\s*=?\s*)('[^']*'|"[^"]*"|(?<==)\s*[^\s'"]+)""",
+    r"""((?:secret|password|token|access[.]?key)[\w.#]{0,80}+['"`]?\s*+(=\s*+)?)(?:'[^']*'|"[^"]*"|(?(2)[^\s'"]+|(?!)))""",
     re.IGNORECASE,
 )
 _COLOURS = ("#3b7dd8", "#2a9d8f", "#8e6bd1", "#d99a1e", "#4aa3c7", "#6a9a3a", "#c9699e")
