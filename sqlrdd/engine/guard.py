@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlrdd.errors import PySparkException, api, storage
+from sqlrdd.errors import PySparkException, api, parsing, storage
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def own_errors() -> Iterator[None]:
     except PySparkException:
         raise
     except RecursionError:
-        raise api.too_complex() from None
+        raise parsing.chain_too_long(None) from None
     except MemoryError:
         raise api.memory_exhausted() from None
     except OSError as cause:

@@ -289,12 +289,6 @@ def unknown_setting(key: str, candidates: Iterable[str]) -> IllegalArgumentExcep
     return IllegalArgumentException("SQL_CONF_NOT_FOUND", f"There is no setting {key}.{did_you_mean(key, candidates)}")
 
 
-def too_complex() -> AnalysisException:
-    return AnalysisException(
-        "QUERY_TOO_COMPLEX", "The statement, with its views, is nested too deeply. Store a part of it in a table."
-    )
-
-
 def memory_exhausted() -> SparkRuntimeException:
     return SparkRuntimeException("UNABLE_TO_ACQUIRE_MEMORY", "The driver ran out of memory. Ask for fewer rows.")
 
