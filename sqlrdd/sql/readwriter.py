@@ -119,12 +119,14 @@ class DataFrameReader(_Optioned):
         """A row for each line, or with `wholetext` for each file, in the column `value`."""
         return self.load(paths, "text", wholetext=wholetext, lineSep=lineSep, **options)
 
-    def json(self, path: Paths | RDD[str], schema: StructType | str | None = None, **options: Any) -> DataFrame:
+    def json(
+        self, path: Paths | RDD[str] | DataFrame, schema: StructType | str | None = None, **options: Any
+    ) -> DataFrame:
         return self.load(self._as_files(path), "json", schema, **options)
 
     def csv(
         self,
-        path: Paths | RDD[str],
+        path: Paths | RDD[str] | DataFrame,
         schema: StructType | str | None = None,
         sep: str | None = None,
         encoding: str | None = None,
@@ -143,8 +145,14 @@ class DataFrameReader(_Optioned):
             raise unsupported("Reading a table with options or a schema other than its own")
         return self._session.table(tableName)
 
-    def _as_files(self, source: Paths | RDD[str]) -> Paths:
-        """An RDD's lines are saved as one file, which lasts as long as the application."""
+    def _as_files(self, source: Paths | RDD[str] | DataFrame) -> Paths:
+        """The lines of an RDD or a DataFrame are saved as one file, which lasts as long as the application."""
+        if isinstance(source, DataFrame):
+            if [type for _, type in source.dtypes] != ["string"]:
+                raise errors.wrong_type("path", source, "a path, an RDD, or a DataFrame of one STRING column")
+            folder = os.path.join(self._engine.context.scratch_folder, f"lines-{new_id()}")
+            source.dropna().coalesce(1).write.text(folder, compression="none")  # One file, so only one header.
+            return folder
         if not isinstance(source, RDD):
             return source
         path = os.path.join(self._engine.context.scratch_folder, f"lines-{new_id()}")

@@ -152,9 +152,7 @@ class SparkSession:
         with formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
             statement = engine.parse(text, () if args is None else arguments_of(engine, args))
             if isinstance(statement, Query):
-                frame = DataFrame._of(self, statement)
-                frame._is_finished = True
-                return frame
+                return DataFrame._of(self, statement)
             return DataFrame(self, engine.execute(statement))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:

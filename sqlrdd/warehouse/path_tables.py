@@ -29,6 +29,9 @@ class Folder(NamedTuple):
     files: list[DataFile]
 
 
+_PART_OF_A_WRITE = re.compile(r"part-\d+-?([^-.]*)")
+
+
 class PathTable(Table):
     """Its columns are settled when it is made; its files are not. Without `columns`, the files give them."""
 
@@ -59,7 +62,7 @@ class PathTable(Table):
 
     def files(self, partitions: Mapping[str, tuple[Any, ...]]) -> Sequence[DataFile]:
         if not self.partition_columns:
-            return [file for folder in self._folders() for file in folder.files]
+            return _largest_first([file for folder in self._folders() for file in folder.files])
         wanted = (folder for folder in self._folders() if folder.partition in partitions)
         return [file._replace(partition=partitions[folder.partition]) for folder in wanted for file in folder.files]
 
@@ -147,3 +150,13 @@ def _choices(pattern: str) -> Iterator[str]:
             yield from _choices(pattern[: braces.start()] + choice + pattern[braces.end() :])
     else:
         yield pattern
+
+
+def _largest_first(files: list[DataFile]) -> list[DataFile]:
+    """As Spark reads them, except that the parts of one write stay in their order, so sorted rows stay sorted."""
+    writes: dict[str, list[DataFile]] = {}
+    for file in files:
+        part = _PART_OF_A_WRITE.match(os.path.basename(file.path))
+        writes.setdefault(part[1] if part else file.path, []).append(file)
+    ordered = sorted(writes.values(), key=lambda parts: -max(file.size for file in parts))
+    return [file for parts in ordered for file in parts]

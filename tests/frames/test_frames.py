@@ -152,3 +152,15 @@ def test_clustered_files_are_sorted(spark, tmp_path):
     assert [row.id for row in spark.read.parquet(str(tmp_path / "ids")).collect()] == [1, 2, 3, 4, 5]
     with pytest.raises(NotImplementedError, match="clusterBy for a table"):
         writer.saveAsTable("ids")
+
+
+def test_json_is_read_from_a_column_of_text(spark):
+    lines = spark.createDataFrame([('{"n": 1}',), (None,), ('{"n": 2}',)], "line string")
+    assert values(spark.read.json(lines)) == [1, 2]
+
+
+def test_a_char_column_is_compared_padded(spark):
+    spark.sql("CREATE TABLE codes (code CHAR(3)) USING parquet")
+    spark.sql("INSERT INTO codes VALUES ('a')")
+    assert values(spark.table("codes").filter(F.col("code") == "a")) == ["a  "]
+    assert values(spark.sql("SELECT code = 'a' FROM codes")) == [True]
