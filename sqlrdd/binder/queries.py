@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from sqlrdd.builtins.datetimes.clock import at_present
 from sqlrdd.builtins.functions import call, rules_of
 from sqlrdd.datatypes import BOOLEAN, DOUBLE, INT, LONG
 from sqlrdd.errors import analysis, parsing
+from sqlrdd.errors.span import Span
 from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import Attribute, Expr, Literal
 from sqlrdd.plan.nodes import Kind, Plan
@@ -40,13 +42,20 @@ _statement_start: ContextVar[int] = ContextVar("statement_start")
 
 def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
     """The plan's `output` has the result's columns, under the names that Spark gives them."""
+    return bind_statement(lambda context: Relation.of(context.bind(query)), catalog, conf, query.span).plan
+
+
+def bind_statement(
+    bind: Callable[[Context], Relation], catalog: Relations, conf: Conf, span: Span | None = None
+) -> Relation:
+    """What `bind` gives, which may be a whole query or one step of a DataFrame."""
     context = new_context(catalog, conf)
     outermost = _statement_start.set(context.rules.now)
     try:
-        plan = context.bind(query)
-        return unshared(plan, set()) if context.subqueries else plan
+        plan, scope = bind(context)
+        return Relation(unshared(plan, set()) if context.subqueries else plan, scope)
     except RecursionError:
-        raise parsing.chain_too_long(query.span) from None
+        raise parsing.chain_too_long(span) from None
     finally:
         _statement_start.reset(outermost)
 

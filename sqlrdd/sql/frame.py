@@ -13,9 +13,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from sqlrdd.binder.queries import new_context
+from sqlrdd.binder.queries import bind_statement
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope
-from sqlrdd.binder.subqueries import unshared
 from sqlrdd.catalog.schema_json import fields_to_json
 from sqlrdd.datatypes import Field
 from sqlrdd.engine.guard import own_errors
@@ -120,9 +119,7 @@ class Frame:
         frame._lineage = Lineage(next(_numbers), tuple([parent._lineage for parent in (self, *others)]))
         try:
             with own_errors():
-                context = new_context(engine.names, engine.conf)
-                plan, scope = recipe(context)
-                frame._bound = Relation(unshared(plan, set()) if context.subqueries else plan, scope)
+                frame._bound = bind_statement(recipe, engine.names, engine.conf)
         except frames.OuterQueryNeeded as error:
             frame._waiting = recipe, error
         return frame
