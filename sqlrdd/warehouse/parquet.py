@@ -23,10 +23,12 @@ from sqlrdd.kernels.memory import INT8, INT64, narrowest
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
 from sqlrdd.warehouse.formats.evolution import StoredColumns, respelled
+from sqlrdd.warehouse.formats.old_times import from_julian
 from sqlrdd.warehouse.snapshots import opened
 
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
 
+_SPARK_VERSION = b"org.apache.spark.version"
 _DICTIONARY_SHARE = 0.25  # Strings stay encoded if at most this share of them is distinct.
 
 
@@ -53,6 +55,9 @@ class Footer:
         self.fields = _spark_fields(self._metadata.metadata or {}, schema) or tuple(
             Field(field.name, self._type_of(field.name, field.type)) for field in schema
         )
+        notes = self._metadata.metadata or {}
+        self._is_julian = b"org.apache.spark.legacyDateTime" in notes or notes.get(_SPARK_VERSION, b"3") < b"3"
+        self._writers_zone = notes.get(b"org.apache.spark.timeZone", b"").decode() or None
         self.stored = StoredColumns(file.path, self.fields).find
         self.chunks = cache(self._chunks)
         self.summary = cache(self._summary)
@@ -73,7 +78,8 @@ class Footer:
     def _chunks(self, wanted: Field) -> list[Chunk]:
         if not (stored := self.stored(wanted)):
             return [Chunk(None, rows, 1) for rows in self.row_counts]
-        if isinstance(stored.type, types.Nested) or _scale(stored.type) != _scale(wanted.type):
+        rebased = self._is_julian and stored.type in types.DATETIMES
+        if rebased or isinstance(stored.type, types.Nested) or _scale(stored.type) != _scale(wanted.type):
             return [Chunk(None, None, rows) for rows in self.row_counts]
         [leaf] = self._leaves[stored.name]
         groups = map(self._metadata.row_group, range(len(self.row_counts)))
@@ -93,6 +99,8 @@ class Footer:
             [array] = parquet.reader.read_row_group(row_group, column_indices=leaves, use_threads=False).columns
             if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
                 array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
+            if self._is_julian:
+                array = pa.chunked_array([from_julian(chunk, self._writers_zone) for chunk in array.chunks])
             vector = from_arrow(respelled(array, wanted.type) if array.type.num_fields else array, wanted.type)
         if vector.rows is not None:
             vector.rows = narrowed(vector.rows)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from sqlrdd.settings.sql import local_zone
 from sqlrdd.settings.warehouse import ORC_CODEC, ORC_MERGE_SCHEMA
 from sqlrdd.warehouse.formats.base import FileFormat, FileWriter, Piece, Rows
 from sqlrdd.warehouse.formats.evolution import StoredColumns, merged_schema, respelled
+from sqlrdd.warehouse.formats.old_times import from_julian, to_julian, with_times
 from sqlrdd.warehouse.snapshots import opened
 
 _SQL_TYPE = b"spark.sql.catalyst.type"
@@ -72,7 +72,9 @@ class Orc(FileFormat):
             found = {column: schema[fields.index(own)] for column in wanted if (own := stored.find(column))}
             length, arrays = _read_stripe(source, piece, list(found.values()) or [schema[0]])
             vectors = {
-                column: from_arrow(respelled(pa.chunked_array([array]), column.type), column.type)
+                column: from_arrow(
+                    respelled(pa.chunked_array([from_julian(array, local_zone())]), column.type), column.type
+                )
                 for column, array in zip(found, arrays, strict=False)
             }
         yield Rows(length, vectors.get)
@@ -94,7 +96,7 @@ def _read_stripe(source: Any, piece: Piece, fields: list[Any]) -> tuple[int, lis
     names = [field.name for field in fields]
     try:
         stripe = source.read_stripe(piece.start, names)
-        return stripe.num_rows, [_with_times(_from_nanoseconds, stripe[name]) for name in names]
+        return stripe.num_rows, [with_times(_from_nanoseconds, stripe[name]) for name in names]
     except pa.ArrowInvalid as error:
         if "nanosecond" not in str(error):
             raise
@@ -103,7 +105,7 @@ def _read_stripe(source: Any, piece: Piece, fields: list[Any]) -> tuple[int, lis
     with opened(piece.file) as file:
         seconds, fractions, zone = read_halves(file, piece.start, names)
     halves = [(fractions[name].combine_chunks(), seconds[name].combine_chunks()) for name in names]
-    return seconds.num_rows, [_with_times(partial(_from_halves, zone), *pair) for pair in halves]
+    return seconds.num_rows, [with_times(partial(_from_halves, zone), *pair) for pair in halves]
 
 
 def _field_of(field: Any) -> Field:
@@ -135,25 +137,6 @@ def _stored_field(name: str, type: DataType, nullable: bool = True) -> Any:
             as_number = type == types.TIMESTAMP_NTZ or isinstance(type, types.DayTimeInterval)
             return pa.field(name, pa.int64() if as_number else arrow_type(type), nullable, {_SQL_TYPE: str(type)})
     return pa.field(name, stored, nullable)
-
-
-def _with_times(change: Callable[..., Any], array: Any, *twins: Any) -> Any:
-    """`array`, with `change` made to each timestamp array in it. That also gets the same parts of the `twins`."""
-    if pa.types.is_timestamp(array.type):
-        return change(array, *twins)
-    if "timestamp[" not in str(array.type):
-        return array
-
-    def part(pick: Callable[[Any], Any]) -> Any:
-        return _with_times(change, *map(pick, (array, *twins)))
-
-    if pa.types.is_struct(array.type):
-        members = [part(methodcaller("field", at)) for at in range(array.type.num_fields)]
-        return pa.StructArray.from_arrays(members, array.type.names, mask=array.is_null())
-    if pa.types.is_map(array.type):
-        keys, items = part(attrgetter("keys")), part(attrgetter("items"))
-        return pa.MapArray.from_arrays(array.offsets, keys, items, mask=array.is_null())
-    return pa.ListArray.from_arrays(array.offsets, part(attrgetter("values")), mask=array.is_null())
 
 
 def _placed(micros: Array, like: Any) -> Any:
@@ -200,8 +183,9 @@ class _Writer:
 
     def write(self, columns: Sequence[Vector], length: int) -> None:
         arrays = list(map(pa.Array.cast, map(to_arrow, columns, self._types), self._schema.types))
+        arrays = [to_julian(array, local_zone()).cast(array.type) for array in arrays]
         for array in arrays:
-            _with_times(_check_writable, array)
+            with_times(_check_writable, array)
         self._file.write(pa.Table.from_arrays(arrays, schema=self._schema))
 
     def close(self) -> None:
