@@ -58,10 +58,6 @@ def wrong_result_length(name: str, given: int, wanted: int) -> PythonException:
     return PythonException("RESULT_ROWS_MISMATCH", f"`{name}` gave {given} values for {wanted} rows.")
 
 
-def unsupported_signature(name: str, expected: str) -> PySparkTypeError:
-    return PySparkTypeError("UNSUPPORTED_SIGNATURE", f"`{name}` must {expected}.")
-
-
 def invalid_udf(name: str, reason: str) -> PySparkValueError:
     return PySparkValueError("INVALID_PANDAS_UDF", f"`{name}` {reason}.")
 
