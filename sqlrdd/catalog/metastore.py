@@ -6,10 +6,12 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, closing
 from functools import lru_cache
 
 from sqlrdd.catalog.definitions import defined_by, definition_of
 from sqlrdd.catalog.records import DEFAULT_DATABASE, Database, Kind, State, Statistics, TableRecord
+from sqlrdd.catalog.sqlite import SqliteStore
 from sqlrdd.catalog.store import Store
 from sqlrdd.errors import storage as errors
 
@@ -19,18 +21,22 @@ _TABLES = "SELECT id, database, name, location, pending, definition FROM tables 
 class Metastore:
     """Locations under `home` are kept relative to the file, so that `home` can be moved or copied whole."""
 
-    def __init__(self, path: str, warehouse: str, home: str | None) -> None:
-        self.path, self._store = path, Store(path)
-        self.transaction = self._store.transaction
-        self._folder, self._home = os.path.dirname(path), home
+    def __init__(self, store: Store | str, warehouse: str, home: str | None) -> None:
+        self._store = SqliteStore(store) if isinstance(store, str) else store
+        self.path = self._store.path
+        self._folder, self._home = os.path.dirname(self.path), home
         self._default = Database(DEFAULT_DATABASE, warehouse, "default database", {})
+
+    def transaction(self) -> AbstractContextManager[Store]:
+        return self._store.transaction()
 
     def close(self) -> None:
         self._store.close()
 
     def detach(self) -> None:
         """Go on with a copy in memory, for trying statements out. It has nothing that would call for tidying files."""
-        self._store.detach()
+        with closing(self._store) as original:
+            self._store = SqliteStore.copy_of(original)
         with self.transaction() as store:
             store.execute("DELETE FROM tables WHERE state != ?", (State.LIVE,))
             store.execute("UPDATE tables SET pending = NULL")
@@ -78,18 +84,19 @@ class Metastore:
     def save_function(self, database: str, name: str, text: str, conf: Mapping[str, str]) -> None:
         with self.transaction() as store:
             row = self.database(database).name, name, text, json.dumps(dict(conf))
-            store.execute("INSERT OR REPLACE INTO functions VALUES (?, ?, ?, ?)", row)
+            self.drop_function(database, name)
+            store.execute("INSERT INTO functions VALUES (?, ?, ?, ?)", row)
 
     def drop_function(self, database: str, name: str) -> None:
         with self.transaction() as store:
             store.execute("DELETE FROM functions WHERE database = ? AND name = ?", (database, name))
 
     def table_names(self, database: str) -> list[str]:
-        rows = self._store.query("SELECT name FROM tables WHERE state = 'live' AND database = ? ORDER BY 1", database)
-        return [name for (name,) in rows]
+        rows = self._store.query("SELECT name FROM tables WHERE state = 'live' AND database = ?", database)
+        return sorted(name for (name,) in rows)
 
     def tables(self, database: str) -> list[TableRecord]:
-        return self._tables("state = 'live' AND database = ? ORDER BY name", database)
+        return sorted(self._tables("state = 'live' AND database = ?", database), key=lambda table: table.name)
 
     def find_table(self, database: str, name: str) -> TableRecord | None:
         return self._table("state = 'live' AND database = ? AND name = ?", database, name)
@@ -148,8 +155,8 @@ class Metastore:
     def partitions(self, table: TableRecord) -> dict[str, str | None]:
         """For each partition's folder name, the place that it has been given instead, if any."""
         # As one row: a row for each of 20,000 partitions would take most of a query's time.
-        sql = "SELECT group_concat(folder, char(10)), json_group_object(folder, location) FILTER (WHERE location > '')"
-        for folders, placed in self._store.query(f"{sql} FROM partitions WHERE table_id = ?", table.id):
+        sql = f"SELECT {self._store.partition_lists} FROM partitions WHERE table_id = ?"
+        for folders, placed in self._store.query(sql, table.id):
             found: dict[str, str | None] = dict.fromkeys(folders.split("\n") if folders else ())
             return found | {folder: _absolute(self._folder, place) for folder, place in json.loads(placed).items()}
         return {}
@@ -158,12 +165,16 @@ class Metastore:
         """Doing this twice is the same as doing it once."""
         with self.transaction() as store:
             store.executemany(
-                "DELETE FROM partitions WHERE table_id = ? AND folder = ?", [(table_id, folder) for folder in dropped]
+                "DELETE FROM partitions WHERE table_id = ? AND folder = ?",
+                [(table_id, folder) for folder in (*dropped, *added)],
             )
             store.executemany(
-                "INSERT OR REPLACE INTO partitions SELECT id, ?, ?, NULL, NULL FROM tables WHERE id = ?",
+                "INSERT INTO partitions SELECT id, ?, ?, NULL, NULL FROM tables WHERE id = ?",
                 [(folder, place and self._stored(place), table_id) for folder, place in added.items()],
             )
+
+    def note_write(self, table_id: str, folders: Iterable[str]) -> None:
+        """The files in these folders of a table have changed."""
 
     def partition_statistics(self, table: TableRecord, folder: str) -> Statistics | None:
         sql = "SELECT bytes, rows FROM partitions WHERE table_id = ? AND folder = ? AND bytes IS NOT NULL"
@@ -185,7 +196,7 @@ class Metastore:
         """`expires` is when the folder's oldest removed file may be deleted; None if it has none."""
         stored = self._stored(location)
         noted = self._store.query("SELECT expires FROM trash WHERE location = ?", stored)
-        if os.path.exists(self.path) and noted != ([(expires,)] if expires else []):
+        if self._store.exists and noted != ([(expires,)] if expires else []):
             with self.transaction() as store:
                 store.execute("DELETE FROM trash WHERE location = ?", (stored,))
                 if expires:
@@ -194,7 +205,8 @@ class Metastore:
     def _put_database(self, database: Database) -> None:
         row = database.name, self._stored(database.location), database.comment, json.dumps(database.properties)
         with self.transaction() as store:
-            store.execute("INSERT OR REPLACE INTO databases VALUES (?, ?, ?, ?)", row)
+            store.execute("DELETE FROM databases WHERE name = ?", (database.name,))
+            store.execute("INSERT INTO databases VALUES (?, ?, ?, ?)", row)
 
     def _check_name(self, table: TableRecord) -> None:
         self.database(table.database)
@@ -213,12 +225,13 @@ class Metastore:
         return table.database, table.name, location, pending, json.dumps(definition_of(table))
 
     def _stored(self, location: str) -> str:
-        at_home = self._home and os.path.commonpath([self._home, location]) == self._home
+        at_home = self._home and os.path.isabs(location) and os.path.commonpath([self._home, location]) == self._home
         return os.path.relpath(location, self._folder) if at_home else location
 
 
 def _absolute(folder: str, location: str) -> str:
-    return location and os.path.normpath(os.path.join(folder, location))
+    is_relative = location and not os.path.isabs(location) and "://" not in location
+    return os.path.normpath(os.path.join(folder, location)) if is_relative else location
 
 
 @lru_cache(maxsize=1024)
