@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 from sqlrdd.catalog.metastore import Metastore
 from sqlrdd.catalog.sqlite import SqliteStore
 from sqlrdd.catalog.store import Store
-from sqlrdd.datatypes import Field
 from sqlrdd.errors import metastores as errors
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import METASTORE, WAREHOUSE_DIR
@@ -17,13 +16,7 @@ from sqlrdd.settings.warehouse import METASTORE, WAREHOUSE_DIR
 _INSIDE = "_sqlrdd.catalog"  # The dot keeps it apart from the folder of any table or database.
 
 
-def open_metastore(
-    conf: Conf,
-    warehouse: str,
-    absolute: Callable[[str], str],
-    find_folders: Callable[[str, Sequence[Field]], Iterable[str]],
-) -> Metastore:
-    """The last two are the warehouse's: its spelling of a location, and its search for partition folders."""
+def open_metastore(conf: Conf, warehouse: str, absolute: Callable[[str], str]) -> Metastore:
     named = METASTORE.read(conf)
     if url := re.match(r"(?!file:)([\w+:]+)://", named):
         return Metastore(_server(url[1], named), warehouse, home=None)
