@@ -42,11 +42,11 @@ SELECT l_comment FROM lineitem ORDER BY l_comment LIMIT 10;
 -- point_key
 SELECT * FROM lineitem WHERE l_orderkey = 3000001;
 -- point_text
-SELECT c_custkey FROM customer WHERE c_name = 'Customer#000077777';
+SELECT c_custkey FROM customer WHERE c_name = 'Customer#${000077777|000077778|000077779}';
 -- text_functions
-SELECT sum(length(upper(replace(l_comment, 'the', 'a')))), max(substring(l_comment, 4, 5)) FROM lineitem;
+SELECT sum(length(upper(replace(l_comment, '${the|ing|lar}', 'a')))), max(substring(l_comment, 4, 5)) FROM lineitem;
 -- text_search
-SELECT count(*) FROM lineitem WHERE l_comment LIKE '%slow%pack%' OR instr(l_comment, 'idea') > 5;
+SELECT count(*) FROM lineitem WHERE l_comment LIKE '%${slow|bold|even}%pack%' OR instr(l_comment, 'idea') > 5;
 -- text_regex
 SELECT count(DISTINCT regexp_extract(o_comment, '([a-z]+)ly ', 1)) FROM orders;
 -- dates
@@ -61,3 +61,27 @@ SELECT count(*), sum(ps_availqty) FROM lineitem JOIN partsupp ON l_partkey = ps_
 SELECT count(*) FROM orders JOIN partsupp ON substring(o_comment, 1, 40) = substring(ps_comment, 1, 40);
 -- set_difference
 SELECT count(*) FROM (SELECT o_custkey, o_orderdate FROM orders EXCEPT SELECT l_partkey, l_shipdate FROM lineitem);
+-- set_intersection
+SELECT count(*) FROM (SELECT o_custkey FROM orders INTERSECT SELECT l_partkey FROM lineitem);
+-- set_union
+SELECT count(*) FROM (SELECT o_custkey, o_orderdate FROM orders UNION SELECT ps_partkey, DATE '1995-01-01'
+  FROM partsupp);
+-- set_difference_all
+SELECT count(*) FROM (SELECT o_custkey FROM orders EXCEPT ALL SELECT ps_partkey FROM partsupp);
+-- set_union_all
+SELECT sum(k) FROM (SELECT o_custkey AS k FROM orders UNION ALL SELECT l_partkey FROM lineitem);
+-- join_full
+SELECT count(c_custkey), count(o_orderkey) FROM customer FULL JOIN orders ON c_custkey = o_custkey AND c_acctbal > 10;
+-- join_anti
+SELECT count(*) FROM orders WHERE o_orderkey NOT IN (SELECT l_orderkey FROM lineitem WHERE l_quantity > 45);
+-- join_range
+SELECT n_name,
+  count(*) FROM orders JOIN nation ON o_totalprice BETWEEN n_nationkey * 9000 AND n_nationkey * 9500 GROUP BY 1;
+-- subquery_correlated
+SELECT count(*) FROM orders o WHERE o_totalprice > (SELECT avg(o_totalprice) * 1.5
+  FROM orders WHERE o_custkey = o.o_custkey);
+-- group_rollup
+SELECT count(*), max(s) FROM (SELECT sum(o_totalprice) AS s FROM orders GROUP BY ROLLUP (o_clerk, o_orderpriority));
+-- pivot
+SELECT * FROM (SELECT l_shipmode, l_returnflag, l_tax
+  FROM lineitem) PIVOT (sum(l_tax) FOR l_returnflag IN ('A', 'N', 'R'));

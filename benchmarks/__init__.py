@@ -1,0 +1,1 @@
+"""Times sqlrdd beside its peers. `python -m benchmarks --help` tells how."""

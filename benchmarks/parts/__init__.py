@@ -1,0 +1,1 @@
+"""What is timed. Each module makes `Part`s."""
