@@ -36,7 +36,8 @@ METASTORE = Setting(
     "sqlrdd.metastore",
     "",
     str,
-    "The metastore's file. By default catalog/metastore.db; inside the warehouse, if spark.sql.warehouse.dir is set.",
+    "The metastore: a file, or a postgresql:// URL. By default catalog/metastore.db; inside the warehouse, if "
+    "spark.sql.warehouse.dir is set.",
 )
 TRASH_RETENTION = Setting(
     "sqlrdd.trash.retention", "7d", _retention, "How long overwritten files and dropped tables are kept."

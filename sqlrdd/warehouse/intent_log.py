@@ -85,6 +85,8 @@ def register(metastore: Metastore, entry: Entry) -> None:
         identity = {name: getattr(old, name) for name in ("id", "database", "name", "location", "pending")}
         return defined_by(entry.definitions[1], **identity)
 
+    if entry.table and (entry.added or entry.removed):
+        metastore.note_write(entry.table, {file.folder for file in entry.added + entry.removed})
     if entry.table and (entry.added_partitions or entry.dropped_partitions or entry.definitions):
         with metastore.transaction():
             added = {folder: entry.places.get(folder) for folder in entry.added_partitions}

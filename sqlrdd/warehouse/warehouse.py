@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from sqlrdd.catalog.metastore import Metastore
+from sqlrdd.catalog.opening import open_metastore
 from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
@@ -21,9 +22,7 @@ from sqlrdd.warehouse.filesystem import absolute
 from sqlrdd.warehouse.folders import StoredFile, is_within
 from sqlrdd.warehouse.intent_log import Entry, IntentLog
 
-# The dots keep these apart from the folder of any table or database.
-_METASTORE_INSIDE = "_sqlrdd.catalog/metastore.db"
-_DROPPED = "_sqlrdd.dropped"
+_DROPPED = "_sqlrdd.dropped"  # The dot keeps it apart from the folder of any table or database.
 
 Stage = Callable[[str], list[StoredFile]]
 """Puts new files, such as a query's rows, into the staging folder that it is given."""
@@ -73,12 +72,7 @@ class Warehouse:
     def __init__(self, conf: Conf) -> None:
         self._conf = conf
         self.folder = absolute(settings.WAREHOUSE_DIR.read(conf))
-        if named := settings.METASTORE.read(conf):
-            self.metastore = Metastore(absolute(named), self.folder, home=None)
-        elif settings.WAREHOUSE_DIR.key in conf:
-            self.metastore = Metastore(f"{self.folder}/{_METASTORE_INSIDE}", self.folder, home=self.folder)
-        else:
-            self.metastore = Metastore(absolute("catalog/metastore.db"), self.folder, home=os.getcwd())
+        self.metastore = open_metastore(conf, self.folder, absolute)
 
     @property
     def expiry(self) -> float:
