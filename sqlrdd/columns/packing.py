@@ -8,13 +8,15 @@ import struct
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 _ALIGNMENT = 16
+_ARROW = "arrow"
 _HEADER = struct.Struct("<Q")
 
 
 class _Packer(pickle.Pickler):
-    """Pickles the structure, with each NumPy array replaced by its place among `buffers`."""
+    """Pickles the structure, with each NumPy array and Arrow buffer replaced by its place among `buffers`."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -22,9 +24,12 @@ class _Packer(pickle.Pickler):
         self.size = 0
 
     def persistent_id(self, value: Any) -> tuple[str, int, int] | None:
-        if type(value) is not np.ndarray:
+        if type(value) is np.ndarray:
+            place = value.dtype.str, len(value), self.size
+        elif isinstance(value, pa.Buffer):
+            place, value = (_ARROW, len(value), self.size), np.frombuffer(value, np.uint8)
+        else:
             return None
-        place = value.dtype.str, len(value), self.size
         self.buffers.append(value.view(np.uint8))
         if padding := -value.nbytes % _ALIGNMENT:
             self.buffers.append(bytes(padding))
@@ -38,7 +43,10 @@ class _Unpacker(pickle.Unpickler):
         self.block = block
 
     def persistent_load(self, place: tuple[str, int, int]) -> Any:
-        return np.frombuffer(self.block, *place)
+        dtype, length, offset = place
+        if dtype == _ARROW:
+            return pa.py_buffer(self.block[offset : offset + length])
+        return np.frombuffer(self.block, dtype, length, offset)
 
 
 def pack(value: object) -> list[Any]:

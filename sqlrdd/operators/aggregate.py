@@ -12,13 +12,15 @@ from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.operators.accumulators import Single, Totals
 from sqlrdd.operators.exchange import exchange, hash_exchange
 from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_below
-from sqlrdd.operators.run import Run
+from sqlrdd.operators.run import MakeEvaluator, Run
+from sqlrdd.operators.spill import MOST_LEVELS, Buckets
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan.expressions import TRUE, Alias, Attribute, Case, Expr, Fold, Literal, Reduce, passed, reads_of
 from sqlrdd.plan.text import grouping_text, listed
 from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_PARTIAL_GROUPS = 2 * BATCH_ROWS  # A larger table would leave the processor's cache.
+_GROWTH = 1.5  # While a table grows, its old arrays are there too.
 
 
 @dataclass
@@ -32,16 +34,15 @@ class Aggregate(Operator):
         columns = [key.attribute for key in self.keys]
         reductions = {c.attribute: c.child for c in self.reductions if isinstance(c.child, Reduce)}
         if stream.keeps_together(reads_of(key for key in self.keys if isinstance(key.child, Attribute))):
-            return stream.then(_Reducer(run, self.keys, reductions, partial=False), split_by=stream.split_by)
+            return stream.then(_Reducer(run.evaluator, self.keys, reductions, partial=False), split_by=stream.split_by)
 
-        partials = stream.then(_Reducer(run, self.keys, reductions, partial=True))
+        partials = stream.then(_Reducer(run.evaluator, self.keys, reductions, partial=True))
         if columns:
             reducers = run.reducers_for(max(self.rows, self.child.rows / 16))
             arrived = hash_exchange(run, partials, columns, reducers).by_reducer()
         else:
             arrived = exchange(run, partials).whole()
-        merges = {column: reduction.merging(column) for column, reduction in reductions.items()}
-        return arrived.then(_Reducer(run, passed(columns), merges, partial=False), split_by=reads_of(columns))
+        return arrived.then(_merger(run.evaluator, columns, reductions), split_by=reads_of(columns))
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         route = f"shuffle by hash of {listed(key.child for key in self.keys)}" if self.keys else "gather"
@@ -50,41 +51,61 @@ class Aggregate(Operator):
 
 
 class _Reducer:
-    """If `partial`, it may give a group more than once, and so never needs more memory than it gets."""
+    """When memory is full it starts afresh. If `partial`, it may give a group more than once, so it gives what it has.
 
-    def __init__(self, run: Run, keys: Sequence[Alias], reductions: dict[Attribute, Reduce], partial: bool) -> None:
-        self._partial = partial
-        self._keys = run.evaluator([key.child for key in keys])
+    Otherwise it puts that in buckets on disk, and at the end merges the results in each bucket.
+    """
+
+    def __init__(
+        self, evaluator: MakeEvaluator, keys: Sequence[Alias], reductions: dict[Attribute, Reduce], partial: bool
+    ) -> None:
+        self._partial, self._evaluator = partial, evaluator
+        self._key_columns, self._reductions = [key.attribute for key in keys], reductions
+        self._keys = evaluator([key.child for key in keys])
         totals = {column: reduction for column, reduction in reductions.items() if reduction.type.fixed_width}
         singles = {column: reduction for column, reduction in reductions.items() if column not in totals}
-        self._totals = list(totals.values()), run.evaluator([_argument(reduction) for reduction in totals.values()])
-        self._singles = [(reduction, run.evaluator([reduction.child])) for reduction in singles.values()]
+        self._totals = list(totals.values()), evaluator([_argument(reduction) for reduction in totals.values()])
+        self._singles = [(reduction, evaluator([reduction.child])) for reduction in singles.values()]
         alone = [_of_one_row(reduction) for reduction in (*totals.values(), *singles.values())]
         can_give_way = partial and keys and all(alone)
-        self._alone = run.evaluator([*[key.child for key in keys], *filter(None, alone)]) if can_give_way else None
+        self._alone = evaluator([*[key.child for key in keys], *filter(None, alone)]) if can_give_way else None
         """Makes each row a group of its own, for when there are too many groups for reducing them here to pay."""
         self._output = [column.id for column in (*[key.attribute for key in keys], *totals, *singles)]
 
-    def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
-        with task.memory.reservation("GROUP BY") as memory:
+    def __call__(self, batches: Iterator[Batch], task: TaskContext, level: int = 0) -> Iterator[Batch]:
+        is_only_task = not self._partial and not self._key_columns
+        buckets: Buckets | None = None
+        with task.memory.reservation("one group", task.application.executors if is_only_task else 1) as memory:
             grouping, states = self._fresh_state()
-            rows = 0
+            rows, is_full = 0, False
             for batch in batches:
+                if is_full:
+                    buckets = None if self._partial else buckets or Buckets(task, level)
+                    yield from self._given(grouping, states, buckets)
+                    (grouping, states), rows = self._fresh_state(), 0
                 rows += batch.length
                 groups = grouping.number(self._keys(batch), batch.length) if grouping else None
+                count = grouping.count if grouping else 1
                 for state in states:
-                    state.grow(grouping.count if grouping else 1)
+                    state.grow(count)
                     state.add(batch, groups)
-                if grouping:
-                    size = grouping.nbytes + sum(state.nbytes for state in states)
-                    if not self._partial:
-                        memory.resize(size)
-                    elif self._alone and _is_futile(grouping.count, rows):
-                        break
-                    elif grouping.count >= _MOST_PARTIAL_GROUPS or not memory.try_resize(size):
-                        yield from self._results(grouping, states)
-                        (grouping, states), rows = self._fresh_state(), 0
-            yield from self._results(grouping, states)
+                if self._alone and _is_futile(count, rows):
+                    break
+                size = sum(state.nbytes for state in states)
+                if grouping and count > 1 and level < MOST_LEVELS:
+                    is_full = not memory.try_resize(int(_GROWTH * (size + grouping.nbytes)))
+                    is_full |= self._partial and count >= _MOST_PARTIAL_GROUPS
+                elif self._partial:
+                    is_full = not memory.try_resize(size)
+                else:
+                    is_full = False
+                    memory.resize(size)
+            yield from self._given(grouping, states, buckets)
+        if buckets:
+            grouping, states = self._fresh_state()
+            merger = _merger(self._evaluator, self._key_columns, self._reductions)
+            for bucket in buckets:
+                yield from merger(iter(bucket), task, level + 1)
         if self._alone:
             for batch in batches:
                 yield Batch(dict(zip(self._output, self._alone(batch), strict=True)), batch.length)
@@ -97,10 +118,19 @@ class _Reducer:
             state.grow(1)
         return None, states
 
-    def _results(self, grouping: Grouping | None, states: list[Totals | Single]) -> Iterator[Batch]:
+    def _given(self, grouping: Grouping | None, states: list[Totals | Single], to: Buckets | None) -> Iterator[Batch]:
         if count := grouping.count if grouping else 1:
             vectors = [*(grouping.keys() if grouping else ()), *[part for state in states for part in state.results()]]
-            yield from Batch(dict(zip(self._output, vectors, strict=True)), count).pieces()
+            for piece in Batch(dict(zip(self._output, vectors, strict=True)), count).pieces():
+                if to:
+                    to.add(piece, [piece.columns[column.id] for column in self._key_columns])
+                else:
+                    yield piece
+
+
+def _merger(evaluator: MakeEvaluator, keys: list[Attribute], reductions: dict[Attribute, Reduce]) -> _Reducer:
+    merges = {column: reduction.merging(column) for column, reduction in reductions.items()}
+    return _Reducer(evaluator, passed(keys), merges, partial=False)
 
 
 def _argument(reduction: Reduce) -> Expr:

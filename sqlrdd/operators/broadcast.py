@@ -1,11 +1,12 @@
 """One side of a join, indexed once and mapped by every task of the other.
 
-It is the single block of a shuffle with one map task, so it is stored, shared and recovered like any other.
+It is the single block of a shuffle with one map task, so it is stored, shared and recovered like any other. If the
+rows turn out not to fit in memory, they are passed on as they are, to a second reducer.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,11 +16,14 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.key_filter import KeyFilter
-from sqlrdd.operators.exchange import held_in_memory
+from sqlrdd.operators.exchange import block_of
+from sqlrdd.operators.spill import Intake
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.rdd.dependencies import Block, ShuffleDependency
 from sqlrdd.rdd.memory import Reservation
 from sqlrdd.rdd.task_context import TaskContext
+
+INDEXED, UNINDEXED = range(2)
 
 
 class BuildSide(NamedTuple):
@@ -38,8 +42,12 @@ class Builder:
     """The columns to keep. None if only the filters are wanted, and no table."""
     filtered_keys: list[int]
 
-    def build(self, batches: Iterator[Batch], memory: Reservation) -> BuildSide:
-        rows = held_in_memory(batches, self.input, memory, copies=3)
+    def intake(self, batches: Iterable[Batch], memory: Reservation) -> Intake:
+        if self.payload is None:
+            return Intake((batch.only(self.keys.reads) for batch in batches), memory, copies=2, per_row=8)
+        return Intake(batches, memory, copies=3, per_row=24)
+
+    def build(self, rows: Batch) -> BuildSide:
         keys = [flat(key) for key in self.keys(rows)]
         filters = {index: KeyFilter.build(keys[index]) for index in self.filtered_keys}
         if self.payload is None:
@@ -48,12 +56,16 @@ class Builder:
         return BuildSide(rows.only(self.payload), table, filters)
 
     def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
-        with task.memory.reservation("A broadcast join") as memory:
-            side = self.build(batches, memory)
-            yield Block(0, side.rows.length, pack(side))
+        with task.memory.reservation("a join") as memory:
+            intake = self.intake(batches, memory)
+            if rows := intake.whole(self.input):
+                side = self.build(rows)
+                yield Block(INDEXED, side.rows.length, pack(side))
+            else:
+                yield from (block_of(UNINDEXED, batch) for batch in intake)
 
 
 def read_broadcast(task: TaskContext, broadcast: ShuffleDependency) -> BuildSide:
-    [block] = task.read_shuffle(broadcast, range(1))
+    [block] = task.read_shuffle(broadcast, range(INDEXED, INDEXED + 1))
     side: BuildSide = unpack(block)
     return side

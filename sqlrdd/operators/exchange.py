@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.evaluator.evaluator import Evaluator
@@ -18,9 +17,7 @@ from sqlrdd.kernels.memory import Array
 from sqlrdd.operators.run import Run, Write
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
-from sqlrdd.plan.nodes import Columns
 from sqlrdd.rdd.dependencies import Block, ShuffleDependency
-from sqlrdd.rdd.memory import Reservation
 from sqlrdd.rdd.task_context import TaskContext
 
 Router = Callable[[Batch], Sequence[Array | None]]
@@ -119,12 +116,3 @@ def _read_part(
     shuffle: ShuffleDependency, parts: Sequence[tuple[range, range | None]], partition: int, task: TaskContext
 ) -> Iterator[Batch]:
     return coalesced(read_batches(task, shuffle, *parts[partition]), rows=BATCH_ROWS // 16)
-
-
-def held_in_memory(batches: Iterator[Batch], columns: Columns, memory: Reservation, copies: int) -> Batch:
-    """All of `batches` as one. The caller goes on to need `copies` times its size."""
-    parts, size = [], 0
-    for batch in batches:
-        parts.append(batch.compacted())
-        memory.resize(copies * (size := size + parts[-1].nbytes + 8 * batch.length))
-    return Batch.concat(parts) if parts else Batch({column.id: nulls(column.type, 0) for column in columns}, 0)

@@ -43,7 +43,7 @@ class Runs:
 
 
 @kernel
-def _reach(
+def reach(
     code: Kernel,
     keys: Column,
     limits: Column,
@@ -57,7 +57,7 @@ def _reach(
     edges, cursor = code.new_buffer(INT32, starts.length), code.variable(code.word(0))
     with code.loop(starts.length) as row:
         limit = limits[row]
-        cursor.value = (starts.word(row) == row).choose(starts.word(row), cursor.value)
+        cursor.value = (starts.word(row) > cursor.value).choose(starts.word(row), cursor.value)
         with code.when(limit.valid), code.repeat() as stop_if:
             stop_if(cursor.value >= ends.word(row))
             key = keys[cursor.value]
@@ -104,5 +104,5 @@ class Places:
 
     def reaching(self, keys: Vector, limits: Vector, order: SortKey, is_end: bool) -> Array:
         within, facts = self.partitions, (order.descending, order.nulls_first, is_end)
-        edges: Array = _reach(keys, limits, within.starts, within.ends, self.edge_of(self.peers, is_end), facts)
+        edges: Array = reach(keys, limits, within.starts, within.ends, self.edge_of(self.peers, is_end), facts)
         return edges

@@ -12,11 +12,13 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
-from sqlrdd.operators.broadcast import Builder, read_broadcast
+from sqlrdd.operators.broadcast import INDEXED, UNINDEXED, Builder, read_broadcast
 from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, read_batches, reducer_ranges
 from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
 from sqlrdd.operators.probe import Probe
 from sqlrdd.operators.run import Run
+from sqlrdd.operators.skew import Share, shares
+from sqlrdd.operators.spilled_join import joined
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.facts import KeyPair, stored_column
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr
@@ -48,6 +50,8 @@ class _Broadcast(NamedTuple):
     shuffle: ShuffleDependency
     rows: int
     filters: list[JoinFilter]
+    overflow: Exchange | None
+    """The rows, if they were too many to index."""
 
 
 @dataclass
@@ -83,14 +87,17 @@ class HashJoin(Operator):
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
         fits = self._fits(run, small.operator.bytes)
         if fits and small.can_be_shared and stream.partitions == 1 and stream.work < run.small_rows:
-            return self._broadcast_join(
-                run, stream, small, large, filters, filtered
-            )  # Too little to be worth measuring.
+            broadcast = self._broadcast(run, stream, small, filtered)  # Too little to be worth measuring.
+            if not (broadcast.overflow and self.keys):
+                return self._broadcast_join(run, broadcast, small, large, filters)
+            stream, fits = broadcast.overflow.whole(), False
 
         small_rows = hash_exchange(run, stream, small.keys, 1 if fits else reducers)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
         if small.can_be_shared and self._fits(run, small_rows.bytes):
-            return self._broadcast_join(run, small_rows.whole(), small, large, filters, filtered)
+            broadcast = self._broadcast(run, small_rows.whole(), small, filtered)
+            if not (broadcast.overflow and self.keys):
+                return self._broadcast_join(run, broadcast, small, large, filters)
         if filtered:
             filters += self._broadcast(run, small_rows.whole(), small, filtered, indexed=False).filters
         stream = large.operator.lower(run, filters)
@@ -153,35 +160,40 @@ class HashJoin(Operator):
         self, run: Run, stream: Stream, side: Side, filtered: dict[int, int] | None = None, indexed: bool = True
     ) -> _Broadcast:
         filtered = filtered or {}
-        shuffle, statistics = run.map_stage(stream, 1, self._builder(run, side, list(filtered), indexed))
+        shuffle, statistics = run.map_stage(stream, 2, self._builder(run, side, list(filtered), indexed))
+        if rows := statistics.rows[UNINDEXED]:
+            return _Broadcast(shuffle, rows, [], Exchange(run, shuffle, statistics.rows, sum(statistics.bytes)))
         filters = [JoinFilter(column, shuffle, key) for key, column in filtered.items()]
-        return _Broadcast(shuffle, statistics.rows[0], filters)
+        return _Broadcast(shuffle, statistics.rows[INDEXED], filters, None)
 
     def _broadcast_join(
-        self, run: Run, stream: Stream, build: Side, probe: Side, filters: list[JoinFilter], filtered: dict[int, int]
+        self, run: Run, broadcast: _Broadcast, build: Side, probe: Side, filters: list[JoinFilter]
     ) -> Stream:
-        broadcast = self._broadcast(run, stream, build, filtered)
         return self._probe_broadcast(
             run, probe.operator.lower(run, filters + broadcast.filters), probe, build, broadcast
         )
 
     def _probe_broadcast(self, run: Run, stream: Stream, probe: Side, build: Side, broadcast: _Broadcast) -> Stream:
-        step = partial(_probe_shared, self._probe(run, probe, build), broadcast.shuffle)
-        joined = stream.then(step, also=[broadcast.shuffle], split_by=stream.split_by)
-        return joined if self.keys else replace(joined, work=stream.work * max(broadcast.rows, 1))
+        probing = self._probe(run, probe, build)
+        step = partial(_probe_shared, probing, broadcast.shuffle)
+        if broadcast.overflow:
+            step = partial(_probe_unindexed, probing, broadcast.shuffle, self._builder(run, build, []))
+        pairs = stream.then(step, also=[broadcast.shuffle], split_by=stream.split_by)
+        return pairs if self.keys else replace(pairs, work=stream.work * max(broadcast.rows, 1))
 
     def _join_partitions(
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange
     ) -> Stream:
         sizes = [a + b for a, b in zip(probe_rows.rows_by_reducer, build_rows.rows_by_reducer, strict=True)]
-        ranges = reducer_ranges(run, sizes)
+        ranges, probing = reducer_ranges(run, sizes), self._probe(run, probe, build)
+        tasks = shares(ranges, probing.kind, probe_rows, build_rows)
         shuffles = [probe_rows.shuffle, build_rows.shuffle]
-        join = partial(
-            _probe_partition, self._probe(run, probe, build), self._builder(run, build, []), shuffles, ranges
-        )
+        join = partial(_probe_partition, probing, self._builder(run, build, []), shuffles, tasks)
         never_padded = [side for side, other in ((probe, build), (build, probe)) if other.droppable]
-        split_by = key_columns(never_padded[0].keys) if never_padded and self.keys else None
-        return Stream(BatchRDD(run.context, shuffles, len(ranges), join), sum(sizes), split_by)
+        split_by = (
+            key_columns(never_padded[0].keys) if never_padded and self.keys and len(tasks) == len(ranges) else None
+        )
+        return Stream(BatchRDD(run.context, shuffles, len(tasks), join), sum(sizes), split_by)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         small, large = self._sides
@@ -208,14 +220,20 @@ def _probe_shared(
     return probe.join(batches, read_broadcast(task, broadcast))
 
 
+def _probe_unindexed(
+    probe: Probe, broadcast: ShuffleDependency, builder: Builder, batches: Iterator[Batch], task: TaskContext
+) -> Iterator[Batch]:
+    return joined(probe, batches, builder, read_batches(task, broadcast, range(UNINDEXED, UNINDEXED + 1)), task)
+
+
 def _probe_partition(
     probe: Probe,
     builder: Builder,
     shuffles: list[ShuffleDependency],
-    ranges: list[range],
+    tasks: list[Share],
     partition: int,
     task: TaskContext,
 ) -> Iterator[Batch]:
-    probe_rows, build_rows = (read_batches(task, shuffle, ranges[partition]) for shuffle in shuffles)
-    with task.memory.reservation("A join") as memory:
-        yield from probe.join(coalesced(probe_rows), builder.build(build_rows, memory))
+    reducers, probe_maps, build_maps = tasks[partition]
+    probe_rows = coalesced(read_batches(task, shuffles[0], reducers, probe_maps))
+    return joined(probe, probe_rows, builder, read_batches(task, shuffles[1], reducers, build_maps), task)

@@ -53,9 +53,9 @@ class Probe:
                     used[build_rows] = True
                 yield own.take(probe_rows).beside(payload.take(build_rows))
             if matched is not None:
-                yield _padded(own.take(positions(~matched)), self.from_build)
+                yield padded(own.take(positions(~matched)), self.from_build)
         if used is not None:
-            yield from _padded(payload.take(positions(~used)), self.from_probe).pieces()
+            yield from padded(payload.take(positions(~used)), self.from_probe).pieces()
 
     def _looked_up(self, batch: Batch, build: BuildSide, payload: Batch) -> Batch:
         """No row has two matches, so the rows stay as they are, and in their order."""
@@ -98,5 +98,5 @@ class Probe:
             yield rows, first if rows is None else gather(first, rows)
 
 
-def _padded(batch: Batch, missing: Columns) -> Batch:
+def padded(batch: Batch, missing: Columns) -> Batch:
     return batch.beside(Batch({c.id: repeated(nulls(c.type, 1), batch.length) for c in missing}, batch.length))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
@@ -19,6 +20,7 @@ from sqlrdd.settings.setting import Conf
 T = TypeVar("T")
 
 Write = Callable[[Iterator[Batch], TaskContext], Iterable[Block]]
+MakeEvaluator = Callable[[Sequence[Expr]], Evaluator]
 
 _ROWS_PER_REDUCER = 2 * BATCH_ROWS  # Their hash table stays in the processor's cache.
 _TASKS_PER_EXECUTOR = 4
@@ -31,11 +33,8 @@ class Run:
         self.broadcast_bytes = min(settings.BROADCAST_THRESHOLD.read(conf), context.task_memory // 4)
         self.small_rows = settings.DRIVER_MAX_ROWS.read(conf)
         self._most_reducers = settings.SHUFFLE_PARTITIONS.read(conf)
-        self._fuse_from = settings.FUSION_MIN_ROWS.read(conf)
+        self.evaluator: MakeEvaluator = partial(Evaluator, fuse_from=settings.FUSION_MIN_ROWS.read(conf))
         self._shuffles: list[ShuffleDependency] = []
-
-    def evaluator(self, exprs: Sequence[Expr]) -> Evaluator:
-        return Evaluator(exprs, self._fuse_from)
 
     def tasks_for(self, rows: float) -> int:
         """Whole waves of tasks, and few: each has its own partial aggregates and shuffle file."""
@@ -43,10 +42,13 @@ class Run:
         waves = min(math.ceil(rows / executors / _ROWS_PER_TASK), _TASKS_PER_EXECUTOR)
         return 1 if rows < self.small_rows else executors * max(waves, 1)
 
-    def reducers_for(self, rows: float) -> int:
-        """At least one for each executor, since `rows` is a guess. Small ones are merged again when they are read."""
-        executors = self.context.executors
-        return min(executors * max(math.ceil(rows / executors / _ROWS_PER_REDUCER), 1), self._most_reducers)
+    def reducers_for(self, rows: float, memory: float = 0) -> int:
+        """At least one for each executor, since `rows` is a guess. Small ones are merged again when they are read.
+
+        `memory` is what all of them together will need, if that is known.
+        """
+        executors, wanted = self.context.executors, max(rows / _ROWS_PER_REDUCER, memory / self.context.task_memory, 1)
+        return min(executors * math.ceil(wanted / executors), self._most_reducers)
 
     def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:
         self._shuffles.append(shuffle := ShuffleDependency(stream.rdd, reducers, write))

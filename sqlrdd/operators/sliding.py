@@ -109,6 +109,11 @@ def _slide(
     return present
 
 
+def is_listed(reduction: Reduce) -> bool:
+    """Whether it needs all of a frame's values at once."""
+    return reduction.distinct or reduction.fold in (Fold.COLLECT, Fold.CONCAT)
+
+
 def reduce_frames(reduction: Reduce, values: Vector, starts: Array, ends: Array, memory: Reservation) -> Vector:
     """Rows in a run with the same frame share one result."""
     runs = Runs([Vector(starts), Vector(ends)], len(starts))
@@ -120,7 +125,7 @@ def reduce_frames(reduction: Reduce, values: Vector, starts: Array, ends: Array,
 
 def _reduced(reduction: Reduce, values: Vector, starts: Array, ends: Array, memory: Reservation) -> Vector:
     fold, type = reduction.fold, reduction.child.type
-    if reduction.distinct or fold in (Fold.COLLECT, Fold.CONCAT):
+    if is_listed(reduction):
         return _of_listed(reduction, values, starts, ends, memory)
     if fold is Fold.COUNT:
         _, starts, ends = _among_present(values, starts, ends)

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from sqlrdd.columns.batch import Batch, coalesced
 from sqlrdd.columns.sorting import Key, first_rows, may_precede, sort_order
 from sqlrdd.kernels.memory import INT32, Array
-from sqlrdd.operators.exchange import exchange, held_in_memory, in_one_partition
+from sqlrdd.operators.exchange import exchange, in_one_partition
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
+from sqlrdd.operators.spill import Intake
+from sqlrdd.operators.spilled_sort import sorted_on_disk
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan.expressions import SortKey
 from sqlrdd.plan.nodes import Columns
@@ -22,6 +24,8 @@ from sqlrdd.plan.text import limit_text, listed
 from sqlrdd.rdd.task_context import TaskContext
 
 _SAMPLES_PER_REDUCER = 100
+_COPIES, _BYTES_PER_ROW = 3, 24
+_UNEVENNESS = 1.5  # Of ranges that were cut by a sample.
 
 
 class _Order:
@@ -39,6 +43,14 @@ class _Order:
     def of(self, values: Batch) -> Array:
         return sort_order(self.keys(values), values.length)
 
+    def sorted(self, columns: Columns, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+        with task.memory.reservation("ORDER BY") as memory:
+            intake = Intake(batches, memory, _COPIES, _BYTES_PER_ROW)
+            if not (rows := intake.whole(columns)):
+                yield from (batch for batch, _ in sorted_on_disk(intake, self._values, self._directions, task))
+            elif rows.length:
+                yield from rows.take(self.of(self.values(rows))).pieces()
+
 
 @dataclass
 class Sort(Operator):
@@ -52,17 +64,18 @@ class Sort(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream, order = self.child.lower(run, filters), _Order(run, self.keys)
         if self.within_partitions:
-            return stream.then(partial(_sort, order, self.output), split_by=stream.split_by)
+            return stream.then(partial(order.sorted, self.output), split_by=stream.split_by)
         if stream.partitions > 1 or self.ranges:
             stored = exchange(run, stream)  # So that sampling does not compute the input a second time.
-            reducers = self.ranges or run.reducers_for(stored.rows / 4)
+            memory = _UNEVENNESS * (_COPIES * stored.bytes + _BYTES_PER_ROW * stored.rows)
+            reducers = self.ranges or run.reducers_for(stored.rows / 4, memory)
             if stored.rows < (2 if self.ranges else max(run.small_rows, 2)) or reducers == 1:
                 stream = stored.whole()
             else:
                 route = partial(_by_range, order, _bounds(run, stored.by_map(), order, reducers))
                 ranges = exchange(run, stored.by_map(), reducers, route)
                 stream = ranges.by_each_reducer(None) if self.ranges else ranges.by_reducer()
-        return stream.then(partial(_sort, order, self.output))
+        return stream.then(partial(order.sorted, self.output))
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         route = None if self.within_partitions else f"shuffle by range of {listed(self.keys)}"
@@ -85,12 +98,6 @@ def _by_range(order: _Order, bounds: Batch, batch: Batch) -> list[Array]:
     rows = order.of(Batch.concat([order.values(batch), bounds]))
     cuts = [-1, *np.flatnonzero(rows >= batch.length).tolist(), len(rows)]
     return [rows[start + 1 : end] for start, end in pairwise(cuts)]
-
-
-def _sort(order: _Order, columns: Columns, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
-    with task.memory.reservation("ORDER BY") as memory:
-        if (rows := held_in_memory(batches, columns, memory, copies=3)).length:
-            yield from rows.take(order.of(order.values(rows))).pieces()
 
 
 @dataclass
@@ -138,9 +145,12 @@ def _top(order: _Order, start: int, end: int, batches: Iterator[Batch], task: Ta
                 yield batch
 
     top: Batch | None = None
-    with task.memory.reservation("ORDER BY with LIMIT") as memory:
-        for batch in coalesced(contenders(), rows=end):
+    with task.memory.reservation("ORDER BY") as memory:
+        for batch in (coming := coalesced(contenders(), rows=end)):
             top = best(Batch.concat([top, best(batch)])) if top else best(batch)
-            memory.resize(3 * top.nbytes)
+            if not memory.try_resize(_COPIES * top.nbytes):
+                memory.resize(0)
+                yield from _slice(start, end, order.sorted((), chain([top], coming), task), task)
+                return
         if top and top.length > start:
             yield from top.slice(start, end).pieces()

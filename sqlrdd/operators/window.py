@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,17 +14,21 @@ from sqlrdd.kernels.gather import take
 from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.vector import Strings, Vector
-from sqlrdd.operators.exchange import hash_exchange, held_in_memory, in_one_partition, key_columns
+from sqlrdd.operators.exchange import hash_exchange, in_one_partition, key_columns
 from sqlrdd.operators.frames import Places
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.sliding import nth_of_frames, reduce_frames
+from sqlrdd.operators.spill import Intake
+from sqlrdd.operators.spilled_window import SpilledWindows
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan.expressions import Alias, Attribute, Expr, Reduce, SortKey, reads_of
 from sqlrdd.plan.text import listed, window_text
 from sqlrdd.plan.windows import Edge, Framed, Nth, Peers, Place, Reaching, Rows
 from sqlrdd.rdd.memory import Reservation
 from sqlrdd.rdd.task_context import TaskContext
+
+_BYTES_PER_ROW_AND_FUNCTION = 40
 
 
 @dataclass
@@ -55,12 +59,27 @@ class _Windows:
         self._partition_keys = run.evaluator(window.partition)
         self._order_keys = run.evaluator([key.child for key in window.order])
         self._arguments = {part: run.evaluator([part]) for c in window.columns for part in _arguments(c.child)}
+        self._evaluator = run.evaluator
 
     def __call__(self, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
-        with task.memory.reservation("A window function") as memory:
-            if (rows := held_in_memory(batches, self._input, memory, copies=4)).length:
-                rows, places = self._sorted(rows)
-                yield from rows.beside(self._computed(rows, places, memory)).pieces()
+        with task.memory.reservation("a window function") as memory:
+            intake_of = partial(Intake, memory=memory, copies=3, per_row=_BYTES_PER_ROW_AND_FUNCTION)
+            intake = intake_of(batches, per_row=_BYTES_PER_ROW_AND_FUNCTION * (len(self._columns) + 1))
+            if rows := intake.whole(self._input):
+                if result := self._in_memory(rows, memory) if rows.length else rows:
+                    del rows
+                    yield from result.pieces()
+                    return
+                intake = intake_of(rows.pieces())
+            spilled = SpilledWindows(self._partition_keys.exprs, self._order, self._arguments, self._evaluator)
+            yield from spilled.compute(self._columns, intake, memory, task)
+
+    def _in_memory(self, rows: Batch, memory: Reservation) -> Batch | None:
+        """None if frames have to be spelled out, and those do not fit."""
+        rows, places = self._sorted(rows)
+        with memory.attempt():
+            return rows.beside(self._computed(rows, places, memory))
+        return None
 
     def _sorted(self, rows: Batch) -> tuple[Batch, Places]:
         partition, order = self._partition_keys(rows), self._order_keys(rows)

@@ -29,14 +29,19 @@ def map_file(path: str) -> memoryview:
     """The bytes of a file that nobody will change. They stay readable after it is deleted."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        size = os.lseek(descriptor, 0, os.SEEK_END)
-        if not size:
-            return memoryview(b"")
-        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+        return map_descriptor(descriptor)
     finally:
         os.close(descriptor)
+
+
+def map_descriptor(descriptor: int) -> memoryview:
+    """The bytes that an open file has so far."""
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    if not size:
+        return memoryview(b"")
+    address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
     if address == -1:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     mapping = _Mapping.from_address(address)
     mapping.extent = address, size
     return memoryview(mapping).cast("B")[:size].toreadonly()

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
+from sqlrdd.errors import SparkRuntimeException
 from sqlrdd.errors import core as errors
+
+_LEAST_SHARE = 8
 
 
 class TaskMemory:
@@ -15,8 +20,9 @@ class TaskMemory:
         self.used = 0
         self.peak = 0
 
-    def reservation(self, what: str) -> Reservation:
-        return Reservation(self, what)
+    def reservation(self, what: str, tasks: int = 1) -> Reservation:
+        """A task that runs while other executors are idle may use the memory of that many `tasks`."""
+        return Reservation(self, what, self.limit * tasks)
 
     def admits(self, size: int, share: int) -> bool:
         """For holders that spill, and keep to a fixed `share` so that they spill at the same point in every run."""
@@ -27,21 +33,39 @@ class TaskMemory:
 class Reservation:
     """The bytes that `what` holds. Leaving the `with` block gives them back."""
 
-    def __init__(self, memory: TaskMemory, what: str) -> None:
-        self._memory, self._what = memory, what
-        self.size = 0
+    def __init__(self, memory: TaskMemory, what: str, limit: int) -> None:
+        self._memory, self._what, self._limit = memory, what, limit
+        self._refusals = self.size = 0
+
+    @property
+    def room(self) -> int:
+        """The most that it may hold. The task's other holders cannot leave it with nothing to work in."""
+        return max(self._limit - self._memory.used + self.size, self._limit // _LEAST_SHARE, self.size)
 
     def try_resize(self, total_bytes: int) -> bool:
+        if total_bytes > self.room:
+            return False
         memory = self._memory
         used = memory.used - self.size + total_bytes
-        if used > memory.limit:
-            return False
         self.size, memory.used, memory.peak = total_bytes, used, max(used, memory.peak)
         return True
 
     def resize(self, total_bytes: int) -> None:
         if not self.try_resize(total_bytes):
-            raise errors.out_of_memory(self._what, total_bytes, self._memory.limit - self._memory.used + self.size)
+            self._refusals += 1
+            raise errors.out_of_memory(self._what, total_bytes, self.room)
+
+    @contextmanager
+    def attempt(self, is_last: bool = False) -> Iterator[None]:
+        """A refusal only ends the block, unless this `is_last`. What the block reserved is given back."""
+        size, refusals = self.size, self._refusals
+        try:
+            yield
+        except SparkRuntimeException:
+            if is_last or self._refusals == refusals:
+                raise
+        finally:
+            self.try_resize(min(size, self.size))
 
     def __enter__(self) -> Self:
         return self
