@@ -16,14 +16,15 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sqlrdd.kernels import machine
 from sqlrdd.kernels.code import Code
+from sqlrdd.kernels.machine import ENTRY, Machine
 from sqlrdd.kernels.memory import Array, Buffer, DType
 from sqlrdd.kernels.values import Word
 
@@ -35,6 +36,11 @@ _CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 
 _PATIENCE_PER_LINE = 30e-6  # Seconds.
 _CALL_SECONDS = 10e-6  # What a call takes however good the code is.
+_MOST_KERNELS = 2000  # Then all are unloaded, and those still in use come back from the disk.
+
+_lock = threading.RLock()  # LLVM is not thread-safe.
+_machine = functools.cache(Machine)
+_specialisations: dict[tuple[Any, ...], Kernel] = {}
 
 
 class Bundle:
@@ -68,7 +74,8 @@ class Kernel(Code):
         ]
         self._signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, *[ctypes.c_int64] * len(self._words))
         self._ir = self._module()
-        address, self._optimised = machine.quick(self._ir)
+        self._machine = _machine()
+        address, self._optimised = self._machine.quick(self._ir)
         self._entry = self._signature(address)
         self._patience = _PATIENCE_PER_LINE * len(self.lines)
         self.lines.clear()
@@ -97,8 +104,10 @@ class Kernel(Code):
 
     def _run_until_hot(self, *arguments: Any) -> Any:
         """Run the unoptimised code, until it has been slow for long enough that optimising it will pay."""
-        if self._patience < 0 and (address := machine.optimised(self._ir)):
-            self._entry, self._optimised = self._signature(address), True
+        if self._patience < 0:
+            with _lock:
+                if address := self._machine.optimised(self._ir):
+                    self._entry, self._optimised = self._signature(address), True
         began = time.perf_counter()
         returned = self._entry(*arguments)
         self._patience -= max(time.perf_counter() - began - _CALL_SECONDS, 0)
@@ -143,7 +152,7 @@ class Kernel(Code):
                 f"define internal i64 @loop({', '.join(parameters)}) nounwind noinline {{",
                 *self.body(),
                 "}",
-                f"define i64 @{machine.ENTRY}({', '.join(['ptr %arrays', *words])}) nounwind noinline optnone {{",
+                f"define i64 @{ENTRY}({', '.join(['ptr %arrays', *words])}) nounwind noinline optnone {{",
                 *entry.body(),
                 "}",
             ]
@@ -169,17 +178,23 @@ def _take_apart(values: Any, signature: list[Any], arrays: list[Array], words: l
             signature += kind, value
 
 
-def kernel(describe: Callable[..., Any]) -> Callable[..., Any]:
-    specialisations: dict[tuple[Any, ...], Kernel] = {}
+def _specialise(signature: tuple[Any, ...], arguments: tuple[Any, ...]) -> Kernel:
+    with _lock:
+        if len(_specialisations) >= _MOST_KERNELS:
+            _specialisations.clear()
+            _machine.cache_clear()
+        _specialisations[signature] = specialised = Kernel(signature[0], arguments)
+        return specialised
 
+
+def kernel(describe: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(describe)
     def call(*arguments: Any) -> Any:
-        parts: list[Any] = []
+        parts: list[Any] = [describe]
         arrays: list[Array] = []
         words: list[int] = []
         _take_apart(arguments, parts, arrays, words)
-        if (specialised := specialisations.get(signature := tuple(parts))) is None:
-            specialised = specialisations[signature] = Kernel(describe, arguments)
-        return specialised.run(arrays, words)
+        signature = tuple(parts)
+        return (_specialisations.get(signature) or _specialise(signature, arguments)).run(arrays, words)
 
     return call

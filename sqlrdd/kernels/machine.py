@@ -10,9 +10,7 @@ import fcntl
 import hashlib
 import os
 import tempfile
-import threading
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,26 +18,12 @@ ENTRY = "KERNEL_ENTRY"
 """What the IR calls its one exported function."""
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_lock = threading.Lock()  # LLVM's context is not thread-safe.
+_MOST_FILES = 20_000
 
 
-def quick(ir: str) -> tuple[int, bool]:
-    """The address of code for `ir` as soon as can be, and whether it is optimised."""
-    with _lock:
-        machine = _machine()
-        if address := machine.find(ir, optimised=True):
-            return address, True
-        return machine.find(ir, optimised=False) or machine.compile(ir, optimised=False), False
+class Machine:
+    """Its code stays loaded for as long as it lives."""
 
-
-def optimised(ir: str) -> int | None:
-    """The address of fast code for `ir`; None while another process is compiling it."""
-    with _lock, _machine().claim(ir) as ours:
-        machine = _machine()
-        return machine.find(ir, optimised=True) or (machine.compile(ir, optimised=True) if ours else None)
-
-
-class _Machine:
     def __init__(self) -> None:
         import llvmlite.binding as llvm  # Not at the top: a statement that needs no kernel need not load LLVM.
 
@@ -53,21 +37,32 @@ class _Machine:
         self._addresses: dict[str, int] = {}
         self._folder = _private_cache_folder()
 
+    def quick(self, ir: str) -> tuple[int, bool]:
+        """The address of code for `ir` as soon as can be, and whether it is optimised."""
+        if address := self._find(ir, optimised=True):
+            return address, True
+        return self._find(ir, optimised=False) or self._compile(ir, optimised=False), False
+
+    def optimised(self, ir: str) -> int | None:
+        """The address of fast code for `ir`; None while another process is compiling it."""
+        with self._claim(ir) as ours:
+            return self._find(ir, optimised=True) or (self._compile(ir, optimised=True) if ours else None)
+
     def _new_target(self, level: int) -> Any:
         return self._llvm.Target.from_default_triple().create_target_machine(**self._cpu, opt=level, jit=True)
 
     def _name(self, ir: str, optimised: bool) -> str:
         return ("fast_" if optimised else "quick_") + hashlib.sha256((self._host + ir).encode()).hexdigest()[:40]
 
-    def find(self, ir: str, optimised: bool) -> int | None:
+    def _find(self, ir: str, optimised: bool) -> int | None:
         name = self._name(ir, optimised)
         if name not in self._addresses and (object_code := self._stored(name)):
             self._load(name, object_code)
         return self._addresses.get(name)
 
-    def compile(self, ir: str, optimised: bool) -> int:
+    def _compile(self, ir: str, optimised: bool) -> int:
         llvm, target, name = self._llvm, self._targets[optimised], self._name(ir, optimised)
-        module = llvm.parse_assembly(ir.replace(ENTRY, name))
+        module = llvm.parse_assembly(ir.replace(ENTRY, name), llvm.create_context())  # A context only ever grows.
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()
         if optimised:
@@ -79,7 +74,7 @@ class _Machine:
         return self._load(name, object_code)
 
     @contextlib.contextmanager
-    def claim(self, ir: str) -> Iterator[bool]:
+    def _claim(self, ir: str) -> Iterator[bool]:
         """Whether no other process is optimising `ir`. Executors meet the same kernel at the same moment."""
         with contextlib.ExitStack() as stack:
             ours = True
@@ -113,9 +108,10 @@ class _Machine:
                 with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
                     file.write(hashlib.sha256(object_code).digest() + object_code)
                 os.replace(file.name, self._folder / name)
-
-
-_machine = cache(_Machine)
+                if name.endswith("00"):  # One time in 256.
+                    by_age = sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)
+                    for path in by_age[:-_MOST_FILES]:
+                        path.unlink()
 
 
 def _private_cache_folder() -> Path | None:
