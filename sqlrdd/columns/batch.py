@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
-from sqlrdd.kernels.gather import compact, concat, take_all
-from sqlrdd.kernels.memory import INT32, Array
+from sqlrdd.kernels.gather import compact, join_up, sliced, take_all
+from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.vector import Vector
 
 BATCH_ROWS = 1 << 17
@@ -51,16 +49,9 @@ class Batch:
 
     @staticmethod
     def concat(batches: Sequence[Batch]) -> Batch:
-        columns = {id: concat([batch.columns[id] for batch in batches]) for id in batches[0].columns}
-        return Batch(columns, sum(batch.length for batch in batches))
-
-
-def sliced(vector: Vector, start: int, end: int) -> Vector:
-    if vector.rows is not None:
-        return Vector(vector.values, vector.valid, vector.rows[start:end])
-    if type(vector.values) is np.ndarray:
-        return Vector(vector.values[start:end], None if vector.valid is None else vector.valid[start:end])
-    return Vector(vector.values, vector.valid, np.arange(start, end, dtype=INT32))
+        ids = list(batches[0].columns)
+        columns = join_up([batch.columns[id] for batch in batches] for id in ids)
+        return Batch(dict(zip(ids, columns, strict=True)), sum(batch.length for batch in batches))
 
 
 def coalesced(batches: Iterable[Batch], rows: int = BATCH_ROWS // 4) -> Iterator[Batch]:

@@ -29,6 +29,16 @@ class Position(Word):
         self.must_fit = must_fit
 
 
+class Sifting:
+    """One step of a loop that keeps some rows. What is written at `place` stays only if `keep` is set true."""
+
+    row: Position
+    place: Position
+    keep: Bool
+    count: Word
+    """After the loop, how many were kept."""
+
+
 class Variable(Generic[V]):
     def __init__(self, code: Code, initial: V) -> None:
         self._code, self._like, self._address = code, initial, code.name()
@@ -90,8 +100,9 @@ class Code:
     def _start(self, label: str) -> None:
         self.do(f"{label[1:]}:")
 
-    def _leave_if(self, condition: Bool, target: str) -> None:
-        self.do(f"br {condition}, label {target}, label {(onward := self.name())}")
+    def _leave_if(self, condition: Bool, target: str, mostly: bool = False) -> None:
+        weights = ', !prof !{!"branch_weights", i32 99, i32 1}' if mostly else ""
+        self.do(f"br {condition}, label {target}, label {(onward := self.name())}{weights}")
         self._start(onward)
 
     def _join(self, label: str) -> None:
@@ -99,26 +110,30 @@ class Code:
         self._start(label)
 
     @contextmanager
-    def when(self, condition: Bool) -> Iterator[None]:
-        self._leave_if(~condition, after := self.name())
+    def when(self, condition: Bool, rarely: bool = False) -> Iterator[None]:
+        self._leave_if(~condition, after := self.name(), mostly=rarely)
         yield
         self._join(after)
 
     @contextmanager
-    def repeat(self) -> Iterator[Callable[[Bool], None]]:
+    def repeat(self, unrolled: bool = False) -> Iterator[Callable[[Bool], None]]:
         """Loop until the function that this yields is reached with a true condition."""
         self._join(top := self.name())
         after = self.name()
         yield lambda condition: self._leave_if(condition, after)
+        if unrolled:
+            hint = f"!{next(self._numbers)}"
+            self.declarations[f'{hint} = distinct !{{{hint}, !{{!"llvm.loop.unroll.count", i32 4}}}}'] = None
+            top += f", !llvm.loop {hint}"
         self.do(f"br label {top}")
         self._start(after)
 
     @contextmanager
-    def loop(self, count: Word) -> Iterator[Position]:
-        """Run the block for each position from 0 up to `count`."""
+    def loop(self, count: Word, unrolled: bool = False) -> Iterator[Position]:
+        """Run the block for each position from 0 up to `count`. Unrolling pays only for a few instructions."""
         counter = self.variable(self.word(0))
         before, self.lines = self.lines, []
-        with self.repeat() as stop_if:
+        with self.repeat(unrolled) as stop_if:
             position = Position(self, counter.value.raw, set())
             stop_if(position >= count)
             yield position
@@ -127,6 +142,16 @@ class Code:
         for length in sorted(position.must_fit):
             self.fail_if(count > Word(self, length))
         self.lines += body
+
+    @contextmanager
+    def sifting(self, count: Word) -> Iterator[Sifting]:
+        """No branch depends on the verdicts, and since a place is never past its row, no check does either."""
+        step, kept = Sifting(), self.variable(self.word(0))
+        with self.loop(count, unrolled=True) as step.row:
+            step.place = Position(self, kept.value.raw, step.row.must_fit)
+            yield step
+            kept.value = step.place + step.keep.word
+        step.count = kept.value
 
     def fail_if(self, condition: Bool, fault: Fault = out_of_bounds) -> None:
         if condition.known is not False:

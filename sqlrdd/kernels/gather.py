@@ -14,12 +14,13 @@ from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Strings, Texts, Vector
 
 _WORTH_COMPILING = 4096  # Rows. Below it, NumPy is done before a kernel would be called.
+_WORTH_COMPARING = 1 << 15  # Bytes.
 
 
 @kernel
 def _gather(code: Kernel, source: Buffer, rows: Buffer) -> Buffer:
     gathered = code.new_buffer(source.dtype, rows.length)
-    with code.loop(rows.length) as position:
+    with code.loop(rows.length, unrolled=True) as position:
         gathered[position] = source[rows[position]]
     return gathered
 
@@ -31,16 +32,26 @@ def _copy_strings(code: Kernel, source: Texts, rows: Buffer, target: Texts) -> N
 
 
 @kernel
-def _positions(code: Kernel, mask: Buffer, most: Word) -> Buffer:
-    found, count = code.new_buffer(INT32, most), code.variable(code.word(0))
+def _positions(code: Kernel, mask: Buffer, room: Word, ones: Buffer) -> Buffer:
+    """Eight rows at a time. `ones` has eight places for each byte, and first those of the bits that are set."""
+    found, count, eight = code.new_buffer(INT32, room), code.variable(code.word(0)), code.word(8)
     with code.loop(mask.length + 63 >> 6) as block:
-        pending = code.variable(mask.bytes_equal(block << 6, code.word(1)))
+        pending, row = code.variable(mask.bytes_equal(block << 6, code.word(1))), code.variable(block << 6)
         with code.repeat() as stop_if:
             stop_if(pending.value == 0)
-            found[count.value] = (block << 6) + pending.value.lowest_one()
-            count.value += 1
-            pending.value &= pending.value - 1
+            for _ in range(4):
+                byte = pending.value & 255
+                source, target = ones.part(byte << 3, eight), found.part(count.value, eight)
+                with code.loop(eight) as lane:
+                    target[lane] = row.value + source.word(lane)
+                count.value += byte.count_ones()
+                pending.value >>= 8
+                row.value += 8
     return found
+
+
+_ONES = np.argsort(~np.unpackbits(np.arange(256, dtype=BYTES)[:, None], 1, bitorder="little"), kind="stable")
+_ONES = _ONES.astype(INT32).ravel()
 
 
 def positions(mask: Array) -> Array | None:
@@ -48,8 +59,10 @@ def positions(mask: Array) -> Array | None:
     count = int(np.count_nonzero(mask))
     if count == len(mask):
         return None
-    found: Array = np.flatnonzero(mask).astype(INT32) if len(mask) < _WORTH_COMPILING else _positions(mask, count)
-    return found
+    if len(mask) < _WORTH_COMPILING or not count:
+        return mask.nonzero()[0].astype(INT32) if count else np.empty(0, INT32)
+    found: Array = _positions(mask, count + 8, _ONES)
+    return found[:count]
 
 
 @kernel
@@ -113,6 +126,28 @@ def take_all(vectors: Iterable[Vector], rows: Array) -> list[Vector]:
     return taken
 
 
+def sliced(vector: Vector, start: int, end: int) -> Vector:
+    if vector.rows is not None:
+        return Vector(vector.values, vector.valid, vector.rows[start:end])
+    if type(vector.values) is np.ndarray:
+        return Vector(vector.values[start:end], None if vector.valid is None else vector.valid[start:end])
+    return Vector(vector.values, vector.valid, np.arange(start, end, dtype=INT32))
+
+
+def same_values(a: Vector, b: Vector) -> bool:
+    """Whether a row number means the same in both, if that is quick to tell."""
+    if a.values is b.values:
+        return a.valid is b.valid
+    if type(a.values) is not Strings or type(b.values) is not Strings or a.values.nbytes > _WORTH_COMPARING:
+        return False
+    return len(a.values) == len(b.values) and _contents(a) == _contents(b)
+
+
+def _contents(texts: Vector) -> list[bytes]:
+    offsets, data = texts.values.offsets, texts.values.data
+    return [offsets.tobytes(), data[: offsets[-1]].tobytes(), b"" if texts.valid is None else texts.valid.tobytes()]
+
+
 def repeated(vector: Vector, length: int) -> Vector:
     """The first stored value of `vector`, `length` times."""
     return Vector(vector.values, vector.valid, np.zeros(length, INT8))
@@ -169,11 +204,32 @@ def widest(dtypes: Sequence[DType]) -> DType:
     return max(dtypes, key=lambda dtype: dtype.itemsize)
 
 
+def share_values(vectors: Sequence[Vector]) -> bool:
+    return all(vector.rows is not None and same_values(vectors[0], vector) for vector in vectors)
+
+
+def join_up(columns: Iterable[Sequence[Vector]]) -> list[Vector]:
+    """Each column's vectors as one. Values that they share are not copied, and shared selections stay shared."""
+    selections: dict[tuple[int, ...], Array] = {}
+    joined = []
+    for vectors in columns:
+        if not share_values(vectors):
+            joined.append(concat(vectors))
+            continue
+        if (family := tuple([id(vector.rows) for vector in vectors])) not in selections:
+            selections[family] = np.concatenate([vector.rows for vector in vectors])
+        joined.append(Vector(vectors[0].values, vectors[0].valid, selections[family]))
+    return joined
+
+
 def concat(vectors: Sequence[Vector]) -> Vector:
     """The rows of all `vectors`, compacted."""
+    first = vectors[0]
+    if len(vectors) == 1:
+        return compact(first)
+    if type(first.values) is Strings and share_values(vectors):
+        return compact(Vector(first.values, first.valid, np.concatenate([vector.rows for vector in vectors])))
     parts = [compact(vector) for vector in vectors]
-    if len(parts) == 1:
-        return parts[0]
     valid = rows = None
     if any(part.valid is not None for part in parts):
         valid = np.concatenate([np.ones(len(p.values), BOOL) if p.valid is None else p.valid for p in parts])

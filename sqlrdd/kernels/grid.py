@@ -2,50 +2,48 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlrdd.kernels.gather import flat
+from sqlrdd.kernels.gather import same_values
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import INT32, Array, Buffer
+from sqlrdd.kernels.spans import Span, as_numbers, combinations, span_of
 from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Column, Vector
+from sqlrdd.kernels.vector import Vector
 
-_CELLS_PER_ROW = 16
-_LEAST_ROWS = 2048
+_SMALL = 4096
 
 
 class _Axis(NamedTuple):
-    """Tells apart the values of the keys at `positions`: by their numbers from `low`, or else by their row numbers.
+    """Tells apart the values of the keys at `positions`: by value, or with `sources` by their row numbers in those.
 
     Keys that were gathered together, such as the columns that a join brought, share their row numbers.
     """
 
     positions: tuple[int, ...]
-    size: int
-    low: int | None = None
-    sources: tuple[Any, ...] = ()
+    span: Span
+    sources: tuple[Vector, ...] = ()
 
-    def covers(self, other: _Axis) -> bool:
-        if self.positions != other.positions or (self.low is None) != (other.low is None):
-            return False
-        if self.low is None or other.low is None:
-            return all(ours is theirs for ours, theirs in zip(self.sources, other.sources, strict=True))
-        return self.low <= other.low and other.low + other.size <= self.low + self.size
+    def digits_of(self, keys: Sequence[Vector]) -> Vector | None:
+        first = keys[self.positions[0]]
+        if not self.sources:
+            return first if type(first.values) is np.ndarray else None
+        for at, source in zip(self.positions, self.sources, strict=True):
+            if keys[at].rows is None or keys[at].rows is not first.rows or not same_values(keys[at], source):
+                return None
+        return Vector(first.rows)
 
-
-def _by_number(position: int, key: Vector) -> _Axis | None:
-    if type(key.values) is not np.ndarray or key.values.dtype.kind not in "ib":
-        return None
-    values = key.values if len(key.values) <= len(key) else flat(key).values
-    low, high = int(values.min()), int(values.max())
-    if key.valid is not None and low <= 0 <= high and high - low > _LEAST_ROWS:  # Zero is what lies under most NULLs.
-        present = (whole := flat(key)).values[whole.valid]
-        low, high = (int(present.min()), int(present.max())) if len(present) else (0, 0)
-    return _Axis((position,), high - low + 2, low)  # One more, for NULL.
+    def widened(self, old: _Axis) -> _Axis:
+        """With room to spare, if the spans are alike: the next batch's is then likely to differ a little again."""
+        if self.sources or old.sources or self.positions != old.positions:
+            return self
+        if old.span.covers(self.span):
+            return old
+        both = old.span.joined(self.span)
+        return self._replace(span=both.padded(both.width // 8)) if both.width < 1.5 * self.span.width + _SMALL else self
 
 
 def _axes(keys: Sequence[Vector]) -> list[_Axis] | None:
@@ -54,82 +52,65 @@ def _axes(keys: Sequence[Vector]) -> list[_Axis] | None:
         families.setdefault(-position if key.rows is None else id(key.rows), []).append(position)
     axes: list[_Axis] = []
     for positions in families.values():
-        first, numbered = keys[positions[0]], []
-        for position in positions if all(type(keys[at].values) is np.ndarray for at in positions) else ():
-            if axis := _by_number(position, keys[position]):
-                numbered.append(axis)
-        complete = len(numbered) == len(positions)
-        if complete and (first.rows is None or _size(numbered) <= 2 * len(first.values)):
-            axes += numbered
+        first, all_numbers = keys[positions[0]], all(type(keys[at].values) is np.ndarray for at in positions)
+        spans = {at: span for at in positions if all_numbers and (span := span_of(keys[at]))}
+        if len(spans) == len(positions) and (
+            first.rows is None or combinations(spans.values()) <= max(2 * len(first.values), _SMALL)
+        ):
+            axes += [_Axis((at,), span) for at, span in spans.items()]
         elif first.rows is None:
             return None
         else:
-            sources = tuple(part for at in positions for part in (keys[at].values, keys[at].valid))
-            axes.append(_Axis(tuple(positions), len(first.values), None, sources))
-    return axes
+            sources = tuple([keys[at].entries for at in positions])
+            axes.append(_Axis(tuple(positions), Span(0, len(first.values) - 1), sources))
+    return sorted(axes, key=lambda axis: axis.positions)
 
 
 @kernel
-def _add_axis(code: Kernel, keys: Column, origin: Word, size: Word, places: Buffer) -> None:
-    with code.loop(places.length) as row:
-        key = keys[row]
-        places[row] = places.word(row) * size + key.valid.choose(key.value.word - origin, code.word(0))
-
-
-@kernel
-def _visit(code: Kernel, places: Buffer, cells: Buffer, known: Word) -> tuple[Buffer, Word]:
-    """Replaces each place by its cell's number. A cell holds that plus one."""
-    firsts, fresh = code.new_buffer(INT32, places.length), code.variable(code.word(0))
-    with code.loop(places.length) as row:
+def _visit(code: Kernel, places: Buffer, cells: Buffer, known: Word) -> tuple[Buffer, Buffer, Word]:
+    numbers, firsts = code.new_buffer(INT32, places.length), code.new_buffer(INT32, places.length)
+    count = code.variable(known)
+    with code.loop(places.length, unrolled=True) as row:
         place = places.word(row)
-        with code.when(cells.word(place) == 0):
-            firsts[fresh.value] = row
-            fresh.value += 1
-            cells[place] = known + fresh.value
-        places[row] = cells.word(place) - 1
-    return firsts, fresh.value
+        with code.when(cells[place] < 0, rarely=True):
+            cells[place], firsts[count.value - known] = count.value, row
+            count.value += 1
+        numbers[row] = cells[place]
+    return numbers, firsts, count.value - known
 
 
 class Grid:
-    """Numbers its cells from 0 as rows reach them. Equal keys may lie in several cells, unequal ones never in one."""
+    """Each cell that a row has reached holds a group's number. Unequal keys never lie in one cell."""
 
     def __init__(self, axes: list[_Axis]) -> None:
-        self._axes, self.count = axes, 0
-        self.cells = np.zeros(_size(axes), INT32)
+        self._axes, self.spans = axes, [axis.span for axis in axes]
+        self.cells = np.full(combinations(self.spans), -1, INT32)
+        self.by_value = not any(axis.sources for axis in axes)
+        """If so, equal keys never lie in two cells, and there is a span for each key."""
 
     @staticmethod
-    def suiting(keys: Sequence[Vector], length: int, last: Grid | None) -> Grid | None:
-        """`last` if it still fits, else a new one if enough rows would share it."""
-        if length < _LEAST_ROWS or not (axes := _axes(keys)):
+    def suiting(keys: Sequence[Vector], most_cells: int, last: Grid | None) -> Grid | None:
+        if not (axes := _axes(keys)):
             return None
-        if last and len(axes) == len(last._axes):
-            if all(map(_Axis.covers, last._axes, axes)):
-                return last
-            if _size(wider := list(map(_widened, last._axes, axes))) <= _CELLS_PER_ROW * length:
-                axes = wider
-        return Grid(axes) if _size(axes) <= _CELLS_PER_ROW * length else None
+        wider = list(map(_Axis.widened, axes, last._axes)) if last and len(last._axes) == len(axes) else axes
+        for choice in wider, axes:
+            if combinations(axis.span for axis in choice) <= most_cells:
+                return Grid(choice)
+        return None
 
-    def visit(self, keys: Sequence[Vector], length: int) -> tuple[Array, Array]:
-        """Each row's cell number, and the first row of each cell that is new."""
-        numbers = np.zeros(length, INT32)
-        for positions, size, low, _ in self._axes:
-            key, origin = (Vector(keys[positions[0]].rows), 0) if low is None else (flat(keys[positions[0]]), low - 1)
-            _add_axis(key, origin, size, numbers)
-        firsts, fresh = _visit(numbers, self.cells, self.count)
-        self.count += fresh
+    def places(self, keys: Sequence[Vector]) -> Array | None:
+        """Each row's cell; None if a row has none."""
+        digits = [vector for axis in self._axes if (vector := axis.digits_of(keys)) is not None]
+        if len(digits) < len(self._axes):
+            return None
+        places, inside = as_numbers(digits, self.spans, INT32)
+        return places if inside else None
+
+    def visit(self, places: Array, known: int) -> tuple[Array, Array]:
+        """Each row's number, and the first row in each empty cell. Those get the numbers from `known` on."""
+        numbers, firsts, fresh = _visit(places, self.cells, known)
         return numbers, firsts[:fresh]
 
-
-def _size(axes: list[_Axis]) -> int:
-    return math.prod(axis.size for axis in axes)
-
-
-def _widened(old: _Axis, new: _Axis) -> _Axis:
-    """With room to spare, if the ranges overlap: the next batch's is then likely to be a little different again."""
-    if old.covers(new):
-        return old
-    if old.low is None or new.low is None or old.positions != new.positions:
-        return new
-    low, end = min(old.low, new.low), max(old.low + old.size, new.low + new.size)
-    spare = (end - low) // 8
-    return new._replace(low=low - spare, size=end - low + 2 * spare) if end - low < 1.5 * new.size else new
+    def learn(self, keys: Sequence[Vector], first: int) -> None:
+        """These are the keys of the groups from `first` on. Those outside go to cells that no row reaches."""
+        self.cells[as_numbers(keys, self.spans, INT32)[0]] = np.arange(first, first + len(keys[0]), dtype=INT32)

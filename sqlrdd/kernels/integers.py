@@ -89,6 +89,13 @@ class Int(Ordered):
         """The low `bits` bits, as a signed number."""
         return self if bits_for(self.low, self.high) <= bits else Int.from_bits(self.code, self.raw_as(bits), bits)
 
+    def wrapping_add(self, other: Int) -> tuple[Int, Bool]:
+        """Of two numbers of up to 64 bits: the low 64 bits of their sum, and whether those are not all of it."""
+        code = self.code
+        pair = code.call("{i64, i1}", "llvm.sadd.with.overflow.i64", self.word, other.word)
+        total, wrapped = (code.emit(f"extractvalue {{i64, i1}} {pair}, {part}") for part in (0, 1))
+        return Int.from_bits(code, total, 64), Bool(code, wrapped)
+
     def _compute(self, instruction: str, exactly: Callable[[int, int], int], other: Int) -> Int:
         corners = [exactly(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
         like = Int(self.code, "undef", min(corners), max(corners))

@@ -1,7 +1,8 @@
 """The hash table that joins and grouping share. It numbers distinct keys from 0, in order of first appearance.
 
 Rows are looked up by their 64-bit hashes alone, and their keys are compared afterwards, column by column. A row whose
-hash belongs to another key is looked up again under the next hash of a fixed sequence.
+hash belongs to another key is looked up again under the next hash of a fixed sequence. Integer keys that fit in one
+word together have hashes that all differ, and are not compared.
 """
 
 from __future__ import annotations
@@ -10,15 +11,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sqlrdd.kernels.gather import flat, stored_as, take
+from sqlrdd.kernels.gather import flat, stored_as, take_all
 from sqlrdd.kernels.hashing import hashes_of, plain
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.spans import Span, as_numbers, combinations, span_of
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Strings, Vector
 
 ABSENT = -1
 _PREFETCH_DISTANCE = 16
+_MOST_COMBINATIONS = 1 << 62
 _NEXT_HASH = np.uint64(0xD1342543DE82EF95)
 
 
@@ -30,10 +33,7 @@ class _Probe:
 
     def __init__(self, hashes: Buffer, row: Word, slots: Buffer, stored: Buffer | None) -> None:
         code, hash, soon = slots.code, hashes[row], row + _PREFETCH_DISTANCE
-        ahead = _home(hashes[(soon < hashes.length).choose(soon, row)], slots)
-        code.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
-        address = code.emit(f"getelementptr i64, ptr {slots.name}, {ahead}")
-        code.do(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 3, i32 1)")
+        slots.prefetch(_home(hashes[(soon < hashes.length).choose(soon, row)], slots))
 
         self._slots, self._tag = slots, hash >> 32
         at, content = code.variable(_home(hash, slots)), code.variable(code.word(0))
@@ -110,39 +110,84 @@ def _hashes_tell_apart(keys: Sequence[Vector]) -> bool:
     return len(keys) == 1 and keys[0].valid is None and type(values) is np.ndarray and values.dtype != INT128
 
 
+def _roomy_spans(keys: Sequence[Vector]) -> list[Span] | None:
+    """Around these keys, as wide as a word allows."""
+    if _hashes_tell_apart(keys) or any(type(key.values) is Strings for key in keys):
+        return None
+    spans = [span for key in keys if (span := span_of(key))]
+    if len(spans) < len(keys) or (needed := combinations(spans)) > _MOST_COMBINATIONS:
+        return None
+    growth = 1 << ((_MOST_COMBINATIONS // needed).bit_length() - 1) // len(spans)
+    return [span.padded(span.digits * (growth - 1) // 2) for span in spans]
+
+
 class KeyTable:
     """NULL is a key like any other. It holds no pointers, so another process can map it and search it as it is."""
 
     def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
         self.count = 0
         self._slots, self._hashes = np.zeros(1, WORDS), np.empty(0, WORDS)
         self._stored: list[Vector] = []
+        self._spans: list[Span] | None = None
+        """Hashes are those of the keys' number in these, as long as all keys lie inside."""
+        self._indexed = 0
         self._needs_comparing = False
 
     @property
     def nbytes(self) -> int:
         return self._slots.nbytes + self._hashes.nbytes + sum(key.nbytes for key in self._stored)
 
+    def append(self, keys: Sequence[Vector]) -> None:
+        """Keys that are known to be new. They are not hashed unless `number` is called later."""
+        self._store(keys, len(keys[0]))
+
     def number(self, keys: Sequence[Vector], length: int) -> Array:
         keys, known = list(map(plain, keys)), self.count
-        hashes = hashes_of(keys, length)
-        self._needs_comparing |= not _hashes_tell_apart(keys)
+        if not known:
+            self._spans = _roomy_spans(keys)
+        elif self._indexed < known:
+            self._start_over(packed=True)
+        hashes, inside = self._hashes_of(keys, length)
+        if not inside:
+            self._start_over(packed=False)
+            hashes, _ = self._hashes_of(keys, length)
+        self._needs_comparing |= not self._spans and not _hashes_tell_apart(keys)
+        return self._insert(keys, hashes)
+
+    def _hashes_of(self, keys: Sequence[Vector], length: int) -> tuple[Array, bool]:
+        numbers, inside = as_numbers(keys, self._spans, INT64) if self._spans else (None, True)
+        return hashes_of(keys if numbers is None else [Vector(numbers)], length), inside
+
+    def _start_over(self, packed: bool) -> None:
+        keys, length = self.keys(), self.count
+        self._clear()
+        self._spans = _roomy_spans(keys) if packed else None
+        self._needs_comparing = not self._spans and not _hashes_tell_apart(keys)
+        self._insert(keys, self._hashes_of(keys, length)[0])
+
+    def _insert(self, keys: Sequence[Vector], hashes: Array) -> Array:
+        known, length = self.count, len(hashes)
         self._hashes = with_room(self._hashes, known, known + length)
         if 3 * len(self._slots) < 4 * (known + length + 1):  # Were all these keys new, it would be over 3/4 full.
             self._refill(1 << ((known + length + 1) * 4 // 3).bit_length())
         while True:
             inserted: tuple[Array, Array, int] = _insert(hashes, self._slots, self._hashes, known)
             entries, firsts, fresh = inserted
-            self._store(keys if fresh == length else [take(key, firsts[:fresh]) for key in keys], fresh)
+            self._store(keys if fresh == length else take_all(keys, firsts[:fresh]), fresh)
             if fresh == length or not self._needs_comparing or not self._moved_on(keys, entries, hashes):
+                self._indexed = self.count
                 return entries
             self.count = known
             self._refill(len(self._slots))
 
     def find(self, keys: Sequence[Vector], length: int) -> Array:
-        """Each row's number, or ABSENT."""
+        """Each row's number, or ABSENT. Only for a table that `number` has filled."""
         keys = list(map(plain, keys))
-        hashes, needs_comparing = hashes_of(keys, length), self._needs_comparing or not _hashes_tell_apart(keys)
+        hashes, _ = self._hashes_of(keys, length)
+        needs_comparing = not self._spans and (self._needs_comparing or not _hashes_tell_apart(keys))
         while True:
             entries: Array = _find(hashes, self._slots, self._hashes)
             if not self.count or not needs_comparing or not self._moved_on(keys, entries, hashes):
@@ -159,8 +204,8 @@ class KeyTable:
         return keys
 
     def trim(self) -> None:
-        """Give up the room for more keys."""
-        self._hashes, self._stored = self._hashes[: self.count], self.keys()
+        """Give up all but what `find` needs."""
+        self._hashes, self._stored = self._hashes[: self.count], [] if self._spans else self.keys()
         if len(self._slots) > 8 * self.count:
             self._refill(1 << (3 * self.count).bit_length())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ INT8, INT16, INT32, INT64, INT128 = map(np.dtype, ("i1", "i2", "i4", "i8", "V16"
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 _MIX = 0x9E3779B97F4A7C15
+_LANE_FACTORS = 0xD6E8FEB86659FD93, 0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3
+_COMPARED_AT_ONCE, _COPIED_AT_ONCE = 32, 64  # Bytes. Most strings are shorter, and need no call of the C library.
 
 
 def narrowest(low: int, high: int) -> DType:
@@ -45,6 +48,7 @@ class Buffer:
         self.code, self.name, self.dtype = code, name, dtype
         self.length = Word(code, f"{name}.length")
         self.written = False
+        self._whole = self
         self._bits = 8 * dtype.itemsize
         self._element = {FLOAT32: "float", FLOAT64: "double"}.get(dtype, f"i{self._bits}")
 
@@ -63,6 +67,26 @@ class Buffer:
         code.prologue.append(f"{room.name} = alloca [{length} x {room._element}]")
         room.length = code.word(length)
         return room
+
+    def part(self, start: Word, length: Word) -> Buffer:
+        """Checked once, so that a loop over it need not be."""
+        part = Buffer(self.code, self._run_at(start, length).removeprefix("ptr "), self.dtype)
+        part.length, part._whole = length, self._whole
+        return part
+
+    def clamping(self) -> Callable[[Word], Any]:
+        """Reads an element, or the last one if the index is past that. Call this before the loop."""
+        self.code.fail_if(self.length == 0)
+        last = self.length - 1
+        return lambda index: self[Position(self.code, index.least(last).raw, set())]
+
+    def prefetch(self, index: Word) -> None:
+        """Any index is harmless."""
+        self.code.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
+        self.code.do(f"call void @llvm.prefetch.p0({self._pointer(index)}, i32 0, i32 3, i32 1)")
+
+    def _has_run(self, start: Word, count: int) -> Bool:
+        return (self.length >= count) & (start <= self.length - count)
 
     def _pointer(self, at: Word) -> str:
         return "ptr " + self.code.emit(f"getelementptr {self._element}, ptr {self.name}, {at}")
@@ -93,7 +117,7 @@ class Buffer:
 
     def __setitem__(self, index: Word | Int | int, value: Any) -> None:
         """An integer is cut to the element's width."""
-        self.written = True
+        self._whole.written = True
         if self.dtype.kind == "f":
             raw = value.resized(self._element).raw
         else:
@@ -163,7 +187,25 @@ class Text(Ordered):
         return found.value
 
     def _difference(self, other: Text, length: Word) -> Int:
-        return Int.from_bits(self.code, self.code.call("i32", "memcmp", self._pointer(), other._pointer(), length), 32)
+        """Of the first bytes that differ, within `length`; else 0."""
+        code, size = self.code, _COMPARED_AT_ONCE
+        difference = code.variable(Int.from_bits(code, "0", 32))
+        settled = code.variable(self.data._has_run(self.start, size) & other.data._has_run(other.start, size))
+        with code.when(settled.value):
+            ours, theirs = (
+                code.emit(f"load <{size} x i8>, {text.data._pointer(text.start)}, align 1") for text in (self, other)
+            )
+            unequal = code.emit(f"bitcast <{size} x i1> {code.emit(f'icmp ne <{size} x i8> {ours}, {theirs}')} to i32")
+            at = (Word(code, code.emit(f"zext i32 {unequal} to i64")) | 1 << size).lowest_one()
+            settled.value = (at < size) | (length <= size)
+            first, second = (
+                text.data[Position(code, (text.start + (at & size - 1)).raw, set())] for text in (self, other)
+            )
+            difference.value = Int.from_word((at < length).choose(first - second, code.word(0)))
+        with code.when(~settled.value):
+            raw = code.call("i32", "memcmp", self._pointer(), other._pointer(), length)
+            difference.value = Int.from_bits(code, raw, 32)
+        return difference.value
 
     def _compare(self, relation: str, other: Any) -> Bool:
         if relation == "eq":
@@ -175,8 +217,18 @@ class Text(Ordered):
         return (difference == 0).choose(self.length._compare(relation, other.length), difference._compare(relation, 0))
 
     def copy_to(self, target: Buffer, at: Word) -> None:
-        target.written = True
+        target._whole.written = True
         self.code.call("ptr", "memcpy", target._run_at(at, self.length), self._pointer(), self.length)
+
+    def append_to(self, target: Buffer, at: Word) -> None:
+        """Quicker than `copy_to`, but it may spoil the bytes that follow in `target`."""
+        code, size = self.code, _COPIED_AT_ONCE
+        at_once = (self.length <= size) & self.data._has_run(self.start, size) & target._has_run(at, size)
+        with code.when(at_once):
+            block = code.emit(f"load <{size} x i8>, {self.data._pointer(self.start)}, align 1")
+            code.do(f"store <{size} x i8> {block}, {target._pointer(at)}, align 1")
+        with code.when(~at_once):
+            self.copy_to(target, at)
 
     def number_at(self, offset: Word, size: int = 8) -> Word:
         """`size` bytes, the least significant first."""
@@ -184,15 +236,31 @@ class Text(Ordered):
         raw = self.code.emit(f"load i{8 * size}, {pointer}, align 1")
         return Word(self.code, raw if size == 8 else self.code.emit(f"zext i{8 * size} {raw} to i64"))
 
+    def leading_word(self) -> Word:
+        """Up to 8 bytes, the first as the most significant, and zeros after them."""
+        code, count = self.code, self.length.least(self.code.word(8))
+        word, has_room = code.variable(code.word(0)), self.data._has_run(self.start, 8)
+        with code.when(has_room):
+            whole = Word(code, code.emit(f"load i64, {self.data._pointer(self.start)}, align 1")).bytes_reversed()
+            word.value = whole & ~(code.word(-1) >> (count << 2) >> (count << 2))
+        with code.when(~has_room), code.loop(count) as offset:
+            word.value |= self[offset] << code.word(56) - (offset << 3)
+        return word.value
+
     def fingerprint(self) -> Word:
+        """Takes four words at a time, which overlap at the end, so that the length seldom decides a branch."""
         code = self.code
         state = code.variable(self.length)
-        with code.when(self.length < 8), code.loop(self.length) as offset:
-            state.value = state.value << 8 | self.data[self.start + offset]
+        with code.when(self.length < 8):
+            state.value |= self.leading_word()
         with code.when(self.length >= 8):
-            with code.loop(self.length - 1 >> 3) as block:
-                state.value = mix(state.value, self.number_at(block << 3))
-            state.value = mix(state.value, self.number_at(self.length - 8))
+            whole, last = self.data.part(self.start, self.length), self.length - 8
+            with code.loop(self.length + 31 >> 5) as block:
+                total = code.word(0)
+                for lane, factor in enumerate(_LANE_FACTORS):
+                    at = whole._pointer(((block << 5) + 8 * lane).least(last))
+                    total += (Word(code, code.emit(f"load i64, {at}, align 1")) ^ factor).folded_product(factor)
+                state.value = mix(state.value, total)
         return state.value
 
     def find(self, needle: Text, start: Word) -> Word:

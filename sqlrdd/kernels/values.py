@@ -186,6 +186,13 @@ class Word(Ordered):
         divisor = other | (other == 0).word
         return self._compute("udiv", divisor), self._compute("urem", divisor)
 
+    def folded_product(self, factor: int) -> Word:
+        """The two halves of the 128-bit product, XORed: every bit of this word has a say in each of its bits."""
+        emit = self.code.emit
+        product = emit(f"mul i128 {emit(f'zext {self} to i128')}, {factor}")
+        folded = emit(f"xor i128 {product}, {emit(f'lshr i128 {product}, 64')}")
+        return Word(self.code, emit(f"trunc i128 {folded} to i64"))
+
     def least(self, other: Word) -> Word:
         return (self < other).choose(self, other)
 

@@ -113,7 +113,7 @@ class Texts:
     def __setitem__(self, index: Word, text: Text) -> None:
         """Values must be set in order."""
         start = self.offsets.word(index)
-        text.copy_to(self.data, start)
+        text.append_to(self.data, start)
         self.offsets[index + 1] = start + text.length
 
 

@@ -32,6 +32,12 @@ class Probe:
     mark: int | None
 
     def join(self, batches: Iterator[Batch], build: BuildSide) -> Iterator[Batch]:
+        only_tests = self.kind is Kind.INNER and build.table.later is None and not self.from_build
+        if (self.kind is Kind.SEMI or only_tests) and not self.residual:
+            for batch in batches:
+                rows = build.table.matched(self.keys(batch), batch.length)
+                yield batch.only(column.id for column in self.from_probe).take(rows)
+            return
         if self.kind in (Kind.SEMI, Kind.ANTI, Kind.MARK):
             yield from (self._tested(batch, build) for batch in batches)
             return
@@ -77,7 +83,7 @@ class Probe:
 
     def _pairs(self, batch: Batch, build: BuildSide) -> Iterator[tuple[Array | None, Array]]:
         """Matching (probe rows, build rows). The former are None if they are each row once."""
-        for probe_rows, build_rows in self._pairs_by_key(batch, build):
+        for probe_rows, build_rows in build.table.pairs(self.keys(batch), batch.length, BATCH_ROWS):
             if self.residual and len(build_rows):
                 reads = self.residual.reads
                 ours, theirs = batch.only(reads & batch.columns.keys()), build.rows.only(reads - batch.columns.keys())
@@ -88,14 +94,6 @@ class Probe:
                         gather(build_rows, kept),
                     )
             yield probe_rows, build_rows
-
-    def _pairs_by_key(self, batch: Batch, build: BuildSide) -> Iterator[tuple[Array | None, Array]]:
-        first = build.table.first_matches(self.keys(batch), batch.length)
-        if build.table.later is not None:
-            yield from build.table.chains(first, BATCH_ROWS)
-        else:
-            rows = positions(first >= 0)
-            yield rows, first if rows is None else gather(first, rows)
 
 
 def padded(batch: Batch, missing: Columns) -> Batch:

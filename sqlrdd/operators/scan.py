@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +18,7 @@ from sqlrdd.operators.sieve import sift, tests_of
 from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import TRUE, Attribute, Expr
+from sqlrdd.plan.expressions import TRUE, Attribute, Expr, Ids
 from sqlrdd.plan.table import DataFile
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.rdd.task_context import TaskContext
@@ -27,6 +27,7 @@ from sqlrdd.warehouse.formats.parquet import Parquet
 from sqlrdd.warehouse.parquet import Chunk, Footer, footer
 
 _WORTHWHILE_SHARE = 0.6  # A join's filter that lets more rows through is dropped: the join tests them all again.
+_COST_OF_COMPARING, _COST_OF_A_SELECTION = 0.4, 3  # For a row, where looking up its bit costs 1.
 
 
 @dataclass
@@ -96,22 +97,44 @@ def _spread(splits: list[Split], rows: int, tasks: int) -> list[list[Split]]:
     return [[Split(*split) for split in partition.items()] for partition in partitions.values()] or [[]]
 
 
-class _KeyTest:
-    """A join's filter, and how much use it has been in this task."""
+class _Tried:
+    """A test that cannot fail, and how much use it has been in this task."""
 
-    def __init__(self, column: int, keys: KeyFilter) -> None:
-        self.column, self.reads, self.keys = column, frozenset([column]), keys
-        self.tested = self.passed = 0
+    def __init__(self, reads: Ids, test: Callable[[Batch], Array | None], cost: float, needed: bool = False) -> None:
+        self.reads, self._test, self._cost, self._needed = reads, test, cost, needed
+        self._tested = self._passed = 0
 
     @property
-    def share(self) -> float:
-        return self.passed / (self.tested + BATCH_ROWS // 8)  # Low until it has been tried on enough rows.
+    def _share(self) -> float:
+        return self._passed / (self._tested + BATCH_ROWS // 16)  # Low until it has been tried on enough rows.
+
+    @property
+    def useful(self) -> bool:
+        return self._needed or self._share < _WORTHWHILE_SHARE
+
+    def rank(self) -> float:
+        """Its own cost for each row, and that of picking out the rows that are left for the next test."""
+        return self._cost + _COST_OF_A_SELECTION * self._share
 
     def passing(self, batch: Batch) -> Array | None:
-        rows = self.keys.passing(batch.columns[self.column])
-        self.tested += batch.length
-        self.passed += batch.length if rows is None else len(rows)
+        rows = self._test(batch)
+        self._tested += batch.length
+        self._passed += batch.length if rows is None else len(rows)
         return rows
+
+
+@dataclass
+class _KeyTest:
+    """A join's filter."""
+
+    column: int
+    keys: KeyFilter
+
+    def steps(self) -> list[_Tried]:
+        reads, keys = frozenset([self.column]), self.keys
+        by_bounds = _Tried(reads, lambda batch: keys.within_bounds(batch.columns[self.column]), _COST_OF_COMPARING)
+        by_bits = _Tried(reads, lambda batch: keys.passing(batch.columns[self.column]), 1)
+        return [by_bounds] * bool(keys.bounds) + [by_bits] * (not keys.gapless)
 
     def misses(self, chunk: Chunk) -> bool:
         if not self.keys.bounds or not chunk.bounds:
@@ -132,8 +155,10 @@ class _Reader:
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
         keys = [_KeyTest(each.column, read_broadcast(task, each.broadcast).filters[each.key]) for each in self.filters]
+        tests = [_Tried(test.reads, test.passing, _COST_OF_COMPARING, needed=True) for test in self.cheap]
+        tests += [step for key in keys for step in key.steps()]
         for batch in self.stored(partition, task, keys):
             task.metrics.recordsRead += batch.length
-            useful = sorted((test for test in keys if test.share < _WORTHWHILE_SHARE), key=lambda test: test.share)
-            if (passing := sift(batch, [*self.cheap, *useful, *self.costly], self.output)).length:
+            useful = sorted([test for test in tests if test.useful], key=_Tried.rank)
+            if (passing := sift(batch, [*useful, *self.costly], self.output)).length:
                 yield passing

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
-from sqlrdd.columns.batch import BATCH_ROWS, Batch, sliced
+from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.columns.python import from_python
 from sqlrdd.datatypes import DataType, Field
-from sqlrdd.kernels.gather import repeated
+from sqlrdd.kernels.gather import repeated, sliced
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.nodes import Scan
 from sqlrdd.plan.table import DataFile
@@ -130,13 +131,12 @@ class _OnDemand(dict[int, Vector]):
 
 
 def _batches(columns: _OnDemand, length: int) -> Iterator[Batch]:
-    if length <= BATCH_ROWS:
+    if (count := round(length / BATCH_ROWS)) <= 1:
         yield Batch(columns, length)
         return
 
     def load(start: int, end: int, column: int) -> Vector:
         return sliced(columns[column], start, end)
 
-    for start in range(0, length, BATCH_ROWS):
-        end = min(start + BATCH_ROWS, length)
+    for start, end in pairwise(length * part // count for part in range(count + 1)):
         yield Batch(_OnDemand(partial(load, start, end)), end - start)

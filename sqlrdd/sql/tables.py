@@ -19,11 +19,11 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.columns import nested
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, sql_type, to_arrow
-from sqlrdd.columns.batch import BATCH_ROWS, Batch, sliced
+from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.datatypes import TIMESTAMP, TIMESTAMP_NTZ, DataType, Field, Struct
 from sqlrdd.errors import PySparkException, api, core, python
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.gather import flat
+from sqlrdd.kernels.gather import flat, sliced
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Attribute
 from sqlrdd.settings.sql import zone_named

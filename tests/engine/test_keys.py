@@ -35,6 +35,30 @@ def test_groups_are_numbered_by_first_appearance_whatever_the_layout(seed):
     assert list(zip(*map(to_python, grouping.keys(), types), strict=True)) == list(expected)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_integer_keys_keep_their_groups_as_their_ranges_drift_jump_and_widen(seed):
+    rng, types = np.random.default_rng(seed), [LONG] * (1 + seed % 3)
+    grouping, expected, lows = Grouping(rng.choice([0, 10**6])), {}, [0] * len(types)
+    for _ in range(8):
+        steps = [0, 0, 20, 300, -600] if seed < 12 else [0, 20, 9000, 2**30]
+        lows = [(low + int(rng.choice(steps))) % (2**31 - 10**4) for low in lows]
+        keys = [numbers(rng, low, low + int(rng.choice([2, 30, 9000 // len(types) ** 5]))) for low in lows]
+        keys = keys if seed % 2 else [Vector(key.values) for key in keys]
+        rows = zip(*map(to_python, keys, types), strict=True)
+        assert grouping.number(keys, ROWS).tolist() == [expected.setdefault(row, len(expected)) for row in rows]
+    assert list(zip(*map(to_python, grouping.keys(), types), strict=True)) == list(expected)
+
+
+def test_keys_that_are_packed_into_a_word_match_none_outside_their_spans():
+    table, edges = key_table.KeyTable(), [None, -(2**63), -(2**31), -1, 0, 5, 6, 2**31, 2**32 + 5, 2**63 - 1]
+    stored = [(5, 6), (None, 0), (6, None), (0, 5)]
+    table.number([from_python(column, LONG) for column in zip(*stored, strict=True)], len(stored))
+    table.trim()
+    sought = [(a, b) for a in edges for b in edges]
+    found = table.find([from_python(column, LONG) for column in zip(*sought, strict=True)], len(sought))
+    assert found.tolist() == [stored.index(pair) if pair in stored else -1 for pair in sought]
+
+
 def test_keys_with_equal_hashes_stay_apart(monkeypatch):
     real = key_table.hashes_of
     monkeypatch.setattr(key_table, "hashes_of", lambda keys, length: real(keys, length) & np.uint64(7 << 61))
