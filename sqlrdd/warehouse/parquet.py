@@ -19,9 +19,10 @@ from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.kernels.gather import narrowed, repeated, stored_as
-from sqlrdd.kernels.memory import INT8, INT64, narrowest
+from sqlrdd.kernels.memory import INT8, INT64, DType, narrowest
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.table import DataFile
+from sqlrdd.warehouse import parquet_pages as pages
 from sqlrdd.warehouse.formats.evolution import StoredColumns, respelled
 from sqlrdd.warehouse.formats.old_times import from_julian
 from sqlrdd.warehouse.snapshots import opened
@@ -29,7 +30,6 @@ from sqlrdd.warehouse.snapshots import opened
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
 
 _SPARK_VERSION = b"org.apache.spark.version"
-_DICTIONARY_SHARE = 0.25  # Strings stay encoded if at most this share of them is distinct.
 
 
 class Chunk(NamedTuple):
@@ -61,19 +61,24 @@ class Footer:
         self.stored = StoredColumns(file.path, self.fields).find
         self.chunks = cache(self._chunks)
         self.summary = cache(self._summary)
+        self._plain_leaf = cache(self._find_plain_leaf)
 
     def _type_of(self, name: str, type: Any) -> DataType:
         is_int96 = self._metadata.schema.column(self._leaves[name][0]).physical_type == "INT96"
         return types.TIMESTAMP if is_int96 and pa.types.is_timestamp(type) else sql_type(type)
 
     @contextmanager
-    def _open(self, **options: Any) -> Iterator[Any]:
-        file = self.file
+    def _source(self) -> Iterator[Any]:
         try:
-            with opened(file) as source:
-                yield pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
+            with opened(self.file) as source:
+                yield source
         except (OSError, pa.ArrowException) as cause:
-            raise errors.unreadable_file(file.path, "Parquet", cause) from None
+            raise errors.unreadable_file(self.file.path, "Parquet", cause) from None
+
+    @contextmanager
+    def _open(self, **options: Any) -> Iterator[Any]:
+        with self._source() as source:
+            yield pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
 
     def _chunks(self, wanted: Field) -> list[Chunk]:
         if not (stored := self.stored(wanted)):
@@ -89,14 +94,65 @@ class Footer:
         return merged(self.chunks(wanted))
 
     def read(self, row_group: int, wanted: Field) -> Vector:
-        rows = self.row_counts[row_group]
         if not (stored := self.stored(wanted)):
-            return repeated(nulls(wanted.type, 1), rows)
+            return repeated(nulls(wanted.type, 1), self.row_counts[row_group])
+        with suppress(pages.Irregular):
+            return self._decode(row_group, wanted)
+        return self._read_with_arrow(row_group, stored, wanted)
+
+    def _width(self, wanted: Field) -> DType:
+        """One for the whole file, so that one kernel serves all its row groups."""
+        bounds = wanted.type.bounds and self.summary(wanted).bounds
+        return narrowest(*bounds) if bounds else INT8
+
+    def _find_plain_leaf(self, wanted: Field) -> tuple[int, bool] | None:
+        """The column, and whether it is optional, if its stored numbers or bytes are the wanted values themselves."""
+        stored = self.stored(wanted)
+        if not stored or isinstance(stored.type, types.Nested) or (self._is_julian and stored.type in types.DATETIMES):
+            return None
+        [leaf] = self._leaves[stored.name]
+        column = self._metadata.schema.column(leaf)
+        logical = str(column.logical_type)
+        is_text = stored.type in (types.STRING, types.BINARY)
+        widens = isinstance(wanted.type, types.Decimal) and _scale(stored.type) == _scale(wanted.type)
+        as_it_is = (
+            (stored.type == wanted.type or (widens and isinstance(stored.type, types.Decimal)))
+            and stored.type != types.NULL
+            and column.physical_type in pages.PHYSICAL_TYPES
+            and is_text == (column.physical_type == "BYTE_ARRAY")
+            and not isinstance(stored.type, types.Interval)
+            and "isSigned=false" not in logical
+            and ("timeUnit" not in logical or "microseconds" in logical)
+        )
+        return (leaf, column.max_definition_level > 0) if as_it_is else None
+
+    def _decode(self, row_group: int, wanted: Field) -> Vector:
+        if not (found := self._plain_leaf(wanted)):
+            raise pages.Irregular
+        leaf, optional = found
+        column = self._metadata.row_group(row_group).column(leaf)
+        start = min(column.dictionary_page_offset or column.data_page_offset, column.data_page_offset or self.file.size)
+        size, rows = column.total_compressed_size, self.row_counts[row_group]
+        if (
+            column.compression not in pages.CODECS
+            or not pages.ENCODINGS.issuperset(column.encodings)
+            or column.num_values != rows
+            or not 0 < start < start + size <= self.file.size
+        ):
+            raise pages.Irregular
+        with self._source() as source:
+            chunk = source.read_at(size, start)
+        layout = pages.Layout(column.physical_type, column.compression, optional, self._width(wanted))
+        return pages.decode(chunk, rows, layout)
+
+    def _read_with_arrow(self, row_group: int, stored: Field, wanted: Field) -> Vector:
         leaves = self._leaves[stored.name]
-        is_text = wanted.type in (types.STRING, types.BINARY)
-        encoded = is_text and self.chunks(wanted)[row_group].distinct <= _DICTIONARY_SHARE * rows
-        with self._open(metadata=self._metadata, read_dictionary=leaves if encoded else None) as parquet:
+        with self._open(metadata=self._metadata) as parquet:
             [array] = parquet.reader.read_row_group(row_group, column_indices=leaves, use_threads=False).columns
+            if len(array) != self.row_counts[row_group]:
+                raise OSError(f"Its column {stored.name} has {len(array)} of {self.row_counts[row_group]} rows")
+            if pa.types.is_dictionary(array.type):
+                array.validate(full=True)  # Arrow's reader does not check the codes.
             if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
                 array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
             if self._is_julian:
@@ -105,10 +161,8 @@ class Footer:
         if vector.rows is not None:
             vector.rows = narrowed(vector.rows)
         elif wanted.type.bounds:
-            # One width for the whole file, so that one kernel serves all its row groups.
-            bounds = self.summary(wanted).bounds
             values = stored_as(vector.values, INT64) if _fits_a_word(wanted.type) else vector.values
-            vector.values = narrowed(values, narrowest(*bounds) if bounds else INT8)
+            vector.values = narrowed(values, self._width(wanted))
         return vector
 
 
