@@ -20,8 +20,22 @@ from sqlrdd.errors.classes import (
 def invalid_master(master: str) -> IllegalArgumentException:
     return IllegalArgumentException(
         "INVALID_MASTER_URL",
-        f"'{master}' is not a master that sqlrdd has: give local, local[N], local[*] or local[N,F].",
+        f"'{master}' is not a master that sqlrdd has: give local, local[N], local[*], local[N,F], ray or "
+        "ray://HOST:PORT.",
     )
+
+
+def other_cluster_manager(master: str) -> IllegalArgumentException:
+    how = "with KubeRay, as in deploy/" if master.startswith("k8s") else "with `ray start`"
+    return IllegalArgumentException(
+        "INVALID_MASTER_URL",
+        f"'{master}' is not a master that sqlrdd has: its clusters are Ray's. Start one on those machines {how}, "
+        "and give --master ray://HOST:PORT. docs/cluster.md has the steps.",
+    )
+
+
+def ray_not_installed() -> PySparkRuntimeError:
+    return PySparkRuntimeError("PACKAGE_NOT_INSTALLED", "A Ray master needs Ray: install sqlrdd with its extra `ray`.")
 
 
 def no_scratch_space(cause: OSError) -> SparkRuntimeException:

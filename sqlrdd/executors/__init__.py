@@ -1,1 +1,1 @@
-"""The processes that run tasks. To this layer a task is bytes in and bytes out."""
+"""The processes that run tasks. To this layer a task is a message and its reply."""

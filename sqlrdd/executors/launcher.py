@@ -6,11 +6,10 @@ It is started with `python -m`, so a user's script is never run twice and the dr
 from __future__ import annotations
 
 import gc
-import importlib
 import json
 import multiprocessing
 import os
-import resource
+import pickle
 import select
 import shutil
 import signal
@@ -20,22 +19,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
-from typing import Protocol
 
+from sqlrdd.executors.backend import Worker, load_worker
 from sqlrdd.executors.wire import EXITED, FORK, FORKED, NOTE, Channel
 
 _IDLE_MILLISECONDS = 20
 _ORPHAN_CHECK_SECONDS = 1.0
-_STACK_BYTES = 120 << 20
-
-
-class Worker(Protocol):
-    """What an executor does with its messages."""
-
-    def handle(self, message: memoryview) -> bytes: ...
-
-    def rest(self) -> None:
-        """No next task has come: let go of what only that would have needed."""
 
 
 class Launcher:
@@ -111,7 +100,7 @@ def _run_tasks(channel: Channel, worker: Worker) -> None:
     incoming.register(channel.connection, select.POLLIN)
     while True:
         if (message := channel.receive_some()) is not None:
-            channel.send(worker.handle(message))
+            channel.send(pickle.dumps(worker.handle(*pickle.loads(message))))
             if not incoming.poll(_IDLE_MILLISECONDS):
                 worker.rest()
 
@@ -123,25 +112,13 @@ def _kill(executor: BaseProcess) -> None:
             os.killpg(executor.pid, signal.SIGKILL)
 
 
-def _deepen_stack() -> None:
-    """A lineage of thousands of steps is as many nested iterators."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-    if 0 <= soft < _STACK_BYTES:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_STACK, (_STACK_BYTES, hard))
-
-
 def main() -> None:
     orders = json.loads(sys.argv[1])
     # A low descriptor, whatever number it had in the driver: select() cannot watch high ones.
     control = socket.socket(fileno=os.dup(orders["control"]))
     os.close(orders["control"])
-    _deepen_stack()
     gc.disable()
-    module, _, name = orders["worker"].partition(":")
-    make_worker = getattr(importlib.import_module(module), name)
-    for preloaded in orders["preload"]:
-        importlib.import_module(preloaded)
+    make_worker = load_worker(orders["worker"], orders["preload"])
     gc.freeze()  # The executors' collections then leave these pages shared.
     gc.enable()
     launcher = Launcher(control, make_worker, orders["heartbeat"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import pickle
 import select
 import signal
 import socket
@@ -13,8 +14,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
-from typing import NamedTuple
+from typing import Any
 
+from sqlrdd.errors import core as errors
+from sqlrdd.executors.backend import ENVIRONMENT, Broken, Exited, News, Replied, Started
 from sqlrdd.executors.scratch import Scratch
 from sqlrdd.executors.wire import FORK, FORKED, KILL, NOTE, Channel
 
@@ -24,40 +27,6 @@ MAX_MESSAGE = 1 << 16
 _MAX_LAUNCHER_DEATHS = 4
 _MAX_DEATHS_PER_SLOT = 16
 _STOP_SECONDS = 5
-
-_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "ARROW_IO_THREADS": "1",
-    "PYTHONHASHSEED": "0",
-    # Freed arrays stay in the heap for the next batch, which then takes no page faults.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "MALLOC_TOP_PAD_": str(16 << 20),
-}
-
-
-class Started(NamedTuple):
-    slots: Mapping[str, int]
-
-
-class Replied(NamedTuple):
-    executor: str
-    message: memoryview
-
-
-class Exited(NamedTuple):
-    executor: str
-    reason: str
-
-
-class Broken(NamedTuple):
-    """Processes die faster than they work. None is started until `replenish` is called."""
-
-    reason: str
-
-
-News = Started | Replied | Exited | Broken
 
 
 class _Executor:
@@ -70,10 +39,7 @@ class _Executor:
 
 
 class LocalPool:
-    """Keeps one executor in each of `size` slots. `worker` names, as `module:class`, what they run.
-
-    One thread may be in `wait`. All other calls must be kept apart by the caller's lock.
-    """
+    """A Pool of `size` processes. `worker` names, as `module:class`, what they run."""
 
     def __init__(
         self,
@@ -86,7 +52,7 @@ class LocalPool:
         heartbeat: float,
     ) -> None:
         self._size = size
-        self._environment = {**_ENVIRONMENT, **environment}
+        self._environment = {**ENVIRONMENT, **environment}
         self._orders = {
             "worker": worker,
             "preload": list(preload),
@@ -106,19 +72,17 @@ class LocalPool:
         self._fill_slots()
 
     def replenish(self) -> None:
-        """Give a broken pool another chance."""
         self.broken, self._deaths, self._launcher_deaths = False, 0, 0
         self._fill_slots()
         self.wake()
 
     def pid(self, executor: str) -> int:
-        """0 if it has gone, and the caller has yet to hear that news."""
         return self._executors[executor].pid if executor in self._executors else 0
 
-    def send(self, executor: str, message: bytes) -> None:
+    def send(self, executor: str, order: Any, briefing: Any) -> None:
         if executor in self._executors and (channel := self._executors[executor].channel):
             with suppress(ConnectionError):  # Its exit is about to be reported.
-                channel.send(message)
+                channel.send(pickle.dumps((order, briefing)))
 
     def kill(self, executor: str) -> None:
         if executor in self._executors and self._launcher:
@@ -130,7 +94,7 @@ class LocalPool:
         """The executors that have used any CPU time since the last call. No lock in them can hold that up."""
         for name, executor in self._executors.items():
             if executor.announced:
-                earlier, executor.cpu_time = executor.cpu_time, _cpu_time(executor.pid)
+                earlier, executor.cpu_time = executor.cpu_time, cpu_time(executor.pid)
                 if executor.cpu_time != earlier:
                     yield name
 
@@ -151,7 +115,7 @@ class LocalPool:
                 self._tell_launcher(KILL, name)  # In case a task only closed the socket.
                 return ()
             self._deaths = self._launcher_deaths = 0
-            return () if message is None else (Replied(name, message),)
+            return () if message is None else (Replied(name, pickle.loads(message)),)
         if self._launcher and descriptor == self._launcher[1].fileno():
             return self._read_note(*self._launcher)
         if descriptor == self._alarm.fileno():
@@ -159,7 +123,6 @@ class LocalPool:
         return ()
 
     def stop(self) -> None:
-        """End every process. No thread may be in `wait`."""
         if self._launcher:
             process, control = self._launcher
             # A launcher with executors reaps them and hangs up. One without may be deep in an import.
@@ -256,7 +219,7 @@ class LocalPool:
     def _recover(self, reason: str) -> list[News]:
         if self._launcher_deaths >= _MAX_LAUNCHER_DEATHS or self._deaths >= _MAX_DEATHS_PER_SLOT * self._size:
             self.broken = True
-            return [Broken(reason)]
+            return [Broken(errors.executors_unavailable(reason))]
         self._fill_slots()
         return []
 
@@ -268,7 +231,7 @@ class LocalPool:
             connection.close()
 
 
-def _cpu_time(pid: int) -> int:
+def cpu_time(pid: int) -> int:
     """Another process's CPU clock. Where there is none to read, the wall clock: it then never seems hung."""
     try:
         return time.clock_gettime_ns(~pid << 3 | 2)  # What clock_getcpuclockid() gives on Linux.

@@ -46,12 +46,17 @@ class BarrierTaskInfo(NamedTuple):
 
 
 class BarrierTaskContext:
-    """A TaskContext with more methods. The tasks talk through scratch files, one for each task and round."""
+    """A TaskContext with more methods. On one machine, tasks talk through a scratch file for each task and round."""
+
+    address: ClassVar[str] = "localhost"
+    gather: ClassVar[Callable[[str, int, int, str], list[str]] | None] = None
+    """On a cluster, what takes the files' place. It gets a name for the round, the task, how many, and a message."""
 
     _latest: ClassVar[BarrierTaskContext | None] = None
 
     def __init__(self, task: TaskContext, tasks: int) -> None:
         self._task, self._tasks, self._round = task, tasks, 0
+        self._addresses = self.allGather(self.address) if BarrierTaskContext.gather else [self.address] * tasks
 
     @classmethod
     def enter(cls, tasks: int) -> None:
@@ -72,6 +77,8 @@ class BarrierTaskContext:
         if not isinstance(message, str):
             raise errors.wrong_argument_type("message", message, "a str")
         self._round += 1
+        if gather := BarrierTaskContext.gather:
+            return gather(self._note(self._round, 0).name, self._task.partitionId(), self._tasks, message)
         own = self._note(self._round, self._task.partitionId())
         own.with_suffix(".draft").write_bytes(message.encode())
         os.rename(own.with_suffix(".draft"), own)
@@ -82,7 +89,7 @@ class BarrierTaskContext:
         return [note.read_bytes().decode() for note in notes]
 
     def getTaskInfos(self) -> list[BarrierTaskInfo]:
-        return [BarrierTaskInfo("localhost")] * self._tasks
+        return list(map(BarrierTaskInfo, self._addresses))
 
     def _note(self, round: int, partition: int) -> Path:
         task = self._task

@@ -19,16 +19,17 @@ from sqlrdd.errors import core as errors
 from sqlrdd.rdd import properties, status
 from sqlrdd.rdd.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from sqlrdd.rdd.added_files import AddedFiles
+from sqlrdd.rdd.blocks import Persisted
 from sqlrdd.rdd.broadcast import Broadcast
 from sqlrdd.rdd.conf import SUBMITTED, SparkConf
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics, StageWork
-from sqlrdd.rdd.deployment import Deployment
+from sqlrdd.rdd.deployment import deployment_for
 from sqlrdd.rdd.driver import Driver
 from sqlrdd.rdd.files import PathLike, local_path
 from sqlrdd.rdd.properties import JobProperties, local_properties
 from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.sources import Sources
-from sqlrdd.rdd.storage import StorageLevel, Store
+from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings import core as settings
 
@@ -64,7 +65,7 @@ class SparkContext(Sources, JobProperties):
         self.appName = appName or self._conf.get("spark.app.name", "sqlrdd")
         self.sparkHome = sparkHome or self._conf.get("spark.home")
         self.startTime = int(time.time() * 1000)
-        self.applicationId = f"local-{self.startTime}"
+        self.applicationId = f"{'ray' if self.master.startswith('ray') else 'local'}-{self.startTime}"
         self._conf.setMaster(self.master).setAppName(self.appName).set("spark.app.id", self.applicationId)
         self._conf.setExecutorEnv(pairs=(environment or {}).items())
         with SparkContext._creating:
@@ -75,9 +76,9 @@ class SparkContext(Sources, JobProperties):
             self._start(dict(self._conf.getAll()), pyFiles or ())
 
     def _start(self, conf: Mapping[str, str], python_files: Sequence[str]) -> None:
-        deployment = Deployment(self.master, conf)
-        self.executors = deployment.policy.slots
         self.configured_parallelism = settings.DEFAULT_PARALLELISM.read(conf)
+        deployment = deployment_for(self.master, conf)
+        self.executors, self.on_cluster = deployment.policy.slots, deployment.on_cluster
         self.defaultParallelism = self.configured_parallelism or self.executors
         self.defaultMinPartitions = min(self.defaultParallelism, 2)
         self.new_stage_id, self.new_rdd_id = count().__next__, count().__next__
@@ -144,11 +145,16 @@ class SparkContext(Sources, JobProperties):
         allowLocal: bool = False,
         *,
         in_driver: bool = False,
+        pinned: bool = False,
     ) -> list[U]:
-        """What `partitionFunc` makes of each partition, end to end. As in PySpark, `allowLocal` does nothing."""
+        """What `partitionFunc` makes of each partition, end to end. As in PySpark, `allowLocal` does nothing.
+
+        A job `in_driver` is too small to be worth sending, and a `pinned` one cannot be sent.
+        """
+        how = {"in_driver": in_driver, "pinned": pinned}
         if rdd.reentrant:
-            return self._run(rdd, partial(_listed, partitionFunc), partitions, in_driver=in_driver)
-        return self._run(rdd.mapPartitions(partitionFunc), _all_records, partitions, in_driver=in_driver)
+            return self._run(rdd, partial(_listed, partitionFunc), partitions, **how)
+        return self._run(rdd.mapPartitions(partitionFunc), _all_records, partitions, **how)
 
     def collect(
         self,
@@ -185,12 +191,7 @@ class SparkContext(Sources, JobProperties):
 
     def run_map_stage(self, shuffle: ShuffleDependency, in_driver: bool = False) -> ShuffleStatistics:
         outputs = self._driver.run(shuffle.stage, local_properties(), in_driver=in_driver).values()
-        rows, sizes = [0] * shuffle.reducers, [0] * shuffle.reducers
-        for output in outputs:
-            for reducer, reducer_rows, size in output.totals:
-                rows[reducer] += reducer_rows
-                sizes[reducer] += size
-        return ShuffleStatistics(rows, sizes)
+        return ShuffleStatistics.of(list(outputs), shuffle.reducers)
 
     def release_shuffle(self, shuffle: ShuffleDependency) -> None:
         self._driver.release(shuffle.id)
@@ -255,13 +256,11 @@ class SparkContext(Sources, JobProperties):
             raise errors.context_stopped()
         return self._driver.application.disk
 
-    def open_store(self, rdd: int, level: StorageLevel) -> tuple[Store, Callable[[], None]]:
+    def open_store(self, rdd: int, level: StorageLevel) -> tuple[Persisted, Callable[[], None]]:
         """Where an RDD's partitions go, and a function that deletes them."""
         if self.is_stopped:
             raise errors.context_stopped()
-        store, ledger = Store(rdd, level, self._driver.application), self._driver.ledger
-        ledger.open(store)
-        return store, partial(self._driver.janitor.later, partial(ledger.close, store))
+        return self._driver.store.persist(rdd, level)
 
     def finish_cleaning(self) -> None:
         """Wait for the deletions and evictions that are under way."""

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlrdd.errors import core as errors
+from sqlrdd.rdd.blocks import Block, ShuffleStatistics
 from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.shuffle_files import Block
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
@@ -65,13 +65,6 @@ class ShuffleDependency(Dependency):
 
     def __getstate__(self) -> dict[str, int]:
         return {"id": self.id, "reducers": self.reducers, "maps": self.maps}
-
-
-class ShuffleStatistics(NamedTuple):
-    """One total per reducer."""
-
-    rows: list[int]
-    bytes: list[int]
 
 
 class StageWork:

@@ -7,29 +7,25 @@ that runs in the driver involves no other thread. One thread listens to the exec
 from __future__ import annotations
 
 import os
-import pickle
 import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from queue import Empty
 from typing import Any
 
 from sqlrdd.errors import core as errors
-from sqlrdd.executors.pool import Broken, Exited, LocalPool, News, Replied, Started
+from sqlrdd.executors.backend import Broken, Exited, News, Pool, Replied, Started
 from sqlrdd.rdd import status
 from sqlrdd.rdd.accumulators import merge_updates
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.blocks import MapOutput
 from sqlrdd.rdd.dependencies import StageWork
 from sqlrdd.rdd.deployment import Deployment
-from sqlrdd.rdd.jobs import Job, RunningTask, StageRun, plan_of, stages_of
-from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.shuffle_files import MapOutput, file_name
-from sqlrdd.rdd.storage import Ledger, delete_drafts
+from sqlrdd.rdd.jobs import Job, RunningTask, StageRun, stages_of
 from sqlrdd.rdd.task import Pickled, Report, run_task, unpickled
 from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
 from sqlrdd.rdd.threads import Background, UninterruptedLock
@@ -45,10 +41,10 @@ class Driver:
         self._scratch = deployment.claim_scratch()
         self.application = Application.create(self._scratch, deployment.memory, deployment.policy.slots)
         self.bus = status.ListenerBus(application_id)
-        self.ledger = Ledger(self.application.storage_budget)
         self.added_modules = 0
         self.janitor = Background("sqlrdd-janitor")
         self.janitor.later(self._scratch.sweep_dead_applications)
+        self.store = deployment.block_store(self.application, self.janitor)
         self._lock = UninterruptedLock()
         self._scheduler = Scheduler(deployment.policy)
         self._events: deque[Event] = deque()
@@ -59,10 +55,8 @@ class Driver:
         self._running: dict[str, RunningTask] = {}
         self._briefed: dict[str, tuple[int, int]] = {}
         self._slots: dict[str, int] = {}
-        self._shuffle_memory: dict[int, int] = {}
-        self._shuffle_memory_used = 0
-        self._garbage: list[str] = []
-        self._pool: LocalPool | None = None
+        self._garbage: list[Attempt] = []
+        self._pool: Pool | None = None
         self._listener: threading.Thread | None = None
         self.stopped = False
 
@@ -74,6 +68,7 @@ class Driver:
         properties: Mapping[str, str],
         *,
         in_driver: bool,
+        pinned: bool = False,
         has_effects: bool = False,
         seconds: float | None = None,
     ) -> dict[int, Any]:
@@ -83,6 +78,7 @@ class Driver:
         """
         stages = stages_of(work)
         self._check_running()
+        in_driver = pinned or (in_driver and self._deployment.may_run_in_driver(work))
         if not in_driver:
             self.start_executors()
             for stage in stages:
@@ -134,6 +130,7 @@ class Driver:
             self._listener.join()
             self._pool.stop()
         self.janitor.stop()
+        self._deployment.close()
         self._scratch.remove()
         self.bus.stop()
 
@@ -158,12 +155,15 @@ class Driver:
             if stage.reducers is not None:
                 weakref.finalize(stage, self.janitor.later, partial(self.release, stage.id, for_good=True))
         self.bus.post(status.JobStart(job.id, [stage.id for stage in stages], job.properties))
-        self._step(messages.JobSubmitted(job.id, stages[-1].id, list(map(plan_of, new)), in_driver, has_effects))
+        self._step(
+            messages.JobSubmitted(
+                job.id, stages[-1].id, list(map(self._deployment.plan_of, new)), in_driver, has_effects
+            )
+        )
 
     def _run_here(self, running: RunningTask) -> None:
         attempt, run = running.attempt, running.run
-        assert run.reader
-        task = TaskContext(attempt, self.application, run.reader, run.job.properties)
+        task = TaskContext(attempt, self.application, run.blocks, run.job.properties)
         report = None
         try:
             report = run_task(run.work.closure, attempt, task, running.allowance, in_executor=False)
@@ -184,7 +184,7 @@ class Driver:
         elif self._pool.broken:
             self._pool.replenish()
 
-    def _listen(self, pool: LocalPool) -> None:
+    def _listen(self, pool: Pool) -> None:
         next_tick = 0.0
         while not self.stopped:
             ready = pool.wait(max(0.0, next_tick - time.monotonic()))
@@ -192,8 +192,8 @@ class Driver:
                 if self.stopped:
                     return
                 try:
-                    for descriptor in ready:
-                        for news in pool.read(descriptor):
+                    for each in ready:
+                        for news in pool.read(each):
                             self._hear(pool, news)
                     if (now := time.monotonic()) >= next_tick:
                         next_tick = now + self._deployment.tick
@@ -201,10 +201,9 @@ class Driver:
                 except Exception as error:  # Better that the jobs fail with it than wait for ever.
                     self._step(*(JobCancelled(job, error) for job in self._jobs))
 
-    def _hear(self, pool: LocalPool, news: News) -> None:
+    def _hear(self, pool: Pool, news: News) -> None:
         match news:
-            case Replied(executor, message):
-                report = pickle.loads(message)
+            case Replied(executor, report):
                 self._take_report(self._running.pop(executor), report)
             case Started(slots):
                 self._slots.update(slots)
@@ -215,13 +214,13 @@ class Driver:
                 self._briefed.pop(executor, None)
                 if running := self._running.pop(executor, None):
                     self._abandon(running, "EXECUTOR_LOST" if executor in self._slots else "KILLED")
-                    self.janitor.later(partial(delete_drafts, self.application, running.attempt.id))
+                    self.store.clear_after(running.attempt)
                 self._slots.pop(executor, None)
                 self.bus.post(status.ExecutorRemoved(executor, reason))
                 self._step(messages.ExecutorLost(executor, reason))
-            case Broken(reason):
-                waiting = {run.job.id for run in self._runs.values() if not run.reader}
-                self._step(*(JobCancelled(job, errors.executors_unavailable(reason)) for job in waiting))
+            case Broken(error):
+                waiting = {run.job.id for run in self._runs.values() if not run.in_driver}
+                self._step(*(JobCancelled(job, error) for job in waiting))
 
     # Under the lock
 
@@ -247,22 +246,19 @@ class Driver:
 
     def _note_success(self, running: RunningTask, report: Report) -> None:
         job, value, limit = running.run.job, report.value, self._deployment.max_result_size
+        self.store.keep(running.attempt, value if isinstance(value, MapOutput) else None, report.persisted)
         if report.persisted:
-            self.janitor.later(partial(self.ledger.note, report.persisted))
             by_id = {rdd.rdd_id: rdd for rdd in running.run.work.lineage}
             for rdd, partition, _, _ in report.persisted:
                 by_id[rdd].stored_by.setdefault(partition, self._slots.get(running.attempt.executor, partition))
-        if isinstance(value, MapOutput) and value.in_memory:
-            self._shuffle_memory[running.attempt.id] = value.size
-            self._shuffle_memory_used += value.size
-        elif isinstance(value, Pickled):
+        if isinstance(value, Pickled):
             job.result_bytes += len(value.data)
             if 0 < limit < job.result_bytes:
                 self._events.append(JobCancelled(job.id, errors.results_too_large(limit)))
 
     def _abandon(self, running: RunningTask, outcome: str, metrics: TaskMetrics | None = None) -> None:
         self._announce_end(running, outcome, metrics or TaskMetrics())
-        self._garbage.append(file_name(running.attempt))
+        self._garbage.append(running.attempt)
 
     def _announce_end(self, running: RunningTask, outcome: str, metrics: TaskMetrics) -> None:
         seconds = time.monotonic() - running.started
@@ -274,7 +270,7 @@ class Driver:
             for command in self._scheduler.step(self._events.popleft()):
                 self._carry_out(command)
         if self._garbage:
-            self.janitor.later(partial(_delete, self.application, self._garbage))
+            self.store.discard(self._garbage)
             self._garbage = []
 
     def _carry_out(self, command: messages.Command) -> None:
@@ -284,11 +280,10 @@ class Driver:
             case messages.Accumulate(output) if output.value.accumulator_updates:
                 merge_updates(output.value.accumulator_updates)
             case messages.Discard(attempt):
-                self._shuffle_memory_used -= self._shuffle_memory.pop(attempt.id, 0)
-                self._garbage.append(file_name(attempt))
+                self._garbage.append(attempt)
             case messages.StartStage(stage, number, job, tasks):
                 work = self._work[stage]
-                self._runs[stage] = StageRun(command, work, self._jobs[job])
+                self._runs[stage] = StageRun(command, work, self._jobs[job], self.store)
                 self.bus.post(status.StageSubmitted(stage, number, job, work.rdd.label(), tasks, list(command.inputs)))
                 if not command.in_driver:
                     self._brief(self._runs[stage])
@@ -309,22 +304,20 @@ class Driver:
             self._start_pool()
             closure, surroundings = work.shipped(folder), Surroundings.here(self.added_modules)
             limit = self._deployment.max_result_size if work.reducers is None else None
-            briefing = Briefing(
-                closure, limit, run.inputs, run.revisions, run.job.properties, self.application, surroundings
-            )
-            run.briefing = Parcel(pickle.dumps(briefing), folder)
+            briefing = Briefing(closure, limit, run.blocks, run.job.properties, self.application, surroundings)
+            run.briefing = self._deployment.pack(briefing, work)
         except Exception as error:
             self._events.append(JobCancelled(run.job.id, error))
 
     def _launch(self, attempt: Attempt) -> None:
         run, executor = self._runs[attempt.stage], attempt.executor
-        allowance = (self.application.shuffle_budget - self._shuffle_memory_used) // self._deployment.policy.slots
-        if run.reader:
+        allowance = self.store.allowance()
+        if run.in_driver:
             running = RunningTask(attempt, run, os.getpid(), allowance, time.monotonic())
             run.job.mailbox.put(running)
         elif run.briefing and self._pool:
             briefing = None if self._briefed.get(executor) == run.key else run.briefing
-            self._pool.send(executor, pickle.dumps((tuple(attempt), allowance, briefing)))
+            self._pool.send(executor, (tuple(attempt), allowance), briefing)
             self._briefed[executor] = run.key
             running = RunningTask(attempt, run, self._pool.pid(executor), allowance, time.monotonic())
             self._running[executor] = running
@@ -336,11 +329,3 @@ class Driver:
 def _identify(running: RunningTask) -> tuple[int, int, int, int, str, int]:
     _, stage, stage_attempt, partition, number, executor = running.attempt
     return stage, stage_attempt, partition, number, executor, running.pid
-
-
-def _delete(application: Application, names: list[str]) -> None:
-    for name in names:
-        for folder in (application.memory, application.disk):
-            with suppress(FileNotFoundError):
-                os.unlink(f"{folder}/{name}")
-                break

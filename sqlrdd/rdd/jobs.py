@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sqlrdd.rdd.blocks import BlockStore
 from sqlrdd.rdd.dependencies import OneToOneDependency, StageWork
-from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.shuffle_files import ShuffleReader
 from sqlrdd.scheduler.messages import Attempt, FinishJob, StagePlan, StartStage
 
 
@@ -24,16 +23,13 @@ class Job:
 class StageRun:
     """One attempt at a stage."""
 
-    def __init__(self, start: StartStage, work: StageWork, job: Job) -> None:
+    def __init__(self, start: StartStage, work: StageWork, job: Job, store: BlockStore) -> None:
         self.work, self.job, self.outputs = work, job, start.inputs
         self.key = start.stage, start.stage_attempt
-        self.inputs = {
-            shuffle: [(output.value.value.path, output.value.value.size) for output in outputs]
-            for shuffle, outputs in start.inputs.items()
-        }
-        self.revisions = start.revisions
-        self.reader = ShuffleReader(self.inputs, self.revisions) if start.in_driver else None
-        self.briefing: Parcel | None = None
+        self.in_driver = start.in_driver
+        inputs = {shuffle: [each.value.value.address for each in outputs] for shuffle, outputs in start.inputs.items()}
+        self.blocks = store.for_stage(work, inputs, start.revisions)
+        self.briefing: Any = None
 
 
 class RunningTask(NamedTuple):

@@ -5,6 +5,7 @@ What can be done with one is in the classes that it inherits, a topic to a file.
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
 import weakref
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.actions import Actions
+from sqlrdd.rdd.blocks import Persisted
 from sqlrdd.rdd.dependencies import Dependency, OneToOneDependency, ShuffleDependency, narrow_lineage, shuffles_read
 from sqlrdd.rdd.numeric import Numeric
 from sqlrdd.rdd.pairs import Pairs
@@ -21,7 +23,8 @@ from sqlrdd.rdd.partitioner import Partitioner
 from sqlrdd.rdd.sampling import Sampling
 from sqlrdd.rdd.saving import Checkpoint, Saving
 from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.storage import StorageLevel, Store
+from sqlrdd.rdd.shuffle import in_place
+from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.rdd.transformations import Transformations
 
@@ -48,7 +51,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
     is_barrier = False
     _context: SparkContext | None = None
     _name: str | None = None
-    _store: Store | None = None
+    _store: Persisted | None = None
     _checkpoint: Checkpoint | None = None
 
     def __init__(
@@ -194,7 +197,19 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
 
     def write_checkpoint(self) -> None:
         assert self._checkpoint
-        self._compute, self.dependencies = self._checkpoint.write(self), []
+        if self._checkpoint.local and self.context.on_cluster:
+            self._keep_in_cluster()
+            self._checkpoint.written = True
+        else:
+            self._compute, self.dependencies = self._checkpoint.write(self), []
+
+    def _keep_in_cluster(self) -> None:
+        """No scratch folder is shared there. A shuffle cuts the lineage for tasks too, and survives a lost node."""
+        before = copy.copy(self)
+        vars(before).update(vars(self), _checkpoint=None)
+        shuffle, self._compute = in_place(before)
+        self.dependencies = [shuffle]
+        self.context.run_map_stage(shuffle)
 
     def isCheckpointed(self) -> bool:
         return self._checkpoint is not None and self._checkpoint.written

@@ -10,10 +10,10 @@ import os
 import pickle
 import types
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
@@ -65,17 +65,39 @@ class _Unpickler(pickle.Unpickler):
         return lambda cls, state: cls if state[0].keys() <= {*vars(cls), "__slotnames__"} else found(cls, state)
 
 
+class Shelf(Protocol):
+    """Where a process finds the files of parcels, by their paths in the driver."""
+
+    def read(self, path: str, start: int, size: int) -> bytes | memoryview: ...
+
+    def stamp(self, path: str) -> str | None: ...
+
+
+class _SharedFolder:
+    def read(self, path: str, start: int, size: int) -> bytes:
+        with open(path, "rb") as file:
+            file.seek(start)
+            return file.read(size)
+
+    def stamp(self, path: str) -> str | None:
+        with suppress(FileNotFoundError):
+            return f"{path}@{os.stat(path).st_mtime_ns}"
+        return None
+
+
 class Parcel:
     """Bytes for the executors. Large ones wait in a file, which lasts as long as the driver's Parcel object."""
 
+    shelf: ClassVar[Shelf] = _SharedFolder()
+    _enclosed: Sequence[Parcel] = ()
+
     def __init__(self, data: bytes, folder: str, *, inline_up_to: int = _MAX_INLINE) -> None:
         self._data: bytes | None = data
-        self._path = ""
-        self._enclosed: list[Parcel] = []
+        self.path = ""
         if len(data) > inline_up_to:
-            self._data, self._path = None, f"{folder}/parcel-{next(_parcel_numbers)}"
-            weakref.finalize(self, _delete, self._path, os.getpid()).atexit = False
-            with open(self._path, "wb") as file:
+            self._data, self.path = None, f"{folder}/parcel-{next(_parcel_numbers)}"
+            weakref.finalize(self, _delete, self.path, os.getpid()).atexit = False
+            with open(self.path, "wb") as file:
                 file.write(data)
 
     @classmethod
@@ -102,27 +124,32 @@ class Parcel:
         """Unpickle the parcel, or a part of it."""
         if self._data is not None:
             return pickle.loads(memoryview(self._data)[start:])
-        with open(self._path, "rb") as file:
-            file.seek(start)
-            return pickle.loads(file.read(size))
+        return pickle.loads(self.shelf.read(self.path, start, size))
 
     def stamp(self) -> str | None:
         """What tells this file from others, and from itself before a `touch`. None once it is deleted."""
-        with suppress(FileNotFoundError):
-            return f"{self._path}@{os.stat(self._path).st_mtime_ns}"
-        return None
+        return self.shelf.stamp(self.path)
+
+    def in_files(self) -> list[Parcel]:
+        """Those of this parcel and of all inside it that have a file."""
+        found, unvisited = {self}, [self]
+        while unvisited:
+            inside = {*unvisited.pop()._enclosed} - found
+            found |= inside
+            unvisited += inside
+        return [parcel for parcel in found if parcel.path and parcel.stamp()]
 
     def touch(self) -> None:
-        later = os.stat(self._path).st_mtime_ns + 10**9
-        os.utime(self._path, ns=(later, later))
+        later = os.stat(self.path).st_mtime_ns + 10**9
+        os.utime(self.path, ns=(later, later))
 
     def delete(self) -> None:
-        _delete(self._path, os.getpid())
+        _delete(self.path, os.getpid())
 
     def __getstate__(self) -> dict[str, Any]:
         if (enclosed := _enclosed.get()) is not None:
             enclosed.append(self)
-        return {"_data": self._data, "_path": self._path}
+        return {"_data": self._data, "path": self.path}
 
 
 def _dumps_or_blame(value: object) -> bytes:

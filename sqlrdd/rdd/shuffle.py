@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.dependencies import Block, ShuffleDependency
 from sqlrdd.rdd.partitioner import Partitioner
-from sqlrdd.rdd.records import BATCH_BYTES, memory_share, sized_batches
+from sqlrdd.rdd.records import BATCH_BYTES, batches, memory_share, sized_batches
 from sqlrdd.rdd.serialization import dumps_records
 from sqlrdd.rdd.task_context import TaskContext
 
@@ -43,6 +43,21 @@ def evenly(rdd: RDD[Any], reducers: int) -> RDD[Any]:
             turn += len(batch)
 
     return _shuffled(rdd, reducers, write, chain.from_iterable, None)
+
+
+def in_place(rdd: RDD[Any]) -> tuple[ShuffleDependency, Callable[[int, TaskContext], Iterator[Any]]]:
+    """A shuffle that leaves each record in its partition, and how to read one back."""
+
+    def write(records: Iterator[Any], task: TaskContext) -> Iterator[Block]:
+        return (Block(task.partitionId(), len(batch), [dumps_records(batch)]) for batch in batches(records))
+
+    shuffle = ShuffleDependency(rdd, rdd.getNumPartitions(), write, checksummed=True, pool_only=True)
+
+    def read(partition: int, task: TaskContext) -> Iterator[Any]:
+        only = range(partition, partition + 1)
+        return chain.from_iterable(map(pickle.loads, task.read_shuffle(shuffle, only, only)))
+
+    return shuffle, read
 
 
 def scattered(

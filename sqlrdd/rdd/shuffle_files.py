@@ -14,18 +14,21 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.blocks import NO_CHECKSUM, Block, FetchFailure, MapOutput, checksum_of
 from sqlrdd.rdd.mapping import map_file
 from sqlrdd.scheduler.messages import Attempt
+
+if TYPE_CHECKING:
+    from sqlrdd.rdd.dependencies import Closure
 
 _ALIGNMENT = 64
 _BUFFERS_PER_WRITE = 1024
 _WORDS_PER_BLOCK = 5
-_NO_CHECKSUM = -1
 _MAX_KEPT_MAPPINGS = 16384
 _MANY_MAPS = 64
 
@@ -33,52 +36,24 @@ Address = tuple[str, int]
 """A file's path and size. A map task with no blocks has no file, and size 0."""
 
 
-class Block(NamedTuple):
-    """Some rows for one reducer, as contiguous buffers that are stored back to back."""
-
-    reducer: int
-    rows: int
-    buffers: Sequence[Any]
-
-
-class MapOutput(NamedTuple):
-    """`totals` has (reducer, rows, bytes) for each reducer that gets anything."""
-
-    path: str
-    size: int
-    in_memory: bool
-    totals: Sequence[tuple[int, int, int]]
-    checksum: int
-
-
-class FetchFailure(Exception):
-    """A map output is missing or damaged."""
-
-
 def file_name(attempt: Attempt) -> str:
     return f"shuffle-{attempt.stage}-{attempt.partition}-{attempt.id}"
 
 
-def write_map_output(blocks: Iterable[Block], file: OutputFile, *, checksummed: bool) -> MapOutput:
-    """Without `checksummed`, the output's checksum covers only how many rows each reducer gets."""
+def _write_file(blocks: Iterable[Block], file: OutputFile, *, checksummed: bool) -> MapOutput:
     entries: list[tuple[int, int, int, int, int]] = []
     for reducer, block_rows, buffers in blocks:
         views = [view for buffer in buffers if (view := memoryview(buffer)).nbytes]
         length = sum(view.nbytes for view in views)
-        checksum = _checksum(views) if checksummed else _NO_CHECKSUM
+        checksum = checksum_of(views) if checksummed else NO_CHECKSUM
         entries.append((reducer, file.append(views, length), length, block_rows, checksum))
     entries.sort()
     if entries:
         index = array("q", chain(*entries))
         index.extend([zlib.crc32(index), len(entries)])
         file.append([memoryview(index)], len(index) * index.itemsize)
-    totals: dict[int, tuple[int, int, int]] = {}
-    for reducer, _, length, block_rows, _ in entries:
-        _, rows, size = totals.get(reducer, (reducer, 0, 0))
-        totals[reducer] = reducer, rows + block_rows, size + length
-    contents = [each[4] for each in entries] if checksummed else []
-    checksum = hash((*(total[:2] for total in totals.values()), *contents))
-    return MapOutput(file.path, file.size, file.in_memory, list(totals.values()), checksum)
+    described = ((reducer, rows, length, checksum) for reducer, _, length, rows, checksum in entries)
+    return MapOutput.of((file.path, file.size), described)
 
 
 class OutputFile:
@@ -139,8 +114,8 @@ class OutputFile:
         self.path = self._on_disk
 
 
-class ShuffleReader:
-    """Reads the inputs of one stage attempt. Its tasks in one process share the mappings."""
+class ShuffleFiles:
+    """The StageBlocks of one machine. Its tasks in one process share the mappings."""
 
     def __init__(self, inputs: Mapping[int, Sequence[Address]], revisions: Mapping[int, int]) -> None:
         self._inputs, self.revisions = inputs, revisions
@@ -148,8 +123,16 @@ class ShuffleReader:
         self._writers: dict[int, Mapping[int, list[int]]] = {}
         self._damaged: set[str] = set()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ShuffleFiles, (self._inputs, self.revisions)
+
+    def write(
+        self, blocks: Iterable[Block], closure: Closure, attempt: Attempt, application: Application, allowance: int
+    ) -> MapOutput:
+        with closing(OutputFile(application, file_name(attempt), allowance)) as file:
+            return _write_file(blocks, file, checksummed=closure.checksummed)
+
     def read(self, shuffle: int, reducers: range, maps: range) -> Iterator[tuple[memoryview, int]]:
-        """Each block with its row count."""
         addresses = self._inputs[shuffle]
         wide = len(reducers) == 1 and len(maps) == len(addresses) > _MANY_MAPS
         for map_number in self._writers_for(shuffle).get(reducers[0], ()) if wide else maps:
@@ -161,7 +144,7 @@ class ShuffleReader:
             for block in range(bisect_left(owners, reducers.start), bisect_left(owners, reducers.stop)):
                 _, offset, length, rows, checksum = index[block * _WORDS_PER_BLOCK : (block + 1) * _WORDS_PER_BLOCK]
                 view = data[offset : offset + length]
-                if checksum != _NO_CHECKSUM and checksum != zlib.crc32(view):
+                if checksum != NO_CHECKSUM and checksum != zlib.crc32(view):
                     raise self._damage(path)
                 yield view, rows
 
@@ -178,7 +161,6 @@ class ShuffleReader:
         return self._writers[shuffle]
 
     def lost_outputs(self) -> list[tuple[int, int]]:
-        """Every (shuffle, map) that cannot be read, so that one rerun mends them all."""
         return [
             (shuffle, map_number)
             for shuffle, addresses in self._inputs.items()
@@ -186,7 +168,8 @@ class ShuffleReader:
             if path in self._damaged or _size_of(path) != size
         ]
 
-    def unmap(self) -> None:
+    def release(self) -> None:
+        """A mapping keeps a deleted file's memory in use."""
         self._mapped.clear()
 
     def _map(self, path: str, size: int) -> tuple[memoryview, memoryview]:
@@ -208,13 +191,6 @@ class ShuffleReader:
     def _damage(self, path: str) -> FetchFailure:
         self._damaged.add(path)
         return FetchFailure(path)
-
-
-def _checksum(views: list[memoryview]) -> int:
-    checksum = 0
-    for view in views:
-        checksum = zlib.crc32(view, checksum)
-    return checksum
 
 
 def _size_of(path: str) -> int:

@@ -13,9 +13,10 @@ from itertools import count
 from typing import IO, Any, ClassVar
 
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.blocks import StoredBlock
 from sqlrdd.rdd.records import batches, read_batches
 from sqlrdd.rdd.serialization import dumps_records
-from sqlrdd.rdd.task_context import StoredBlock, TaskContext
+from sqlrdd.rdd.task_context import TaskContext
 
 _store_numbers = count()
 

@@ -6,15 +6,15 @@ import gc
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
+from sqlrdd.rdd.blocks import StoredBlock
 from sqlrdd.rdd.dependencies import Closure
 from sqlrdd.rdd.serialization import dumps, dumps_records, loads
-from sqlrdd.rdd.shuffle_files import OutputFile, file_name, write_map_output
-from sqlrdd.rdd.task_context import StoredBlock, TaskContext, TaskMetrics
+from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
 
 _OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -79,11 +79,12 @@ def run_task(
         failure = Failure(described, fatal=False, cause=error if isinstance(error, Exception) else None)
     task.metrics.peakExecutionMemory = task.memory.peak
     if task.fetch_failed:
-        return Report(task.metrics, lost=task.lost_inputs())
+        return Report(task.metrics, lost=task.blocks.lost_outputs())
     return Report(task.metrics, value, task.accumulator_updates or None, task.persisted, failure)
 
 
-def pickle_report(report: Report, attempt: Attempt, result_limit: int | None) -> bytes:
+def packed_report(report: Report, attempt: Attempt, result_limit: int | None) -> Report:
+    """With all that is the user's pickled, so that the report is sure to reach the driver."""
     metrics, value, updates, persisted, failure, lost = report
     if failure and failure.cause:
         try:
@@ -96,23 +97,23 @@ def pickle_report(report: Report, attempt: Attempt, result_limit: int | None) ->
             if 0 < result_limit < len(value.data):
                 value, failure = None, Failure(errors.results_too_large(result_limit), fatal=True)
         updates = updates and Pickled(dumps(updates))
-        return pickle.dumps(Report(metrics, value, updates, persisted, failure, lost))
+        if failure:
+            pickle.dumps(failure)
+        return Report(metrics, value, updates, persisted, failure, lost)
     except Exception as error:
         failure = Failure(
             errors.result_not_picklable(attempt.stage, attempt.partition, error.__cause__ or error), fatal=True
         )
-        return pickle.dumps(Report(metrics, failure=failure))
+        return Report(metrics, failure=failure)
 
 
 def _compute(closure: Closure, attempt: Attempt, task: TaskContext, allowance: int) -> Any:
     outcome = closure.action(closure.lineage[-1].iterator(attempt.partition, task), task)
     if closure.reducers is None:
         return outcome
-    with closing(OutputFile(task.application, file_name(attempt), allowance)) as file:
-        output = write_map_output(outcome, file, checksummed=closure.checksummed)
-    for _, rows, size in output.totals:
-        task.metrics.shuffleRecordsWritten += rows
-        task.metrics.shuffleBytesWritten += size
+    output = task.blocks.write(outcome, closure, attempt, task.application, allowance)
+    task.metrics.shuffleRecordsWritten += sum(output.rows)
+    task.metrics.shuffleBytesWritten += sum(output.bytes)
     return output
 
 

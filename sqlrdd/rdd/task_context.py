@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.blocks import FetchFailure, StageBlocks, StoredBlock
 from sqlrdd.rdd.memory import TaskMemory
-from sqlrdd.rdd.shuffle_files import FetchFailure, ShuffleReader
 from sqlrdd.scheduler.messages import Attempt
 
 if TYPE_CHECKING:
@@ -37,15 +37,6 @@ class TaskMetrics:
                 totals[name] = max(totals[name], amount) if name == "peakExecutionMemory" else totals[name] + amount
 
 
-class StoredBlock(NamedTuple):
-    """A persisted partition that a task wrote or read."""
-
-    rdd: int
-    partition: int
-    store: str
-    block: str
-
-
 class _Running(threading.local):
     task: TaskContext | None = None
 
@@ -57,15 +48,15 @@ class TaskContext:
     _in_executor: ClassVar[TaskContext | None] = None
 
     def __init__(
-        self, attempt: Attempt, application: Application, reader: ShuffleReader, properties: Mapping[str, str]
+        self, attempt: Attempt, application: Application, blocks: StageBlocks, properties: Mapping[str, str]
     ) -> None:
-        self._attempt, self._reader, self._properties = attempt, reader, properties
+        self._attempt, self.blocks, self._properties = attempt, blocks, properties
         self.application = application
         self.memory = TaskMemory(application.task_memory)
         self.metrics = TaskMetrics()
         self.accumulator_updates: dict[int, Any] = {}
         self.persisted: list[StoredBlock] = []
-        self.revisions = reader.revisions
+        self.revisions = blocks.revisions
         self.fetch_failed = False
         self.when_done: list[Callable[[], None]] = []
         """Called at the end of a task that has not failed."""
@@ -120,7 +111,7 @@ class TaskContext:
         self, shuffle: ShuffleDependency, reducers: range, maps: range | None = None
     ) -> Iterator[memoryview]:
         """A read-only view of each block for `reducers`, in map order. It stays valid while it is referenced."""
-        blocks = self._reader.read(shuffle.id, reducers, range(shuffle.maps) if maps is None else maps)
+        blocks = self.blocks.read(shuffle.id, reducers, range(shuffle.maps) if maps is None else maps)
         try:
             for view, rows in blocks:
                 self.metrics.shuffleRecordsRead += rows
@@ -129,9 +120,6 @@ class TaskContext:
         except FetchFailure:
             self.fetch_failed = True  # User code may swallow the exception.
             raise
-
-    def lost_inputs(self) -> list[tuple[int, int]]:
-        return self._reader.lost_outputs()
 
     def run(self, body: Callable[[], Any], *, in_executor: bool) -> Any:
         """Call `body` as this task. In an executor, threads that it starts belong to the task too."""

@@ -5,19 +5,18 @@ from __future__ import annotations
 import gc
 import importlib
 import os
-import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlrdd.rdd.alias import alias_pyspark, is_aliased
 from sqlrdd.rdd.application import Application
+from sqlrdd.rdd.blocks import StageBlocks
 from sqlrdd.rdd.broadcast import drop_stale_broadcasts
 from sqlrdd.rdd.dependencies import Closure
 from sqlrdd.rdd.serialization import Parcel
-from sqlrdd.rdd.shuffle_files import Address, ShuffleReader
-from sqlrdd.rdd.task import pickle_report, run_task
+from sqlrdd.rdd.task import Report, packed_report, run_task
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.scheduler.messages import Attempt
 
@@ -56,8 +55,7 @@ class Briefing(NamedTuple):
     closure: Parcel
     result_limit: int | None
     """The most bytes that a task may return, or 0 for any number. None for a map stage."""
-    inputs: Mapping[int, Sequence[Address]]
-    revisions: Mapping[int, int]
+    blocks: StageBlocks
     properties: Mapping[str, str]
     application: Application
     surroundings: Surroundings
@@ -68,32 +66,34 @@ class Worker:
 
     def __init__(self) -> None:
         self._surroundings: Surroundings | None = None
-        self._reader = ShuffleReader({}, {})
         self._closure: Closure | None = None
         sys.setrecursionlimit(_RECURSION_LIMIT)
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed()  # Unlike Python's, its state survives a fork.
 
-    def handle(self, message: memoryview) -> bytes:
-        fields, allowance, briefing = pickle.loads(message)
-        attempt = Attempt(*fields)
+    def handle(self, order: tuple[tuple[Any, ...], int], briefing: Any) -> Report:
+        """`order` is an attempt's fields and its allowance. Without a `briefing`, the last one holds."""
+        attempt, allowance = Attempt(*order[0]), order[1]
         if briefing:
-            self._begin_stage(briefing.open())
-        task = TaskContext(attempt, self._briefing.application, self._reader, self._briefing.properties)
+            self._begin_stage(self._unpack(briefing))
+        task = TaskContext(attempt, self._briefing.application, self._briefing.blocks, self._briefing.properties)
         report = run_task(self._load_closure, attempt, task, allowance, in_executor=True)
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError, AttributeError):
                 stream.flush()
-        return pickle_report(report, attempt, self._briefing.result_limit)
+        return packed_report(report, attempt, self._briefing.result_limit)
 
     def rest(self) -> None:
-        """A mapping keeps a deleted file's memory in use."""
-        self._reader.unmap()
+        self._briefing.blocks.release()
         self._closure = None
 
+    def _unpack(self, parcel: Any) -> Briefing:
+        briefing: Briefing = parcel.open()
+        return briefing
+
     def _begin_stage(self, briefing: Briefing) -> None:
-        self._briefing, self._reader, self._closure = briefing, ShuffleReader(briefing.inputs, briefing.revisions), None
+        self._briefing, self._closure = briefing, None
         drop_stale_broadcasts()
         with suppress(OSError):
             os.chdir(briefing.surroundings.directory)

@@ -31,6 +31,17 @@ def _budget(text: str) -> int | None:
     return byte_size(text)
 
 
+def _process_memory(text: str) -> int | None:
+    """As in Spark, a bare number is in MiB."""
+    return _budget(f"{text}m" if text.isdecimal() else text)
+
+
+def _deploy_mode(text: str) -> str:
+    if text not in ("client", "cluster"):
+        raise ValueError("client or cluster")
+    return text
+
+
 def _optional_count(text: str) -> int | None:
     return None if text == "auto" else positive(text)
 
@@ -40,6 +51,25 @@ def _paths(text: str) -> list[str]:
 
 
 MEMORY = Setting("sqlrdd.memory", "auto", _budget, "Memory for all processes and caches; auto is 70% of the machine.")
+EXECUTOR_INSTANCES = Setting(
+    "spark.executor.instances", "auto", _optional_count, "Executors on Ray; auto takes all the cluster's CPUs."
+)
+EXECUTOR_CORES = Setting("spark.executor.cores", "1", positive, "CPUs of an executor on Ray. Each is one actor.")
+EXECUTOR_MEMORY = Setting(
+    "spark.executor.memory",
+    "auto",
+    _process_memory,
+    "Memory of an executor on Ray; auto is its CPUs' share of the node.",
+)
+MOST_CORES = Setting("spark.cores.max", "auto", _optional_count, "The most CPUs that executors take on Ray.")
+START_TIMEOUT = Setting("sqlrdd.ray.startTimeout", "10min", _seconds, "How long a job waits while Ray has no executor.")
+DEPLOY_MODE = Setting("spark.submit.deployMode", "client", _deploy_mode, "Where the command runs the driver.")
+DRIVER_CORES = Setting("spark.driver.cores", "auto", _optional_count, "CPUs to reserve for a driver in cluster mode.")
+DRIVER_MEMORY = Setting(
+    "spark.driver.memory", "auto", _process_memory, "Memory to reserve for a driver in cluster mode."
+)
+SUPERVISE = Setting("spark.driver.supervise", "false", flag, "Start a failed driver again, in cluster mode.")
+DRIVER_ATTEMPTS = Setting("sqlrdd.driver.maxAttempts", "10", positive, "How often a supervised driver is started.")
 LOCAL_DIR = Setting("spark.local.dir", "", str, "Where scratch files go on disk; by default the temporary folder.")
 DEFAULT_PARALLELISM = Setting(
     "spark.default.parallelism", "auto", _optional_count, "Partitions of a new RDD; auto is one per executor."

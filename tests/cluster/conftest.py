@@ -63,3 +63,31 @@ def free_port():
             return server.getsockname()[1]
 
     return find
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    from cluster.ray_nodes import running_ray
+
+    with running_ray() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def on_ray(ray_cluster):
+    """Gives a context on the cluster. The last one serves again if its settings are the same."""
+    from sqlrdd import SparkConf, SparkContext
+
+    def context(conf=None):
+        wanted = {"spark.master": f"ray://{ray_cluster.address}", "spark.local.dir": ray_cluster.scratch} | (conf or {})
+        if active := SparkContext._active_spark_context:
+            if getattr(active, "settings_given", None) == wanted:
+                return active
+            active.stop()
+        made = SparkContext(conf=SparkConf().setAll(wanted.items()))
+        made.settings_given = wanted
+        return made
+
+    yield context
+    if SparkContext._active_spark_context:
+        SparkContext._active_spark_context.stop()

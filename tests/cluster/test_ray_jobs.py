@@ -1,0 +1,235 @@
+"""RDD jobs and queries on two nodes that share no scratch folder with the driver."""
+
+import gc
+import os
+import random
+import signal
+import sys
+import threading
+import time
+import zipfile
+from collections import Counter
+from operator import add
+
+import pytest
+
+from sqlrdd import BarrierTaskContext, SparkContext, SparkFiles, TaskContext
+from sqlrdd.errors import PySparkException
+from sqlrdd.executors import ray_cluster as objects
+from sqlrdd.sql import SparkSession
+from sqlrdd.sql.functions import udf
+
+
+@pytest.fixture
+def sc(on_ray):
+    yield on_ray()
+    if active := SparkContext._active_spark_context:
+        on_both_nodes(active, lambda: None)  # Replacements for what the test killed.
+
+
+@pytest.fixture
+def spark(sc, tmp_path):
+    return SparkSession(sc, {"spark.sql.warehouse.dir": str(tmp_path / "warehouse")})
+
+
+def on_both_nodes(sc, function):
+    return sc.parallelize(range(2), 2).barrier().mapPartitions(lambda _: [function()]).collect()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_each_node_has_an_executor_and_folders_of_its_own(sc):
+    driver = sc.scratch_folder
+
+    def look():
+        return os.environ["NODE"], TaskContext.get().application.disk, os.path.exists(driver), hash("text")
+
+    nodes, folders, sees_driver, hashes = map(set, zip(*on_both_nodes(sc, look), strict=True))
+    assert (sc.defaultParallelism, len(nodes), len(folders), sees_driver, len(hashes)) == (2, 2, 2, {False}, 1)
+
+
+def test_shuffles_give_what_python_gives(sc):
+    dice = random.Random(1)
+    pairs = [(dice.choice([None, "a", 1.5, dice.randrange(500)]), dice.randrange(100)) for _ in range(20_000)]
+    totals = Counter()
+    for key, value in pairs:
+        totals[key] += value
+    rdd = sc.parallelize(pairs, 5)
+    assert rdd.reduceByKey(add, 70).collectAsMap() == totals
+    assert rdd.values().repartition(300).repartition(3).sortBy(int).collect() == sorted(value for _, value in pairs)
+    assert rdd.filter(lambda _: False).groupByKey().count() == 0
+
+
+def test_a_wide_shuffle_is_few_objects_and_the_driver_touches_none(sc, spark, monkeypatch):
+    for name in ("get", "put"):
+        monkeypatch.setattr(objects, name, lambda *_: pytest.fail("blocks passed through the driver"))
+    shuffled = sc.range(2_000, numSlices=2).map(lambda n: (n, bytes([n % 256]) * 20_000)).partitionBy(200)
+    assert shuffled.map(lambda pair: pair[1].count(pair[0] % 256)).sum() == 2_000 * 20_000
+    for output in sc._driver.run(shuffled.dependencies[0].stage, {}, in_driver=False).values():
+        assert len(output.reducers) >= 100
+        assert 2 <= len(output.address) <= 8
+    groups = "SELECT id % 7 AS k, count(*) AS n FROM range(100) GROUP BY 1"
+    assert spark.sql(f"SELECT count(*), sum(n) FROM ({groups}) JOIN range(5) ON k = id").collect() == [(5, 72)]
+
+
+def test_broadcasts_and_large_closures_reach_the_nodes(sc):
+    table, shared = {n: str(n) for n in range(50_000)}, sc.broadcast(list(range(50_000)))
+    numbers = sc.parallelize([1, 49_999], 2)
+    assert numbers.map(lambda n: (table[n], shared.value[n])).collect() == [("1", 1), ("49999", 49_999)]
+    on_both_nodes(sc, lambda: shared.value.append("changed"))
+    sc.range(2).count()
+    assert on_both_nodes(sc, lambda: shared.value[-1]) == ["changed"] * 2, "it was loaded twice"
+    shared.unpersist()
+    assert on_both_nodes(sc, lambda: shared.value[-1]) == [49_999] * 2
+    uses_it = numbers.map(lambda n: shared.value[n]).seal()
+    shared.destroy()
+    with pytest.raises(PySparkException, match="BROADCAST_DESTROYED"):
+        uses_it.collect()
+
+
+def test_added_files_and_modules_reach_the_nodes(sc, ray_cluster):
+    unseen = ray_cluster.scratch
+    with open(f"{unseen}/rates.txt", "w") as file:
+        file.write("3")
+    with open(f"{unseen}/plain_module.py", "w") as file:
+        file.write("VALUE = 20")
+    with zipfile.ZipFile(f"{unseen}/library.zip", "w") as archive:
+        archive.writestr("zipped_module.py", "VALUE = 100")
+    sc.addFile(f"{unseen}/rates.txt")
+    sc.addPyFile(f"{unseen}/plain_module.py")
+    sc.addPyFile(f"{unseen}/library.zip")
+    sc.addArchive(f"{unseen}/library.zip#unpacked")
+
+    def total():
+        import plain_module
+        import zipped_module
+
+        assert os.path.exists(SparkFiles.get("unpacked/zipped_module.py"))
+        with open(SparkFiles.get("rates.txt")) as file:
+            return int(file.read()) + plain_module.VALUE + zipped_module.VALUE
+
+    assert on_both_nodes(sc, total) == [123, 123]
+
+
+def test_a_persisted_rdd_is_computed_once_wherever_it_is_read(sc):
+    computed = sc.accumulator(0)
+    noise = sc.range(100, numSlices=4).map(lambda _: computed.add(1) or random.random()).cache()
+    first = noise.collect()
+    assert noise.coalesce(1).collect() == first
+    assert computed.value == 100
+    assert noise.unpersist().collect() != first
+
+
+def test_a_local_checkpoint_cuts_the_lineage_of_tasks(sc):
+    noise = sc.range(50, numSlices=3).map(lambda _: random.random())
+    noise.localCheckpoint()
+    first = noise.collect()
+    assert noise.isCheckpointed()
+    assert noise.unpersist().map(float).collect() == first
+
+
+def test_barrier_tasks_meet_across_nodes(sc):
+    def meet():
+        task = BarrierTaskContext.get()
+        return task.allGather(str(task.partitionId())), [info.address for info in task.getTaskInfos()]
+
+    assert on_both_nodes(sc, meet) == [(["0", "1"], ["127.0.0.1"] * 2)] * 2
+
+
+def test_a_tasks_error_comes_with_its_traceback(sc):
+    with pytest.raises(PySparkException, match=r"(?s)test_ray_jobs\.py.*ZeroDivisionError"):
+        sc.range(2).map(lambda n: 1 // n).collect()
+
+
+def test_tables_functions_and_cached_frames(spark):
+    spark.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id % 3 AS p FROM range(300000)")
+    frame = spark.table("t").withColumn("text", udf(lambda n: str(n % 10))("id")).cache()
+    assert sorted(frame.groupBy("text").count().collect()) == [(str(digit), 30_000) for digit in range(10)]
+    assert frame.localCheckpoint().join(spark.createDataFrame([(1,), (7,)], "p int"), "p").count() == 100_000
+
+
+def test_kernels_are_compiled_on_the_nodes(spark, sc):
+    spark.sql("SELECT sum(id * 3) FROM range(1000000) GROUP BY id % 5").collect()
+
+    def compiler():
+        from sqlrdd.kernels.machine import _machine
+
+        return _machine.cache_info().currsize
+
+    assert any(on_both_nodes(sc, compiler))
+
+
+def test_objects_are_freed_with_their_shuffle(sc):
+    from ray._private.internal_api import get_memory_info_reply, get_state_from_address
+
+    def used():
+        return get_memory_info_reply(get_state_from_address()).store_stats.object_store_bytes_primary_copy
+
+    shuffled = sc.range(1_000, numSlices=2).map(lambda _: os.urandom(50_000)).repartition(2)
+    assert shuffled.map(len).sum() == 50_000_000
+    assert used() > 50_000_000
+    del shuffled
+    gc.collect()
+    on_both_nodes(sc, gc.collect)
+    wait_for(lambda: used() < 10_000_000)
+
+
+def test_a_killed_executors_blocks_are_made_again(sc, tmp_path):
+    counted, mark = sc.accumulator(0), str(tmp_path / "killed")
+    numbers = sc.range(1_000, numSlices=4).cache()
+    totals = numbers.map(lambda n: counted.add(1) or (n % 10, n)).reduceByKey(add, 4)
+
+    def die_once(pair):
+        if pair[0] == 0 and not os.path.exists(mark):
+            os.mkdir(mark)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return pair
+
+    assert totals.map(die_once).collectAsMap() == {k: sum(range(k, 1_000, 10)) for k in range(10)}
+    assert (os.path.exists(mark), counted.value, numbers.sum()) == (True, 1_000, 499_500)
+
+
+def test_a_cancelled_job_frees_its_executors(sc, tmp_path):
+    mark = str(tmp_path / "started")
+    threading.Thread(target=lambda: wait_for(lambda: os.path.exists(mark)) or sc.cancelAllJobs()).start()
+    with pytest.raises(PySparkException, match="CANCELLED"):
+        sc.range(1, numSlices=1).foreach(lambda _: os.mkdir(mark) or time.sleep(600))
+    assert on_both_nodes(sc, lambda: 1) == [1, 1]
+
+
+def test_a_node_is_killed_in_mid_shuffle(sc, ray_cluster, tmp_path):
+    victim, mark = next(iter(ray_cluster.workers)), str(tmp_path / "reducing")
+
+    def pause_on_victim(pairs):
+        if os.environ["NODE"] == victim:
+            os.mkdir(mark)
+            time.sleep(600)
+        while not os.path.exists(mark):
+            time.sleep(0.05)
+        time.sleep(0.3)
+        return pairs
+
+    killer = threading.Thread(target=lambda: wait_for(lambda: os.path.exists(mark)) or ray_cluster.kill_worker(victim))
+    killer.start()
+    before = sc.statusTracker().getApplicationInfo().metrics.shuffleRecordsWritten
+    try:
+        dealt = sc.range(100_000, numSlices=8).repartition(8).mapPartitions(pause_on_victim)
+        assert sorted(dealt.collect()) == list(range(100_000))
+        assert sc.statusTracker().getApplicationInfo().metrics.shuffleRecordsWritten - before > 100_000
+    finally:
+        killer.join()
+        replacement = ray_cluster.add_worker()
+    assert replacement in on_both_nodes(sc, lambda: os.environ["NODE"])
+
+
+def test_a_stopped_application_leaves_nothing_on_the_nodes(sc):
+    folders = on_both_nodes(sc, lambda: TaskContext.get().application.memory)
+    assert all(map(os.path.exists, folders))
+    sc.stop()
+    wait_for(lambda: not any(map(os.path.exists, folders)))
+    assert not sys.modules["ray"].is_initialized()
