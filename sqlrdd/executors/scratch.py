@@ -10,6 +10,7 @@ from contextlib import suppress
 
 _PREFIX = "sqlrdd-app-"
 _SHARED_MEMORY = "/dev/shm"
+_LARGE_TEMPORARY_FILES = "/var/tmp"
 _LOCKED_MARK = "owned"
 
 
@@ -17,7 +18,7 @@ class Scratch:
     """The driver holds a lock on each folder, which tells other applications that it is alive."""
 
     def __init__(self, local_dir: str) -> None:
-        on_disk = os.path.abspath(local_dir or tempfile.gettempdir())
+        on_disk = os.path.abspath(local_dir or _temporary_folder())
         os.makedirs(on_disk, exist_ok=True)
         self._locks: list[int] = []
         self.disk = self._claim_folder_in(on_disk)
@@ -25,6 +26,9 @@ class Scratch:
 
     def free_shared_memory(self) -> int:
         return shutil.disk_usage(self.memory).free
+
+    def free_disk(self) -> int:
+        return shutil.disk_usage(self.disk).free
 
     def remove(self) -> None:
         for folder in (self.memory, self.disk):
@@ -46,6 +50,15 @@ class Scratch:
         fcntl.flock(self._locks[-1], fcntl.LOCK_EX)
         os.mkdir(os.path.join(folder, _LOCKED_MARK))  # Until now, a free lock did not mean a dead owner.
         return folder
+
+
+def _temporary_folder() -> str:
+    """Many systems keep /tmp in memory, where spilling would free none."""
+    folder = tempfile.gettempdir()
+    with suppress(OSError), open("/proc/self/mounts", "rb") as mounts:
+        if folder == "/tmp" and b" /tmp tmpfs " in mounts.read() and os.access(_LARGE_TEMPORARY_FILES, os.W_OK):
+            return _LARGE_TEMPORARY_FILES
+    return folder
 
 
 def _remove_if_abandoned(folder: str) -> None:

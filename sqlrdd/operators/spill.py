@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.errors import execution
 from sqlrdd.kernels.hashing import rows_by_partition
-from sqlrdd.kernels.memory import INT32
+from sqlrdd.kernels.memory import BOOL, INT32, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.rdd.mapping import map_descriptor
@@ -28,6 +28,7 @@ MOST_LEVELS = 6
 _BUCKETS = 16
 _ALIGNMENT = 64
 _READS_IN_MEMORY = 16
+_FLAGS_PER_WRITE = 1 << 16
 
 
 class Intake:
@@ -98,16 +99,24 @@ class SpillFile:
         self._size, self._mapped = 0, memoryview(b"")
 
     def write(self, batch: Batch) -> Place:
+        return Place(*self._append(pack(batch.compacted())), batch.length)
+
+    def flags(self, count: int) -> Array:
+        """A writable array in the file. Its zeros are written first, since a mapping cannot report a full disk."""
+        offset, _ = self._append([bytes(_FLAGS_PER_WRITE)] * (count // _FLAGS_PER_WRITE + 1))
+        return np.asarray(np.memmap(self._file, BOOL, "r+", offset, count + 1))[:count]
+
+    def _append(self, buffers: list[Any]) -> tuple[int, int]:
         offset = self._size + -self._size % _ALIGNMENT
         try:
             with open(self._file.fileno(), "wb", closefd=False) as file:
                 file.seek(offset)
-                file.writelines(pack(batch.compacted()))
+                file.writelines(buffers)
                 self._size = file.tell()
         except OSError as error:
             raise execution.cannot_spill(self.task.application.disk, error) from None
         self.task.metrics.diskBytesSpilled += self._size - offset
-        return Place(offset, self._size - offset, batch.length)
+        return offset, self._size - offset
 
     def read(self, place: Place) -> Batch:
         if place.offset >= len(self._mapped):

@@ -16,7 +16,7 @@ from sqlrdd.datatypes import LONG
 from sqlrdd.errors import execution
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat, positions
-from sqlrdd.kernels.memory import BOOL, INT64, Array
+from sqlrdd.kernels.memory import INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators.broadcast import Builder, BuildSide
 from sqlrdd.operators.probe import Probe, padded
@@ -71,14 +71,12 @@ def _part_by_part(
             yield from probe.join(iter(stored), side)
             del side
         return
-    with task.memory.reservation("a join") as memory:
-        memory.resize(stored.rows)
-        matched = np.zeros(stored.rows, BOOL)
-        for side in sides:
-            yield from _matching(probe, stored, side, matched)
-            del side
-        for batch, flags in _numbered(stored):
-            yield _concluded(probe, batch.only(column.id for column in probe.from_probe), matched[flags])
+    matched = SpillFile(task).flags(stored.rows)
+    for side in sides:
+        yield from _matching(probe, stored, side, matched)
+        del side
+    for batch, own in _numbered(stored):
+        yield _concluded(probe, batch.only(column.id for column in probe.from_probe), matched[own].copy())
 
 
 def _numbered(stored: Spilled) -> Iterator[tuple[Batch, slice]]:

@@ -12,11 +12,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlrdd.columns.batch import Batch, sliced
+from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.nested import offsets_of, picked
 from sqlrdd.columns.sorting import run_starts
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.gather import concat, take, validity
+from sqlrdd.kernels.gather import concat, sliced, take, validity
 from sqlrdd.kernels.memory import BOOL, INT32, INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators.frames import reach

@@ -1,4 +1,4 @@
-"""Decoded columns, as immutable files in shared memory that every process of an application maps.
+"""Decoded columns, as immutable files in shared memory or on disk, which every process of an application maps.
 
 The folder is the whole state. A file's modification time is when it was last used, and the size of the file `ledger`
 is the sum of the others' sizes, so a process that dies leaves nothing to repair.
@@ -43,9 +43,12 @@ class ColumnCache:
     def get(self, key: Hashable, decode: Callable[[], Vector]) -> Vector:
         """`key` must change whenever what `decode` gives might, and so must its `repr`."""
         if entry := self._mapped.get(key):
-            with contextlib.suppress(FileNotFoundError):
+            try:
                 os.utime(entry[0])
+            except FileNotFoundError:
+                self.forget_evicted()
             return entry[1]
+        self.forget_evicted()
         path = bytes(self._folder / hashlib.sha256(repr(key).encode()).hexdigest())
         if (vector := self._map(key, path)) is None:
             vector = decode()
@@ -81,7 +84,7 @@ class ColumnCache:
             with draft.open("wb") as file:
                 file.writelines(buffers)
             os.link(draft, path)
-        except OSError:  # Shared memory is full, or another process was quicker.
+        except OSError:  # The folder is full, or another process was quicker.
             with self._locked_ledger() as (ledger, used):
                 os.ftruncate(ledger, used - size)
         draft.unlink(missing_ok=True)
