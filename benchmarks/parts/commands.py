@@ -30,7 +30,7 @@ def jobs(entrant, options, inputs):
         home = Path(engines.module(entrant, "sql").__file__).parent.parent
         sql, submit = [home / "bin/spark-sql"], [home / "bin/spark-submit"]
         settings = list(map("=".join, engines.spark_settings(entrant.cores).items()))
-        environment = {**os.environ, "SPARK_HOME": str(home)}
+        environment = {**os.environ, "SPARK_HOME": str(home), "PYTHONWARNINGS": "ignore"}  # They would join the output.
     flags = ["--master", f"local[{entrant.cores}]", *(word for setting in settings for word in ("--conf", setting))]
 
     def job(command, steps, run, files=None):

@@ -79,7 +79,8 @@ class SparkFiles:
         return self._load(format, path).selectExpr("count(*)", *digest(format)).toArrow()
 
     def convert(self, given, path, format, target, partition):
-        writer = self._load(given, path).selectExpr(*stored(format)).write.format(format).option("header", True)
+        writer = self._load(given, path).selectExpr(*stored(format)).write.format(format)
+        writer = writer.options(header=True, ignoreLeadingWhiteSpace=False, ignoreTrailingWhiteSpace=False)
         (writer.partitionBy(partition) if partition else writer).save(str(target))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
 from sqlrdd.columns.python import map_values, to_python
@@ -23,7 +24,22 @@ def packed(texts: Vector) -> Vector:
 
 
 def is_ascii(texts: Vector) -> bool:
-    return bool(texts.values.data.max(initial=0) < 0x80)
+    """Of all the strings that are stored, whether or not a row uses them."""
+    offsets, data = texts.values.parts()
+    return bool(data[offsets[0] : offsets[-1]].max(initial=0) < 0x80)
+
+
+def is_well_formed(texts: Vector) -> bool:
+    """Whether all are UTF-8, those under NULLs too."""
+    texts = Vector(texts.values, None, texts.rows)
+    if len(texts) < len(texts.values) // 4:
+        texts = flat(texts)
+    try:
+        if not is_ascii(texts):
+            to_arrow(texts, STRING).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def value_at(vector: Vector, row: int, type: DataType = STRING) -> Any:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlrdd.columns.nested import Lists, overlaid, present
 from sqlrdd.errors.evaluation import text_too_long
-from sqlrdd.kernels.gather import gather, repeated
+from sqlrdd.kernels.gather import gather, repeated, text_size
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Array, Buffer
+from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, Array, Buffer
+from sqlrdd.kernels.utf8 import count_characters
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
-from sqlrdd.kernels.writer import Writer
-
-_MOST_BYTES = 1 << 32
+from sqlrdd.kernels.writer import MOST_BYTES, Writer
+from sqlrdd.kernels.writer import written as written
 
 
 class Brackets(NamedTuple):
@@ -44,23 +44,29 @@ def or_else(texts: Vector, text: str) -> Vector:
     return overlaid(texts, missing, constant_texts(text, len(missing)))
 
 
-def written(write: Callable[..., int], length: int, room: int, *arguments: Any) -> Strings:
-    """Runs the kernel `write(offsets, data, length, *arguments)`, which returns the size of its `Writer`.
-
-    `room` is a guess at that size. If it is too small, the kernel runs again.
-    """
-    offsets = np.zeros(length + 1, INT64)
-    while (size := write(offsets, data := np.empty(room, BYTES), length, *arguments)) > room:
-        if (room := size) > _MOST_BYTES:
-            raise text_too_long()
-    return Strings(offsets, data[:size])
-
-
 def sizes_of(texts: Vector) -> Array:
-    """In bytes."""
+    """Of each, in bytes."""
     offsets, rows = texts.values.offsets, texts.rows
     sizes: Array = np.diff(offsets) if rows is None else gather(offsets[1:], rows) - gather(offsets, rows)
     return sizes
+
+
+@kernel
+def _count_characters(code: Kernel, texts: Column, length: Word) -> Buffer:
+    counts = code.new_buffer(INT32, length)
+    with code.loop(length) as row:
+        counts[row] = count_characters(texts[row].value)
+    return counts
+
+
+def character_counts(texts: Vector) -> Array:
+    counts: Array = _count_characters(texts, len(texts))
+    return counts
+
+
+def stretches(data: Array, edges: Array, chosen: Array) -> Vector:
+    """Copies of `data` from `edges[at]` to `edges[at + 1]`, for each `at` that is chosen."""
+    return Vector(gather(Strings(edges, data), chosen))
 
 
 @kernel
@@ -101,8 +107,10 @@ def joined_lists(
 ) -> Vector:
     """Each row's strings as one. A NULL among them is left out, unless there are `fillers` for it."""
     brackets = (around or Brackets()).strings()
-    room = min(
-        int(sizes_of(lists.elements).sum()) + 4 * len(lists.elements) + len(brackets.data) * len(lists), _MOST_BYTES
+    room = (
+        text_size(lists.elements.values, lists.elements.rows)
+        + 4 * len(lists.elements)
+        + len(brackets.data) * len(lists)
     )
     texts = written(_join_lists, len(lists), room, lists.offsets, lists.elements, separators, fillers, brackets)
     return Vector(texts, lists.valid)
@@ -135,7 +143,7 @@ def joined_columns(
         begun |= valid
     offsets = np.zeros(length + 1, INT64)
     np.cumsum(np.where(begun, sizes + (opening + closing - between), empty), out=offsets[1:])
-    if offsets[-1] > _MOST_BYTES:
+    if offsets[-1] > MOST_BYTES:
         raise text_too_long()
     data, ends, begun = np.empty(offsets[-1], BYTES), offsets[:-1].copy(), np.zeros(length, BOOL)
     for texts, label in zip(columns, labels, strict=True):

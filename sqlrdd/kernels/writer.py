@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqlrdd.errors import evaluation
+from sqlrdd.kernels.gather import text_size
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT64, Buffer, Text
@@ -15,7 +16,7 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Strings, Vector
 
 _BYTES_PER_ROW = 32  # A guess, beyond the size of the arguments.
-_MOST_BYTES = 1 << 32
+MOST_BYTES = 1 << 32
 
 
 class Writer:
@@ -27,7 +28,7 @@ class Writer:
 
     def text(self, text: Text) -> None:
         with self.code.when(self.size.value + text.length <= self._data.length):
-            text.copy_to(self._data, self.size.value)
+            text.append_to(self._data, self.size.value)
         self.size.value += text.length
 
     def byte(self, byte: Word | Int | int) -> None:
@@ -73,6 +74,18 @@ class Writer:
             self._data[self.size.value - place - 1] = digit + ord("0")
 
 
+def written(write: Callable[..., int], length: int, room: int, *arguments: Any) -> Strings:
+    """Runs the kernel `write(offsets, data, length, *arguments)`, which returns the size of its `Writer`.
+
+    `room` is a guess at that size. If it is too small, the kernel runs again.
+    """
+    offsets, room = np.zeros(length + 1, INT64), min(room, MOST_BYTES)
+    while (size := write(offsets, data := np.empty(room, BYTES), length, *arguments)) > room:
+        if (room := size) > MOST_BYTES:
+            raise evaluation.text_too_long()
+    return Strings(offsets, data[:size])
+
+
 RowWriter = Callable[..., Bool]
 """`f(options, writer, *operands)` writes the string of one row, and says whether it is not NULL."""
 
@@ -82,15 +95,11 @@ def write_rows(write: RowWriter, options: Any, vectors: Sequence[Vector], length
 
     There is one kernel for each `write` and `options`.
     """
-    offsets = np.zeros(length + 1, INT64)
     texts = [vector.values for vector in vectors if type(vector.values) is Strings and len(vector.values)]
-    room = length * (_BYTES_PER_ROW + sum(len(each.data) // len(each) for each in texts))
-    while True:
-        data = np.empty(room := min(room, _MOST_BYTES), BYTES)
-        valid, size = _write(_Job(write, options, strict), list(vectors), length, offsets, data)
-        if size <= room:
-            return Vector(Strings(offsets, data[:size]), None if valid is None or valid.all() else valid)
-        room = size
+    room = length * (_BYTES_PER_ROW + sum(text_size(each, None) // len(each) for each in texts))
+    valid = np.ones(length, BOOL)
+    strings = written(_write, length, room, _Job(write, options, strict), list(vectors), valid)
+    return Vector(strings, None if valid.all() else valid)
 
 
 class _Job(NamedTuple):
@@ -101,9 +110,9 @@ class _Job(NamedTuple):
 
 @kernel
 def _write(
-    code: Kernel, job: _Job, inputs: list[Column], length: Word, offsets: Buffer, data: Buffer
-) -> tuple[Buffer | None, Word]:
-    out, validity = Writer(data), None
+    code: Kernel, offsets: Buffer, data: Buffer, length: Word, job: _Job, inputs: list[Column], validity: Buffer
+) -> Word:
+    out = Writer(data)
     with code.loop(length) as row:
         operands = [column[row] for column in inputs]
         present = code.truth(True)
@@ -112,9 +121,8 @@ def _write(
         valid = code.variable(code.truth(False))
         with code.when(present):
             valid.value = done = job.write(job.options, out, *[o.value if job.strict else o for o in operands])
-        code.fail_if(out.size.value > _MOST_BYTES, evaluation.text_too_long)
+        code.fail_if(out.size.value > MOST_BYTES, evaluation.text_too_long)
         offsets[row + 1] = out.size.value
         if not (present.known and done.known):
-            validity = code.new_buffer(BOOL, length)
             validity[row] = valid.value
-    return validity, out.size.value
+    return out.size.value

@@ -14,7 +14,6 @@ from sqlrdd.builtins.text_casts import read_texts, write_texts
 from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
 from sqlrdd.columns.nested import null_unless, overlaid, present
 from sqlrdd.columns.python import from_python
-from sqlrdd.columns.texts import written
 from sqlrdd.datatypes import (
     BINARY,
     BOOLEAN,
@@ -40,7 +39,7 @@ from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Vector
-from sqlrdd.kernels.writer import Writer
+from sqlrdd.kernels.writer import Writer, written
 
 _GROUPED_DIGITS = r"^\s*[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*$"
 _NON_FINITE = (float("nan"), float("inf"), float("-inf"))

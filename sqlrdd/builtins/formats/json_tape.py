@@ -16,7 +16,6 @@ from sqlrdd.builtins.formats.json_grammar import END_OF_TEXT, IN_TOKEN, STOPPED,
 from sqlrdd.builtins.formats.json_strings import write_unescaped
 from sqlrdd.columns.nested import Lists, offsets_of
 from sqlrdd.columns.python import to_python
-from sqlrdd.columns.texts import written
 from sqlrdd.datatypes import STRING
 from sqlrdd.errors import nested
 from sqlrdd.kernels.gather import flat, gather
@@ -25,7 +24,7 @@ from sqlrdd.kernels.jit import Bundle, Kernel, kernel
 from sqlrdd.kernels.memory import BYTES, INT32, Array, Buffer, Text, mix
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
-from sqlrdd.kernels.writer import Writer
+from sqlrdd.kernels.writer import Writer, written
 
 MOST_NESTED = 1000
 _MOST_BYTES = 1 << 30

@@ -17,14 +17,14 @@ from sqlrdd.builtins.text_casts import read_texts, write_texts
 from sqlrdd.columns.lists import sorted_order
 from sqlrdd.columns.nested import Lists, counted, element_type, members_of, null_unless, offsets_of, overlaid
 from sqlrdd.columns.python import from_python, map_values, to_python
-from sqlrdd.columns.texts import Brackets, constant_texts, joined_columns, joined_lists, or_else, written
+from sqlrdd.columns.texts import Brackets, constant_texts, joined_columns, joined_lists, or_else
 from sqlrdd.datatypes import DOUBLE, STRING, DataType
 from sqlrdd.kernels.gather import flat, gather, take, validity
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Vector
-from sqlrdd.kernels.writer import Writer
+from sqlrdd.kernels.writer import Writer, written
 
 _PLAIN_SCALE = 6  # Past it, Java may write a decimal with an exponent.
 

@@ -1,4 +1,4 @@
-"""Sets of characters. Both engines are given plain ranges, so that neither one's own classes matter."""
+"""Sets of characters. Python's engine is given plain ranges, so that its own classes do not matter."""
 
 from __future__ import annotations
 
@@ -51,8 +51,9 @@ class Characters:
         others = (other for letter in letters for other in (letter.upper(), letter.lower(), letter.upper().lower()))
         return self | Characters.spelled(*{other for other in others if len(other) == 1})
 
-    def written(self, escape: str) -> str:
-        """`escape` is the engine's format for a code point."""
+    def written(self) -> str:
+        """In Python's syntax."""
+        escape = "\\U{:08x}"
         if self.single is not None:
             return escape.format(self.single)
         runs = self.ranges or (~self).ranges

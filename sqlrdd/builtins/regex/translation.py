@@ -1,79 +1,78 @@
-"""Reads a pattern in Java's syntax, and spells it for each engine.
-
-RE2 runs on whole batches in linear time, but has no lookaround, backreferences or possessive quantifiers.
-"""
+"""Reads a pattern in Java's syntax. It is spelled for Python's engine, and becomes a tree for the automaton."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from sqlrdd.builtins.regex import sets
 from sqlrdd.builtins.regex.sets import ESCAPES, LINE_ENDS, Characters
+from sqlrdd.builtins.regex.trees import Anchor, Choice, Group, Repeat, Tree, spelling
 from sqlrdd.errors import evaluation
 from sqlrdd.errors.general import unsupported
 
-_DEEPEST, _MOST_REPEATS_IN_RE2 = 100, 1000
-_PYTHON_POINT, _RE2_POINT = "\\U{:08x}", "\\x{{{:x}}}"
+if TYPE_CHECKING:
+    from sqlrdd.builtins.regex.automaton import Automaton
+
+_DEEPEST = 100
+_EMPTY = Choice(((),))
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _CODE = r"0([0-3][0-7]{2}|[0-7]{1,2})|x([0-9a-fA-F]{2}|\{[0-9a-fA-F]{1,6}\})|u([0-9a-fA-F]{4})|c(.)"
 _INSIDE_CRLF = r"(?!(?<=\r)\n)"
 
 
 class Kind(Enum):
-    PLAIN = auto()
-    GROUP = auto()  # The opening of one that captures.
-    ANCHOR = auto()
-    SIMPLE_ANCHOR = auto()  # RE2's means the same only in one line of ASCII.
+    OPENING = auto()
+    CLOSING = auto()
+    OR = auto()
+    IRREGULAR = auto()  # Lookaround, a backreference, or something that forbids backtracking.
 
 
 @dataclass(frozen=True)
 class Token:
     python: str
-    re2: str | None
-    kind: Kind = Kind.PLAIN
-    character: str | None = None
-    """If it matches just that."""
+    meaning: Kind | Tree
+    """A group's opening and a quantifier are trees whose bodies are still empty."""
 
 
 class Regex:
     def __init__(self, pattern: str) -> None:
         parser = _Parser(pattern)
-        self._tokens, self.group_names = parser.parse(), parser.group_names
+        tokens, self.group_names = parser.parse(), parser.group_names
         try:
-            self.compiled = re.compile("".join(token.python for token in self._tokens))
+            self.compiled = re.compile("".join(token.python for token in tokens))
         except (re.error, OverflowError) as error:
             if "look-behind" in str(error):
                 raise unsupported(f"The lookbehind of varying length in '{pattern}'") from None
             raise evaluation.invalid_regex(pattern, getattr(error, "msg", "a count is too large")) from None
-        kinds = {token.kind for token in self._tokens}
-        self.anchored, self.needs_simple_text = bool(kinds - {Kind.PLAIN, Kind.GROUP}), Kind.SIMPLE_ANCHOR in kinds
-        self.suits_re2 = all(token.re2 is not None for token in self._tokens)
-
-    def for_re2(self, only_group: int | None = None) -> str:
-        """With `only_group`, that alone captures, under a name."""
-        numbers = iter(range(1, len(self._tokens) + 1))
-        text = "".join(
-            ("(?P<wanted>" if next(numbers) == only_group else "(?:")
-            if token.kind is Kind.GROUP and only_group is not None
-            else token.re2 or ""
-            for token in self._tokens
-        )
-        return f"(?P<wanted>{text})" if only_group == 0 else text
+        meanings = [token.meaning for token in tokens]
+        self._tree = None if Kind.IRREGULAR in meanings else _choice(iter(meanings))
+        self._spelling = spelling(self._tree) if self._tree else [None]
 
     @cached_property
+    def automaton(self) -> Automaton | None:
+        from sqlrdd.builtins.regex.automaton import Automaton, TooLarge
+
+        try:
+            return Automaton(self._tree) if self._tree else None
+        except TooLarge:
+            return None
+
+    @cached_property
+    def required(self) -> str:
+        """The longest text that every match is known to hold."""
+        runs = ("".join(filter(None, run)) for _, run in groupby(self._spelling, bool))
+        return max(runs, key=len, default="")
+
+    @property
     def literal(self) -> str | None:
         """The only text that it matches, if it is as plain as that."""
-        characters = [token.character or "" for token in self._tokens]
-        return "".join(characters) if all(characters) else None
-
-    @cached_property
-    def may_match_nothing(self) -> bool:
-        unanchored = (token.python if token.kind in (Kind.PLAIN, Kind.GROUP) else "(?:)" for token in self._tokens)
-        return not self.suits_re2 or bool(re.fullmatch("".join(unanchored), ""))
+        return None if None in self._spelling or self.compiled.groups else self.required
 
     def matches(self, text: str) -> Iterator[re.Match[str]]:
         """After an empty match Java moves on, where Python would first try for a longer one."""
@@ -86,14 +85,33 @@ class Regex:
 regex_of = lru_cache(maxsize=1024)(Regex)
 
 
+def _choice(meanings: Iterator[Kind | Tree]) -> Choice:
+    """Up to the closing parenthesis. Python has checked the syntax."""
+    ways: list[list[Tree]] = [[]]
+    for meaning in meanings:
+        match meaning:
+            case Kind.CLOSING:
+                break
+            case Kind.OR:
+                ways.append([])
+            case Kind():
+                ways[-1].append(_choice(meanings))
+            case Group():
+                ways[-1].append(replace(meaning, body=_choice(meanings)))
+            case Repeat():
+                ways[-1].append(replace(meaning, body=ways[-1].pop()))
+            case _:
+                ways[-1].append(meaning)
+    return Choice(tuple(map(tuple, ways)))
+
+
 def _set_token(characters: Characters) -> Token:
-    single = None if characters.single is None else chr(characters.single)
-    return Token(characters.written(_PYTHON_POINT), characters.written(_RE2_POINT), character=single)
+    return Token(characters.written(), characters)
 
 
 def _without_quotes(pattern: str) -> str:
     def escaped(found: re.Match[str]) -> str:
-        return found[0] if found[1] is None else "".join(_RE2_POINT.format(ord(each)) for each in found[1])
+        return found[0] if found[1] is None else "".join(rf"\x{{{ord(each):x}}}" for each in found[1])
 
     return re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", escaped, pattern, flags=re.DOTALL)
 
@@ -138,9 +156,9 @@ class _Parser:
             if len(self._flags) == 1:
                 raise self._error("a `)` closes nothing")
             self._flags.pop()
-            return Token("))", None) if self._alternations.pop() else Token(")", ")")
+            return Token("))" if self._alternations.pop() else ")", Kind.CLOSING)
         if character == "|":
-            return Token(self._alternations[-1] or "|", "|")
+            return Token(self._alternations[-1] or "|", Kind.OR)
         if character in "*+?{":
             return self._quantifier(character)
         if character in "^$":
@@ -178,47 +196,45 @@ class _Parser:
         behind = None if changes else self._take(r"\?<[=!]")
         self._alternations.append(behind and (")|(?<=" if behind[0] == "?<=" else ")(?<!"))
         if behind:
-            return Token(f"(?:({behind[0]}", None)
+            return Token(f"(?:({behind[0]}", Kind.IRREGULAR)
         if changes:
-            return Token("(?:", "(?:")
+            return Token("(?:", Kind.OPENING)
         if special := self._take(r"\?[=!>]"):
-            return Token(f"({special[0]}", None)
+            return Token(f"({special[0]}", Kind.IRREGULAR)
         self._groups += 1
         if name := self._take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>"):
             if self.group_names.setdefault(name[1], self._groups) != self._groups:
                 raise self._error(f"two groups are called `{name[1]}`")
         elif self._take(r"\?"):
             raise self._error("`(?` starts no known kind of group")
-        return Token("(", "(", Kind.GROUP)
+        return Token("(", Group(self._groups, _EMPTY))
 
     def _quantifier(self, text: str) -> Token:
-        counts = [0]
+        least, most = int(text == "+"), 1 if text == "?" else None
         if text == "{":
             if not (found := self._take(r"([0-9]{1,10})(?:,([0-9]{0,10}))?\}")):
                 raise self._error("`{` starts no count")
-            text, counts = text + found[0], [int(count or 0) for count in found.groups()]
-        text += ((found := self._take("[?+]?")) and found[0]) or ""
-        return Token(text, None if text[1:].endswith("+") or max(counts) > _MOST_REPEATS_IN_RE2 else text)
+            text, least, most = text + found[0], int(found[1]), None if found[2] == "" else int(found[2] or found[1])
+        manner = ((found := self._take("[?+]?")) and found[0]) or ""
+        return Token(text + manner, Kind.IRREGULAR if manner == "+" else Repeat(least, most, manner == "?", _EMPTY))
 
     def _anchor(self, name: str) -> Token:
-        ends = self._line_ends.written(_PYTHON_POINT)
+        ends = self._line_ends.written()
         if self._has("m") and name in "^$":
-            where = rf"(?:\A|(?<={ends}))(?!\Z)" if name == "^" else rf"(?={ends}|\Z)"
-            return Token(f"(?:{where}{_INSIDE_CRLF})", None, Kind.ANCHOR)
-        if name in "^Az":
-            return Token(r"(?:\Z)", r"(?:\z)", Kind.ANCHOR) if name == "z" else Token(r"(?:\A)", r"(?:\A)", Kind.ANCHOR)
-        if name in "bB":
-            return Token(r"(?:\b)" if name == "b" else r"(?!\b)", rf"(?:\{name})", Kind.SIMPLE_ANCHOR)
-        last_line = r"(?=\n?\Z)" if self._has("d") else rf"(?:(?=(?:\r\n|{ends})?\Z){_INSIDE_CRLF})"
-        return Token(last_line, r"(?:\z)", Kind.SIMPLE_ANCHOR)
+            test = (rf"(?:\A|(?<={ends}))(?=[\s\S])" if name == "^" else rf"(?={ends}|\Z)") + _INSIDE_CRLF
+        elif name in "$Z":
+            test = r"(?=\n?\Z)" if self._has("d") else rf"(?=(?:\r\n|{ends})?\Z){_INSIDE_CRLF}"
+        else:
+            test = {"z": r"\Z", "b": r"\b", "B": r"(?!\b)"}.get(name, r"\A")
+        return Token(f"(?:{test})", Anchor(test))
 
     def _special_escape(self) -> Token | None:
         """One that stands for no set of characters."""
         if anchor := self._take("[AzZbB]"):
             return self._anchor(anchor[0])
         if self._take("R"):
-            ends = _set_token(ESCAPES["v"])
-            return Token(rf"(?:\r\n|{ends.python})", rf"(?:\r\n|{ends.re2})")
+            pair = Characters.spelled("\r"), Characters.spelled("\n")
+            return Token(rf"(?:\r\n|{ESCAPES['v'].written()})", Choice((pair, (ESCAPES["v"],))))
         if lacking := self._take("[GXN]"):
             raise unsupported(f"`\\{lacking[0]}` in a regular expression")
         if name := self._take(r"k<(\w+)>"):
@@ -230,7 +246,7 @@ class _Parser:
                 number, self._at = number * 10 + int(more), self._at + 1
         else:
             return None
-        return Token("(?!)" if number > self._groups else f"(?{'i' * self._has('i')}:\\{number})", None)
+        return Token("(?!)" if number > self._groups else f"(?{'i' * self._has('i')}:\\{number})", Kind.IRREGULAR)
 
     def _escape(self) -> Characters:
         if pair := self._take(r"(?i)u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})"):

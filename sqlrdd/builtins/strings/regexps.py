@@ -1,37 +1,42 @@
 """The functions with a regular expression.
 
-Each is defined for one row by Python's engine. RE2 takes a large batch where it is sure to give the same.
+Each is defined for one row by Python's engine. Kernels take a large batch, if the pattern suits an automaton.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
+import numpy as np
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant_number
-from sqlrdd.builtins.texts import is_ascii, packed
-from sqlrdd.columns.arrow import from_arrow, to_arrow
-from sqlrdd.columns.nested import null_unless
+from sqlrdd.builtins.strings.sifting import holding, sifted
+from sqlrdd.builtins.texts import is_well_formed
+from sqlrdd.columns.nested import Lists, null_unless
 from sqlrdd.columns.python import map_values
+from sqlrdd.columns.texts import character_counts
 from sqlrdd.datatypes import BOOLEAN, INT, STRING, Array, DataType
 from sqlrdd.errors import PySparkException, evaluation
+from sqlrdd.kernels.gather import validity
+from sqlrdd.kernels.memory import BOOL, INT32
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.lambdas import let
 from sqlrdd.plan.operation import Operation
 
 if TYPE_CHECKING:
+    from sqlrdd.builtins.regex.matching import Matches
     from sqlrdd.builtins.regex.translation import Regex
 
-_WORTH_RE2 = 256  # Rows.
+_WORTH_TABLES = 256  # Rows.
+_ALL = 1 << 62
 _ZERO, _ONE, _NO_LIMIT = (Literal(number, INT) for number in (0, 1, -1))
 
 
@@ -42,31 +47,33 @@ def _regex(pattern: str) -> Regex:
 
 
 def _run(
-    call: Call, vectors: tuple[Vector, ...], one_row: Callable[..., Any], batch: Callable[..., Any] | None
+    call: Call, vectors: tuple[Vector, ...], one_row: Callable[..., Any], batch: Callable[..., Vector | None]
 ) -> Vector:
-    """Both get the text, the regex and the other arguments; `batch` gets Arrow's functions first, and may give None."""
-    constants = [arg.value if isinstance(arg, Literal) else None for arg in call.args[1:]]
-    if (
-        batch
-        and len(vectors[0]) >= _WORTH_RE2
-        and None not in constants
-        and (regex := _regex(constants[0] or "")).suits_re2
-    ):
-        import pyarrow.compute as pc
-
-        texts = packed(vectors[0])
-        if not regex.needs_simple_text or (is_ascii(texts) and texts.values.data.min(initial=0xFF) > ord("\r")):
-            try:
-                (array := to_arrow(texts, STRING)).validate(full=True)
-                if (result := batch(pc, array, regex, *constants[1:])) is not None:
-                    return null_unless(from_arrow(result, call.type), texts.valid)
-            except pa.ArrowInvalid:
-                pass  # The pattern is too large for RE2, or a text is not UTF-8.
+    """Both get the text, the regex and the other arguments. `batch` need not mind NULLs, and may decline with None."""
+    texts, constants = vectors[0], [arg.value if isinstance(arg, Literal) else None for arg in call.args[1:]]
+    if len(texts) >= _WORTH_TABLES and None not in constants:
+        regex = _regex(constants[0] or "")
+        suits = regex.literal or (regex.automaton and is_well_formed(texts))
+        if suits and (result := batch(texts, regex, *constants[1:])) is not None:
+            return null_unless(result, validity(texts))
 
     def compute(text: str, pattern: str, *others: Any) -> Any:
         return one_row(text, _regex(pattern), *others)
 
     return map_values(compute, vectors, [arg.type for arg in call.args], call.type)
+
+
+def _matches(
+    texts: Vector, regex: Regex, groups: Sequence[int] = (), most: int = _ALL, **bounds: int
+) -> Matches | None:
+    from sqlrdd.builtins.regex.matching import find_matches
+
+    if not all(0 <= group <= regex.compiled.groups for group in groups):
+        return None  # An error, but only if some row matches.
+    if regex.literal:
+        return find_matches(texts, regex.literal.encode(), groups, most, **bounds)
+    assert regex.automaton
+    return None if regex.automaton.steps is None else find_matches(texts, regex.automaton, groups, most, **bounds)
 
 
 def _bind(operation: Operation, returns: DataType, rules: Rules, *args: tuple[Expr, DataType]) -> Expr:
@@ -85,12 +92,16 @@ def _is_well_formed(pattern: str | None) -> bool:
 
 @on_vectors("rlike", fallible=True)
 def found(call: Call, length: int, *vectors: Vector) -> Vector:
-    return _run(
-        call,
-        vectors,
-        lambda text, regex: bool(regex.compiled.search(text)),
-        lambda pc, texts, regex: pc.match_substring_regex(texts, regex.for_re2()),
-    )
+    def batch(texts: Vector, regex: Regex) -> Vector:
+        from sqlrdd.builtins.regex.matching import has_match
+
+        if regex.literal:
+            return Vector(holding(texts, regex.literal.encode()))
+        automaton = regex.automaton
+        assert automaton
+        return Vector(sifted(texts, regex.required.encode(), lambda some: has_match(some, automaton)))
+
+    return _run(call, vectors, lambda text, regex: bool(regex.compiled.search(text)), batch)
 
 
 @function("rlike", "regexp", "regexp_like")
@@ -114,8 +125,8 @@ def extracted(call: Call, length: int, *vectors: Vector) -> Vector:
     def one_row(text: str, regex: Regex, number: int) -> str:
         return _group(match, number) if (match := regex.compiled.search(text)) else ""
 
-    def batch(pc: Any, texts: Any, regex: Regex, number: int) -> Any:
-        return pc.extract_regex(texts, regex.for_re2(number)).field(0) if 0 <= number <= regex.compiled.groups else None
+    def batch(texts: Vector, regex: Regex, number: int) -> Vector | None:
+        return (matches := _matches(texts, regex, [number], most=1)) and matches.part(1, matches.offsets[:-1])
 
     return _run(call, vectors, one_row, batch)
 
@@ -144,16 +155,13 @@ def regexp_substr(rules: Rules, str: Expr, regexp: Expr) -> Expr:
 
 @on_vectors("regexp_extract_all", fallible=True)
 def all_extracted(call: Call, length: int, *vectors: Vector) -> Vector:
-    def batch(pc: Any, texts: Any, regex: Regex, number: int) -> Any:
-        """Each group is put between NUL characters, so that it is every other part between those."""
-        if (
-            regex.may_match_nothing
-            or not 0 <= number <= min(regex.compiled.groups, 9)
-            or not packed(vectors[0]).values.data.all()
-        ):
+    def batch(texts: Vector, regex: Regex, number: int) -> Vector | None:
+        if not (matches := _matches(texts, regex, [number])):
             return None
-        marked = pc.split_pattern(pc.replace_substring_regex(texts, regex.for_re2(), f"\0\\{number}\0"), "\0")
-        return pc.list_slice(marked, 1, step=2)
+        is_match = np.ones(len(matches.records), BOOL)
+        is_match[matches.offsets[1:] - 1] = False
+        offsets = matches.offsets - np.arange(len(matches.offsets))
+        return Lists(offsets, matches.part(1, np.flatnonzero(is_match))).vector(call.type)
 
     return _run(call, vectors, lambda text, regex, number: tuple(_group(m, number) for m in regex.matches(text)), batch)
 
@@ -168,19 +176,12 @@ def regexp_extract_all(rules: Rules, str: Expr, regexp: Expr, idx: Expr = _ONE) 
     return _bind(all_extracted, Array(STRING), rules, (str, STRING), (regexp, STRING), (idx, INT))
 
 
-def _cuts_cleanly(regex: Regex) -> bool:
-    """Whether what follows a match can be searched as a text of its own."""
-    return not (regex.anchored or regex.may_match_nothing)
-
-
 @on_vectors("regexp_count", fallible=True)
 def counted(call: Call, length: int, *vectors: Vector) -> Vector:
-    return _run(
-        call,
-        vectors,
-        lambda text, regex: sum(1 for _ in regex.matches(text)),
-        lambda pc, texts, regex: pc.count_substring_regex(texts, regex.for_re2()) if _cuts_cleanly(regex) else None,
-    )
+    def batch(texts: Vector, regex: Regex) -> Vector | None:
+        return (matches := _matches(texts, regex)) and Vector(matches.counts.astype(INT32))
+
+    return _run(call, vectors, lambda text, regex: sum(1 for _ in regex.matches(text)), batch)
 
 
 @function("regexp_count")
@@ -199,7 +200,12 @@ def located(call: Call, length: int, *vectors: Vector) -> Vector:
         match = regex.compiled.search(text)
         return match.start() + 1 if match else 0
 
-    return _run(call, vectors, one_row, None)
+    def batch(texts: Vector, regex: Regex, unused: int) -> Vector | None:
+        if not (matches := _matches(texts, regex, most=1)):
+            return None
+        return Vector((character_counts(matches.part(0, matches.offsets[:-1])) + 1) * (matches.counts > 0))
+
+    return _run(call, vectors, one_row, batch)
 
 
 @function("regexp_instr")
@@ -244,12 +250,11 @@ def replaced(call: Call, length: int, *vectors: Vector) -> Vector:
             end = match.end()
         return "".join(pieces) + rest[end:]
 
-    def batch(pc: Any, texts: Any, regex: Regex, replacement: str, position: int) -> Any:
-        template = _template(replacement, regex)
-        if template is None or position != 1 or regex.may_match_nothing or regex.compiled.groups > 9:
+    def batch(texts: Vector, regex: Regex, replacement: str, position: int) -> Vector | None:
+        if (template := _template(replacement, regex)) is None or position != 1:
             return None
-        rewrite = "".join(part.replace("\\", "\\\\") if isinstance(part, str) else f"\\{part}" for part in template)
-        return pc.replace_substring_regex(texts, regex.for_re2(), rewrite)
+        matches = _matches(texts, regex, [part for part in template if isinstance(part, int)])
+        return matches and matches.replaced(template)
 
     return _run(call, vectors, one_row, batch)
 
@@ -274,11 +279,10 @@ def parts(call: Call, length: int, *vectors: Vector) -> Vector:
         edges = [0, *[edge for cut in islice(cuts, limit - 1 if limit > 0 else None) for edge in cut], len(text)]
         return tuple(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
-    def batch(pc: Any, texts: Any, regex: Regex, limit: int) -> Any:
-        most = limit - 1 if limit > 0 else None
-        if regex.literal:
-            return pc.split_pattern(texts, regex.literal, max_splits=most)
-        return pc.split_pattern_regex(texts, regex.for_re2(), max_splits=most) if _cuts_cleanly(regex) else None
+    def batch(texts: Vector, regex: Regex, limit: int) -> Vector | None:
+        most = limit - 1 if limit > 0 else _ALL
+        matches = _matches(texts, regex, most=most, least_end=1, spare=int(regex.literal == ""))
+        return matches and Lists(matches.offsets, matches.part(0)).vector(call.type)
 
     return _run(call, vectors, one_row, batch)
 

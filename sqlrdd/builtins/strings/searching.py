@@ -4,31 +4,36 @@ from __future__ import annotations
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.comparison import is_null, test
-from sqlrdd.builtins.operations import Site, emitted, reusing
+from sqlrdd.builtins.operations import Site, emitted, on_vectors, reusing
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import TEXT, scalar
 from sqlrdd.builtins.strings.cutting import as_count, nth_place, part_of, size_of
-from sqlrdd.datatypes import BOOLEAN, INT, STRING
+from sqlrdd.builtins.strings.sifting import each_holding, holding
+from sqlrdd.builtins.texts import value_at
+from sqlrdd.columns.nested import both
+from sqlrdd.datatypes import BINARY, BOOLEAN, INT, STRING
 from sqlrdd.errors import evaluation
+from sqlrdd.kernels.gather import validity
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.memory import Text
 from sqlrdd.kernels.utf8 import count_characters
 from sqlrdd.kernels.values import Bool, Word
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Case, Expr, Literal
 
 
 @scalar(TEXT, TEXT, returns=BOOLEAN)
-@emitted()
-def contains(site: Site, left: Text, right: Text) -> Bool:
+@on_vectors()
+def contains(call: Call, length: int, left: Vector, right: Vector) -> Vector:
     """Whether `right` occurs in `left`.
 
     > SELECT contains('warehouse', 'eh'), contains('a', 'A'), contains('a', '')
     true | false | true
     """
-    found = site.code.variable(right.length == 0)
-    with site.code.when(~found.value):
-        found.value = left.find(right, site.code.word(0)) <= left.length
-    return found.value
+    valid = both(validity(left), validity(right))
+    if isinstance(call.args[1], Literal) and length:
+        return Vector(holding(left, value_at(right, 0, BINARY) or b""), valid)
+    return Vector(each_holding(left, right), valid)
 
 
 @scalar(TEXT, TEXT, returns=BOOLEAN)

@@ -9,6 +9,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
+from sqlrdd.builtins.regex.translation import regex_of
 from sqlrdd.datatypes import BINARY, INT, STRING
 
 RANDOM = random.Random(4)
@@ -105,23 +106,25 @@ def random_regex(depth=0):
 
     def term():
         if RANDOM.random() < 0.1:
-            return RANDOM.choice(["^", "$", r"\b"])
-        if depth < 1 and RANDOM.random() < 0.3:
-            return f"({random_regex(depth + 1)}){RANDOM.choice(['', '?'])}"
-        return RANDOM.choice(atoms) + RANDOM.choice(["", "", "*", "+", "?", "+?", "{2}"])
+            return RANDOM.choice(["^", "$", r"\b", r"\B", r"\z", "(?m:^)", "(?m:$)", r"\R", "ab,"])
+        if depth < 2 and RANDOM.random() < 0.3:
+            return f"({random_regex(depth + 1)}){RANDOM.choice(['', '?', '??', '*', '{1,2}'])}"
+        return RANDOM.choice(atoms) + RANDOM.choice(["", "", "*", "+", "?", "+?", "{2}", "*?", "{2,}"])
 
     return "|".join("".join(term() for _ in range(RANDOM.randint(1, 3))) for _ in range(RANDOM.randint(1, 2)))
 
 
-@pytest.mark.parametrize("column", [texts("ab ,", 8, 260), texts("ab é\n", 8, 260)], ids=["plain", "mixed"])
+@pytest.mark.parametrize("column", [texts("ab ,", 8, 260), texts("ab é\n\r\u2028😀", 8, 260)], ids=["plain", "mixed"])
 def test_the_two_regex_engines_agree(column, compute):
-    """A constant pattern in a large batch goes to RE2, and a column of patterns to Python."""
-    for pattern in [random_regex() for _ in range(40)]:
-        group = int("(" in pattern)
+    """A constant pattern in a large batch goes to the automaton, and a column of patterns to Python."""
+    for pattern in ["", ",", "a b", *[random_regex() for _ in range(60)]]:
+        group = min(regex_of(pattern).compiled.groups, 2)
         for name, *more in [
             ("rlike",),
             ("regexp_count",),
+            ("regexp_instr",),
             ("split", 3),
+            ("split",),
             ("regexp_extract", group),
             ("regexp_extract_all", group),
             ("regexp_replace", f"<${group}\\\\>"),
@@ -130,8 +133,17 @@ def test_the_two_regex_engines_agree(column, compute):
             assert compute(name, (STRING, column), pattern, *more) == by_python, (name, pattern)
 
 
+def test_like_with_a_column_of_patterns(compute):
+    parts = {"a": "a", "é": "é", "%": "*", "_": "?", "§%": "%", "§_": "_", "§§": "§"}
+    patterns = [RANDOM.choices(list(parts), [3, 3, 5, 3, 1, 1, 1], k=RANDOM.randint(0, 5)) for _ in range(5000)]
+    column = texts("aaéé%_§", 5, len(patterns))
+    assert compute("like", (STRING, column), (STRING, list(map("".join, patterns))), "§") == [
+        fnmatchcase(text, "".join(map(parts.get, pattern))) for text, pattern in zip(column, patterns, strict=True)
+    ]
+
+
 def test_like_against_fnmatch(compute):
-    for pattern in texts("ab é%%_", 5, 60):
+    for pattern in texts("ab é%%_", 5, 60) + [f"%{pattern}%" for pattern in texts("aabbé%_", 7, 60)]:
         glob = pattern.replace("%", "*").replace("_", "?")
         assert compute("like", (STRING, NEEDLES + TEXTS), pattern) == [
             fnmatchcase(text, glob) for text in NEEDLES + TEXTS
