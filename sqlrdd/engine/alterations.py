@@ -18,12 +18,12 @@ from sqlrdd.engine.names import Names, TemporaryView
 from sqlrdd.engine.specs import folder_for, spec_of, whole_spec_of
 from sqlrdd.errors import api, storage
 from sqlrdd.evaluator.constants import constant_value
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.syntax import alterations as syntax
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.base import QualifiedName
 from sqlrdd.syntax.commands import Lifetime
 from sqlrdd.warehouse import changes, formats, history, lifecycle
-from sqlrdd.warehouse.filesystem import absolute
 from sqlrdd.warehouse.path_tables import log_folder
 from sqlrdd.warehouse.tables import CatalogTable
 from sqlrdd.warehouse.warehouse import checked_name

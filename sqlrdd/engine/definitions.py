@@ -19,15 +19,15 @@ from sqlrdd.errors import PySparkException, api, storage
 from sqlrdd.errors.general import unsupported
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import DEFAULT_FORMAT
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.commands import Properties
 from sqlrdd.warehouse import formats, lifecycle
-from sqlrdd.warehouse.filesystem import absolute
 from sqlrdd.warehouse.formats import HIVE
 from sqlrdd.warehouse.formats.base import PATH_OPTIONS
-from sqlrdd.warehouse.intent_log import new_id
 from sqlrdd.warehouse.partitions import can_partition_by, find_folders
 from sqlrdd.warehouse.path_tables import PathTable
+from sqlrdd.warehouse.staged import new_id
 from sqlrdd.warehouse.tables import CatalogTable
 from sqlrdd.warehouse.warehouse import Stage, checked_name
 

@@ -19,10 +19,10 @@ from sqlrdd.engine.session import Session
 from sqlrdd.engine.specs import spec_of, whole_spec_of
 from sqlrdd.errors import PySparkException, api
 from sqlrdd.plan.nodes import Plan
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.syntax import alterations, commands, routines
 from sqlrdd.syntax.base import Query, Statement, Syntax
 from sqlrdd.syntax.expressions import Function
-from sqlrdd.warehouse.filesystem import absolute
 from sqlrdd.warehouse.formats import HIVE
 from sqlrdd.warehouse.warehouse import checked_name
 

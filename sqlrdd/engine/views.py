@@ -19,8 +19,8 @@ from sqlrdd.syntax.base import Query
 from sqlrdd.syntax.commands import Lifetime
 from sqlrdd.warehouse import lifecycle
 from sqlrdd.warehouse.formats import file_format, source_named
-from sqlrdd.warehouse.intent_log import new_id
 from sqlrdd.warehouse.path_tables import PathTable
+from sqlrdd.warehouse.staged import new_id
 from sqlrdd.warehouse.warehouse import checked_name
 
 if TYPE_CHECKING:

@@ -21,17 +21,19 @@ from sqlrdd.plan.nodes import Plan
 from sqlrdd.plan.table import DataFile
 from sqlrdd.settings import warehouse as settings
 from sqlrdd.settings.setting import Conf
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.names import visible_entries
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.commands import Insert, PartitionValue
-from sqlrdd.warehouse import changes, filesystem
+from sqlrdd.warehouse import changes
 from sqlrdd.warehouse.changes import Overwrite, Write
-from sqlrdd.warehouse.folders import StoredFile, is_within, joined, visible_entries
+from sqlrdd.warehouse.folders import StoredFile, is_within, joined
 from sqlrdd.warehouse.formats import HIVE, file_format, table_format
 from sqlrdd.warehouse.formats.base import FileFormat
 from sqlrdd.warehouse.formats.evolution import in_field_order
-from sqlrdd.warehouse.intent_log import staged_file, staged_path
 from sqlrdd.warehouse.path_tables import PathTable, matching_paths
 from sqlrdd.warehouse.path_writes import write_path
+from sqlrdd.warehouse.staged import staged_copies
 from sqlrdd.warehouse.tables import CatalogTable, Spec
 
 if TYPE_CHECKING:
@@ -172,21 +174,19 @@ def load(session: Session, command: commands.LoadData) -> None:
 
     def stage(staging: str) -> list[StoredFile]:
         names = [f"load-{n:06}-{os.path.basename(staging)}-{os.path.basename(f.path)}" for n, f in enumerate(sources)]
-        for file, name in zip(sources, names, strict=True):
-            filesystem.copy(file.path, staged_path(staging, name))
-        return [staged_file(staging, joined(folder, name)) for name in names]
+        return staged_copies(
+            staging, [(f.path, joined(folder, n), f.size) for f, n in zip(sources, names, strict=True)]
+        )
 
     overwrite = Overwrite(spec, "static") if command.overwrite else None
     changes.insert(session.warehouse, [Write(table, stage, folder, overwrite)], "LOAD DATA")
-    for file in sources if not command.local else ():
-        filesystem.delete(file.path)
+    if not command.local:
+        filesystem.delete_files(file.path for file in sources)
 
 
 def _files_at(pattern: str) -> list[DataFile]:
     found = []
-    for path in [pattern] if filesystem.exists(pattern) else matching_paths(pattern):
-        status = filesystem.status(path)
-        assert status
+    for path, status in matching_paths(pattern):
         folder, entries = (path, visible_entries(path)) if status.is_folder else (os.path.dirname(path), [status])
         if inner := next((entry for entry in entries if entry.is_folder), None):
             raise storage.folder_among_files(joined(folder, inner.name))

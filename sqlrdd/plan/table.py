@@ -31,7 +31,7 @@ class DataFile(NamedTuple):
     size: int
     modified_ns: int
     partition: tuple[Any, ...] = ()
-    shelved_path: str | None = None
+    elsewhere: tuple[str, ...] = ()
     """Where the file is before a commit has put it in its table, and after one has removed it."""
 
 

@@ -25,13 +25,14 @@ from sqlrdd.rdd.conf import SUBMITTED, SparkConf
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics, StageWork
 from sqlrdd.rdd.deployment import deployment_for
 from sqlrdd.rdd.driver import Driver
-from sqlrdd.rdd.files import PathLike, local_path
+from sqlrdd.rdd.files import PathLike, any_path
 from sqlrdd.rdd.properties import JobProperties, local_properties
 from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.sources import Sources
 from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings import core as settings
+from sqlrdd.storage import filesystem
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -268,15 +269,15 @@ class SparkContext(Sources, JobProperties):
 
     def setCheckpointDir(self, dirName: PathLike) -> None:
         """Checkpoints go in a new folder inside this one, and outlive the application."""
-        folder = os.path.join(local_path(dirName), os.urandom(16).hex())
+        folder = os.path.join(any_path(dirName), os.urandom(16).hex())
         try:
-            os.makedirs(folder)
+            filesystem.make_folder(folder)
         except OSError as error:
             raise errors.cannot_write(folder, error) from None
         self._checkpoint_folder = folder
 
     def getCheckpointDir(self) -> str | None:
-        return self._checkpoint_folder and f"file:{self._checkpoint_folder}"
+        return self._checkpoint_folder and filesystem.uri(self._checkpoint_folder)
 
     def _write_checkpoints(self, used: RDD[Any]) -> None:
         """Only the last ones in the lineage, since they cut off those before."""

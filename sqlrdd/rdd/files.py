@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import glob
 import importlib
 import io
 import os
@@ -17,6 +16,9 @@ from typing import IO, Any, NamedTuple
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.base import Status
+from sqlrdd.storage.names import matches, visible_entries
 
 PathLike = str | os.PathLike[str]
 
@@ -45,49 +47,47 @@ def local_path(path: PathLike) -> str:
     return os.path.abspath(re.sub(r"^file:(//(localhost)?(?=/))?", "", text))
 
 
+def any_path(path: PathLike) -> str:
+    """The same, or a URL in its one spelling."""
+    text = os.fspath(path)
+    return filesystem.absolute(text) if re.match(r"(?!file:)[A-Za-z][\w+.-]*://", text) else local_path(text)
+
+
 class Listing:
     """The files that `paths` names: files, folders and globs, with commas between. They are listed at first use."""
 
     def __init__(self, paths: PathLike, divide: Callable[[list[Split]], list[list[Split]]]) -> None:
         text = os.fspath(paths)
-        parts = [text] if os.path.exists(text) else re.split(r",(?![^{]*\})", text)
-        self._patterns, self._divide = list(map(local_path, parts)), divide
+        is_one = "," not in text or os.path.exists(text)
+        parts = [text] if is_one else re.split(r",(?![^{]*\})", text)
+        self._patterns, self._divide = list(map(any_path, parts)), divide
 
     @cached_property
     def partitions(self) -> list[list[Split]]:
-        files = chain.from_iterable(map(_files_of, self._patterns))
-        return self._divide([Split(path, 0, os.path.getsize(path)) for path in files])
+        try:
+            return self._divide(list(chain.from_iterable(map(_files_of, self._patterns))))
+        except OSError as error:
+            raise errors.unreadable_file(error.filename, str(error.strerror)) from None
 
     def count(self) -> int:
         return len(self.partitions)
 
 
-def _files_of(pattern: str) -> Iterator[str]:
-    if os.path.exists(pattern):
-        matches = [pattern]
-    else:
-        matches = sorted(filter(_is_data, {path for each in _without_braces(pattern) for path in glob.glob(each)}))
-    if not matches:
+def _files_of(pattern: str) -> Iterator[Split]:
+    if not (found := [match for match in matches(pattern) if match[0] == pattern or _is_data(match[1])]):
         raise errors.no_input(pattern)
-    for match in matches:
-        if not os.path.isdir(match):
-            yield match
+    for path, status in found:
+        if not status.is_folder:
+            yield Split(path, 0, status.size)
             continue
-        for name in sorted(filter(_is_data, os.listdir(match))):
-            if os.path.isdir(path := os.path.join(match, name)):
-                raise errors.folder_in_input(path)
-            yield path
+        for entry in sorted(filter(_is_data, visible_entries(path))):
+            if entry.is_folder:
+                raise errors.folder_in_input(os.path.join(path, entry.name))
+            yield Split(os.path.join(path, entry.name), 0, entry.size)
 
 
-def _is_data(path: str) -> bool:
-    return not os.path.basename(path).startswith(("_", "."))
-
-
-def _without_braces(pattern: str) -> list[str]:
-    if not (choice := re.search(r"\{([^{}]*)\}", pattern)):
-        return [pattern]
-    before, after = pattern[: choice.start()], pattern[choice.end() :]
-    return [each for option in choice[1].split(",") for each in _without_braces(before + option + after)]
+def _is_data(entry: Status) -> bool:
+    return not entry.name.startswith(("_", "."))
 
 
 def in_splits(least: int, files: list[Split], multiple_of: int = 1) -> list[list[Split]]:
@@ -176,17 +176,17 @@ def _whole_lines(file: IO[bytes], left: int | None) -> Iterator[bytes]:
 def whole_text(as_text: bool, split: Split) -> Iterator[Sequence[Any]]:
     with _opened(split.path) as file:
         data = file.read()
-    yield [(f"file:{split.path}", _decoded(data, split.path) if as_text else data)]
+    yield [(filesystem.uri(split.path), _decoded(data, split.path) if as_text else data)]
 
 
 def whole_bytes(split: Split) -> Iterator[Sequence[Any]]:
-    with open(split.path, "rb") as file:
-        yield [(f"file:{split.path}", file.read())]
+    with filesystem.reader(split.path) as file:
+        yield [(filesystem.uri(split.path), file.read())]
 
 
 def fixed_records(length: int, split: Split) -> Iterator[Sequence[Any]]:
     step = max(_CHUNK - _CHUNK % length, length)
-    with open(split.path, "rb") as file:
+    with filesystem.reader(split.path) as file:
         for start in range(file.seek(split.start), split.end, step):
             data = file.read(min(step, split.end - start))
             if len(data) % length:
@@ -211,34 +211,35 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
     import lzma
 
     try:
-        with open_by_suffix(path, os.path.splitext(path)[1], "rb") as file:
+        with filesystem.reader(path) as raw, coded(raw, path, "rb") as file:
             yield file
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise errors.unreadable_file(path, getattr(error, "strerror", None) or str(error)) from None
 
 
-def open_by_suffix(path: str, suffix: str, mode: str) -> Any:
-    match suffix:
+def coded(file: IO[bytes], name: str, mode: str) -> Any:
+    """The file as seen through the codec that the suffix of `name` stands for."""
+    match suffix := os.path.splitext(name)[1]:
         case ".gz":
-            return importlib.import_module("gzip").open(path, mode, compresslevel=6)
+            return importlib.import_module("gzip").GzipFile("", mode, 6, file)
         case ".bz2" | ".xz":
-            return importlib.import_module("bz2" if suffix == ".bz2" else "lzma").open(path, mode)
+            return importlib.import_module("bz2" if suffix == ".bz2" else "lzma").open(file, mode)
         case ".deflate":
-            return _Deflated(path, mode)
+            return _Deflated(file)
         case ".zst":
             import pyarrow as pa
 
-            return (pa.input_stream if mode == "rb" else pa.output_stream)(path, "zstd")
+            return (pa.input_stream if mode == "rb" else pa.output_stream)(file, "zstd")
         case ".snappy" | ".lz4":
-            raise errors.unreadable_file(path, f"Hadoop's {suffix} format is not supported")
-    return open(path, mode)
+            raise errors.unreadable_file(name, f"Hadoop's {suffix} format is not supported")
+    return file
 
 
 class _Deflated(io.RawIOBase):
     """A zlib stream, which is what Hadoop's default codec writes."""
 
-    def __init__(self, path: str, mode: str) -> None:
-        self._file = open(path, mode)  # noqa: SIM115
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
         self._packer, self._unpacker = zlib.compressobj(), zlib.decompressobj()
 
     def readinto(self, buffer: Any) -> int:

@@ -27,6 +27,7 @@ from sqlrdd.rdd.shuffle import in_place
 from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.rdd.transformations import Transformations
+from sqlrdd.storage import filesystem
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.context import SparkContext
@@ -219,7 +220,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
 
     def getCheckpointFile(self) -> str | None:
         checkpoint = self._checkpoint
-        return f"file:{checkpoint.path}" if checkpoint and checkpoint.written and not checkpoint.local else None
+        return filesystem.uri(checkpoint.path) if checkpoint and checkpoint.written and not checkpoint.local else None
 
     # Description
 

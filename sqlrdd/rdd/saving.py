@@ -2,7 +2,7 @@
 """Writing an RDD as a folder with a file for each partition.
 
 Each attempt writes a file of its own in a hidden folder. The driver names the winners and renames the folder into
-place, so the output is whole or absent whatever fails.
+place, so the output is whole or absent whatever fails. In a store it copies them, under a mark that readers refuse.
 """
 
 from __future__ import annotations
@@ -11,23 +11,28 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
-from sqlrdd.rdd.files import PathLike, local_path, open_by_suffix
+from sqlrdd.errors import storage
+from sqlrdd.rdd.files import PathLike, any_path, coded
 from sqlrdd.rdd.records import batches, read_batches, write_batches
 from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.base import LEASE
+from sqlrdd.storage.names import UNFINISHED
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
 Write = Callable[[Iterator[Any], IO[bytes]], None]
 
+_STAGING = "_sqlrdd-staging-"
 _TEXT = (str, bytes)
 _SUFFIXES = {
     "GzipCodec": ".gz",
@@ -78,32 +83,86 @@ class Checkpoint:
 
 
 def _read_part(folder: str, partition: int, task: TaskContext) -> Iterator[Any]:
-    return read_batches(open(f"{folder}/part-{partition:05}", "rb"))
+    file = filesystem.reader(f"{folder}/part-{partition:05}")
+    if not filesystem.is_remote(folder):
+        return read_batches(file)
+    with file:
+        shutil.copyfileobj(file, copy := tempfile.TemporaryFile())  # noqa: SIM115
+    copy.seek(0)
+    return read_batches(copy)
 
 
 def _save(rdd: RDD[Any], path: PathLike, write: Write, suffix: str = "") -> None:
-    target = Path(local_path(path))
-    if os.path.lexists(target):
-        raise errors.output_exists(str(target))
+    target = any_path(path)
+    is_remote = filesystem.is_remote(target)
+    parent = target if is_remote and target.count("/") == 2 else os.path.dirname(target)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix="_sqlrdd-staging-", dir=target.parent))
+        _check_vacant(target)
+        with _staging(parent) as staging:
+            winners = rdd.context.runJob(rdd, partial(_write_attempt, staging, write, suffix))
+            parts = {f"part-{partition:05}{suffix}": winner for partition, winner in enumerate(winners)}
+            staged = {f"{staging}/{entry.name}" for entry in filesystem.entries(staging)}
+            for missing in set(winners) - staged:
+                raise storage.staged_file_missing(missing)
+            if is_remote:
+                _copy_into_place(parts, target)
+            else:
+                _fill(output := f"{staging}/output", parts)
+                filesystem.rename(output, target)
     except OSError as error:
-        raise errors.cannot_write(str(target), error) from None
+        raise errors.cannot_write(target, error) from None
+
+
+def _check_vacant(target: str) -> None:
+    """What a save to a store has left unfinished is not in the way."""
+    if not filesystem.is_remote(target):
+        taken = os.path.lexists(target)
+    elif names := {entry.name for entry in filesystem.entries(target)}:
+        taken = UNFINISHED not in names and any(not name.startswith((LEASE, _STAGING)) for name in names)
+    else:
+        taken = bool((status := filesystem.status(target)) and not status.is_folder)
+    if taken:
+        raise errors.output_exists(target)
+
+
+@contextmanager
+def _staging(parent: str) -> Iterator[str]:
+    """Also deletes the staging folders that killed drivers have left there."""
+    for entry in filesystem.entries(parent, _STAGING):
+        other = f"{parent}/{entry.name}"
+        with suppress(OSError):
+            if filesystem.entries(other):  # An empty one may be about to be locked.
+                with filesystem.lock(other, wait=False) as abandoned:
+                    if abandoned:
+                        filesystem.delete(other)
+    filesystem.make_folder(staging := f"{parent}/{_STAGING}{os.urandom(16).hex()}")
     try:
-        winners = rdd.context.runJob(rdd, partial(_write_attempt, staging, write, suffix))
-        (output := staging / "output").mkdir()
-        for partition, winner in enumerate(winners):
-            winner.rename(output / f"part-{partition:05}{suffix}")
-        (output / "_SUCCESS").touch()
-        output.rename(target)
-    except OSError as error:
-        raise errors.cannot_write(str(target), error) from None
+        with filesystem.lock(staging):
+            filesystem.make_folder(f"{staging}/output")
+            yield staging
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        with suppress(OSError):
+            filesystem.delete(staging)
 
 
-def _write_attempt(staging: Path, write: Write, suffix: str, records: Iterator[Any]) -> list[Path]:
+def _fill(folder: str, parts: Mapping[str, str]) -> None:
+    filesystem.move_files([(staged, f"{folder}/{name}") for name, staged in parts.items()])
+    filesystem.writer(f"{folder}/_SUCCESS").close()
+
+
+def _copy_into_place(parts: Mapping[str, str], target: str) -> None:
+    filesystem.make_folder(target)
+    with filesystem.lock(target):
+        _check_vacant(target)
+        filesystem.write(f"{target}/{UNFINISHED}", b"")
+        filesystem.delete_files(f"{target}/{entry.name}" for entry in filesystem.entries(target, "part-"))
+        _fill(target, parts)
+        filesystem.delete_files([f"{target}/{UNFINISHED}"])
+    with suppress(OSError):
+        filesystem.delete_files([f"{target}/{LEASE}"])
+
+
+def _write_attempt(staging: str, write: Write, suffix: str, records: Iterator[Any]) -> list[str]:
     task = TaskContext.running()
 
     def counted() -> Iterator[list[Any]]:
@@ -111,8 +170,8 @@ def _write_attempt(staging: Path, write: Write, suffix: str, records: Iterator[A
             task.metrics.recordsWritten += len(batch)
             yield batch
 
-    path = staging / f"attempt-{task.taskAttemptId()}"
-    with open_by_suffix(str(path), suffix, "wb") as file:
+    path = f"{staging}/attempt-{task.taskAttemptId()}"
+    with filesystem.writer(path) as raw, coded(raw, path + suffix, "wb") as file:
         write(chain.from_iterable(counted()), file)
     return [path]
 

@@ -17,6 +17,7 @@ from sqlrdd.errors import core as errors
 from sqlrdd.rdd.files import Split
 from sqlrdd.rdd.records import batches
 from sqlrdd.rdd.serialization import dumps_records
+from sqlrdd.storage import filesystem
 
 _MAGIC = b"SEQ\x06"
 _PACKAGE = "org.apache.hadoop.io."
@@ -170,7 +171,7 @@ def read_pickles(split: Split) -> Iterator[Sequence[Any]]:
 
 
 def _pairs(split: Split) -> Iterator[tuple[Any, Any]]:
-    with open(split.path, "rb") as file:
+    with filesystem.reader(split.path) as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             raise errors.unreadable_file(split.path, "it is not a SequenceFile")
         try:
@@ -194,7 +195,9 @@ def _writable_named(name: str, path: str) -> _Writable:
 
 def _entries(file: IO[bytes], split: Split) -> Iterator[None]:
     """Moves to each record or block in turn. A split has those after the sync marks that begin in it."""
-    mark, size = _SYNC_ESCAPE + _exactly(file, _SYNC_BYTES), os.fstat(file.fileno()).st_size
+    mark, first = _SYNC_ESCAPE + _exactly(file, _SYNC_BYTES), file.tell()
+    size = file.seek(0, os.SEEK_END)
+    file.seek(first)
     if split.start:
         file.seek(split.start)
         if (found := file.read(split.end - split.start + len(mark) - 1).find(mark)) < 0:

@@ -23,9 +23,9 @@ from sqlrdd.sql.dataframe import DataFrame, checked_text
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.queries import Bound
 from sqlrdd.warehouse.formats import file_format, source_named
-from sqlrdd.warehouse.intent_log import new_id
 from sqlrdd.warehouse.path_tables import PathTable
 from sqlrdd.warehouse.snapshots import consistent_reads
+from sqlrdd.warehouse.staged import new_id
 
 if TYPE_CHECKING:
     from sqlrdd.sql.session import SparkSession

@@ -7,11 +7,12 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.folders import Places, StoredFile, joined, list_files, place_of
-from sqlrdd.warehouse.intent_log import Entry, IntentLog, register, staged_file, staged_path
+from sqlrdd.storage import filesystem
+from sqlrdd.warehouse.folders import Places, StoredFile, joined, list_files, list_partitions, place_of
+from sqlrdd.warehouse.intent_log import Entry, IntentLog, register
 from sqlrdd.warehouse.partitions import find_folders
 from sqlrdd.warehouse.snapshots import version_read
+from sqlrdd.warehouse.staged import renamed_copies
 from sqlrdd.warehouse.tables import CatalogTable, Spec
 from sqlrdd.warehouse.warehouse import Stage, Warehouse
 
@@ -80,7 +81,7 @@ class _Change:
             operation,
             self._table.record,
             added=tuple(self.added),
-            removed=tuple(file for folder in sorted(self.emptied) for file in self.files_in(folder)),
+            removed=tuple(list_partitions(self._table.record.location, sorted(self.emptied), self.registered)),
             added_partitions=tuple(sorted(self.kept.keys() - self.registered)),
             dropped_partitions=tuple(sorted(self.dropped - self.kept.keys())),
             places={folder: place for folder, place in places.items() if place},
@@ -108,7 +109,7 @@ def insert(warehouse: Warehouse, writes: Sequence[Write], operation: str | None 
             staged.append((log, staging, [(write, write.stage(staging)) for write in group]))
         for log, staging, done in staged:
             table = done[0][0].table
-            with warehouse.locked(table.record):
+            with warehouse.locked(table.record, log):
                 change = _Change(warehouse, table)
                 for write, files in done:
                     change.write(write, files)
@@ -128,7 +129,7 @@ def _change(
             make(change := _Change(warehouse, table), "")
             register(warehouse.metastore, change.entry(operation))
         return
-    with log.staging() as staging, warehouse.locked(table.record):
+    with log.staging() as staging, warehouse.locked(table.record, log):
         make(change := _Change(warehouse, table), staging)
         warehouse.commit(log, entry := change.entry(operation), staging)
         log.delete_shelved(entry.removed if change.purge else ())
@@ -155,7 +156,8 @@ def repair(warehouse: Warehouse, table: CatalogTable, add: bool, drop: bool) -> 
             table.values_in(found)
             change.kept = dict.fromkeys(found)
         if drop:
-            change.dropped = {each for each in registered if not filesystem.exists(place_of(root, each, registered))}
+            there = filesystem.each(filesystem.exists, [place_of(root, each, registered) for each in registered], root)
+            change.dropped = {folder for folder, exists in zip(registered, there, strict=True) if not exists}
 
     _change(warehouse, table, "REPAIR TABLE", make, files=False)
 
@@ -202,9 +204,10 @@ def rename_partition(warehouse: Warehouse, table: CatalogTable, old: Spec, new: 
         change.dropped, change.kept = set(sources), {folder: change.registered[sources[0]]}
         if not change.kept[folder]:
             change.emptied = set(sources)
-            for file in change.files_in(sources[0]):
-                filesystem.copy(joined(table.record.location, file.path), staged_path(staging, file.name))
-                change.added.append(staged_file(staging, joined(folder, file.name)))
+            root, files = table.record.location, change.files_in(sources[0])
+            change.added = renamed_copies(
+                staging, [(joined(root, f.path), joined(folder, f.name), f.size) for f in files]
+            )
 
     _change(warehouse, table, "RENAME PARTITION", make, files=True)
 

@@ -8,17 +8,21 @@ from dataclasses import replace
 from sqlrdd.catalog.definitions import definition_of
 from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 from sqlrdd.warehouse.folders import StoredFile
-from sqlrdd.warehouse.intent_log import RESTORE, Entry, IntentLog
+from sqlrdd.warehouse.intent_log import DROP, RESTORE, Entry, IntentLog
+from sqlrdd.warehouse.staged import renamed_copies
 from sqlrdd.warehouse.warehouse import Warehouse
 
 
 def history(root: str) -> dict[int, Entry]:
-    """The commits that have not expired, by version."""
+    """The commits that have not expired, by version. In a store, earlier tables may have had the same folder."""
     log = IntentLog(root)
     expired = log.head().expired
-    return dict(enumerate(log.entries_after(expired), expired + 1))
+    entries = dict(enumerate(log.entries_after(expired), expired + 1))
+    table = entries[max(entries)].table if entries else ""
+    ends = [version for version, entry in entries.items() if entry.operation == DROP and entry.table != table]
+    return {version: entry for version, entry in entries.items() if version > max(ends, default=0)}
 
 
 def restore(
@@ -28,7 +32,7 @@ def restore(
     log, name = IntentLog(root), table.qualified_name if table else root
     if not log.exists:
         raise errors.nothing_to_restore(name)
-    with log.staging() as staging, warehouse.locked(table) if table else log.locked(warehouse.metastore) as now:
+    with log.staging() as staging, warehouse.locked(table, log) if table else log.locked(warehouse.metastore) as now:
         entries = history(root)
         if not entries:
             raise errors.nothing_to_restore(name)
@@ -46,10 +50,23 @@ def restore(
         entry = _undoing(warehouse.entry(RESTORE, table), undone, name)
         if now:
             entry = _for_table(entry, undone, now, warehouse)
-        for file in entry.added:
-            if not filesystem.exists(log.shelf_path(file)) or filesystem.exists(log.path_of(file, entry)):
-                raise errors.cannot_restore(name, f"{log.path_of(file, entry)} was deleted or rewritten from outside")
-        warehouse.commit(log, entry, staging)
+        _check_shelved(log, entry, name)
+        if log.is_remote:
+            warehouse.commit(log, replace(entry, added=from_shelf(log, entry.added, staging)), staging)
+        else:
+            warehouse.commit(log, entry, None)
+
+
+def _check_shelved(log: IntentLog, entry: Entry, name: str) -> None:
+    def check(file: StoredFile) -> None:
+        if not filesystem.exists(log.shelf_path(file)) or filesystem.exists(log.path_of(file, entry)):
+            raise errors.cannot_restore(name, f"{log.path_of(file, entry)} was deleted or rewritten from outside")
+
+    filesystem.each(check, entry.added, log.root)
+
+
+def from_shelf(log: IntentLog, files: Sequence[StoredFile], staging: str) -> tuple[StoredFile, ...]:
+    return tuple(renamed_copies(staging, [(log.shelf_path(file), file.path, file.size) for file in files]))
 
 
 def _undoing(blank: Entry, undone: Sequence[Entry], name: str) -> Entry:

@@ -1,8 +1,12 @@
 """Atomic changes to a folder of data files. docs/warehouse.md describes the format.
 
-A writer puts its new files on the hidden shelf, then creates one numbered entry that lists what to add and remove.
-That is the commit. Carrying it out only moves files between the shelf and the folder, so it can be done again by
-whoever writes next. A file's place on the shelf follows from its identity, so a reader always knows both places.
+A writer stages its new files in a hidden folder, then creates the next numbered entry, which lists what to add and
+remove. That is the commit, and it fails if the entry exists. Carrying it out moves the added files into the folder and
+the removed ones to the hidden shelf, so it can be done again by whoever writes next, and a reader knows every place
+where a file can be.
+
+Writers take turns by a lock. In a store that can lapse, so no step here does harm if a stalled writer takes it late:
+there, a file only ever moves onward, and one that comes back from the shelf is a copy with a new name.
 """
 
 from __future__ import annotations
@@ -12,9 +16,9 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 from sqlrdd.catalog.definitions import defined_by
@@ -22,12 +26,13 @@ from sqlrdd.catalog.metastore import Metastore
 from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 from sqlrdd.warehouse.folders import StoredFile, joined, place_of
+from sqlrdd.warehouse.staged import new_id, staged_path, time_of, written_at
 
 FORMAT = 1
 HIDDEN_FOLDER = "_sqlrdd"
-RESTORE = "RESTORE"
+DROP, RESTORE = "DROP TABLE", "RESTORE"
 
 _TIME_TO_LOCK_NS = 60 * 10**9
 
@@ -49,6 +54,8 @@ class Entry:
     """For those of its partitions that are not in the table's folder."""
     definitions: tuple[dict[str, Any], ...] = ()
     """If it redefines the table, the old definition and the new."""
+    staging: str = ""
+    """The id of the write that staged the added files. Without one, they come back from the shelf."""
 
     @property
     def folders(self) -> set[str]:
@@ -62,23 +69,7 @@ class Head(NamedTuple):
     expired: int = 0
 
 
-def new_id() -> str:
-    return os.urandom(16).hex()
-
-
-def staged_path(staging: str, file: str) -> str:
-    """The name lacks the file's suffix, so that another engine's `**/*.parquet` does not find it."""
-    return f"{staging}/{os.path.basename(file)}.staged"
-
-
-def staged_file(staging: str, file: str) -> StoredFile:
-    status = filesystem.status(staged := staged_path(staging, file))
-    if not status:
-        raise errors.vanished_file(staged)
-    return StoredFile(file, status.size, status.modified_ns)
-
-
-def register(metastore: Metastore, entry: Entry) -> None:
+def register(metastore: Metastore, entry: Entry, is_due: Callable[[], bool] = lambda: True) -> None:
     """Make an entry's changes to the metastore. Doing so again changes nothing."""
 
     def redefined(old: TableRecord) -> TableRecord:
@@ -89,6 +80,8 @@ def register(metastore: Metastore, entry: Entry) -> None:
         metastore.note_write(entry.table, {file.folder for file in entry.added + entry.removed})
     if entry.table and (entry.added_partitions or entry.dropped_partitions or entry.definitions):
         with metastore.transaction():
+            if not is_due():
+                return
             added = {folder: entry.places.get(folder) for folder in entry.added_partitions}
             metastore.change_partitions(entry.table, added, entry.dropped_partitions)
             if entry.definitions and (table := metastore.with_id(entry.table)):
@@ -97,15 +90,20 @@ def register(metastore: Metastore, entry: Entry) -> None:
 
 class IntentLog:
     def __init__(self, root: str) -> None:
-        self.root = root
+        self.root, self.is_remote = root, filesystem.is_remote(root)
         self._hidden = f"{root}/{HIDDEN_FOLDER}"
+        self._head_path = f"{self._hidden}/head.json"
+        self._version = 0
+        """The last commit that the holder of the lock knows of."""
+        self._committed: set[str] = set()
+        """The staging folders whose files an entry may still need."""
 
     @property
     def exists(self) -> bool:
-        return filesystem.exists(f"{self._hidden}/log")
+        return filesystem.exists(self._head_path) or filesystem.exists(f"{self._hidden}/log")
 
     def head(self) -> Head:
-        return _read(f"{self._hidden}/head.json", lambda facts: Head(**facts)) or Head()
+        return self._head_from(filesystem.read(self._head_path))
 
     def entries_after(self, version: int) -> list[Entry]:
         entries: list[Entry] = []
@@ -113,9 +111,19 @@ class IntentLog:
             entries.append(entry)
         return entries
 
+    def lasting(self, file: StoredFile) -> StoredFile:
+        """Its identity wherever it is moved. A move in a store changes its time, so ours have that of their write."""
+        if self.is_remote and (began := written_at(file.name)) is not None:
+            return file._replace(modified_ns=began)
+        return file
+
     def shelf_path(self, file: StoredFile) -> str:
-        identity = os.fsencode(f"{file.path}\0{file.size}\0{file.modified_ns}")
+        identity = os.fsencode(f"{file.path}\0{file.size}\0{self.lasting(file).modified_ns}")
         return f"{self._hidden}/shelf/{blake2b(identity, digest_size=16).hexdigest()}"
+
+    def origin_of(self, file: StoredFile, entry: Entry) -> str:
+        """Where an added file is until the entry is carried out."""
+        return staged_path(self._staging_path(entry.staging), file.path) if entry.staging else self.shelf_path(file)
 
     def path_of(self, file: StoredFile, entry: Entry) -> str:
         return joined(place_of(self.root, file.folder, entry.places), file.name)
@@ -123,12 +131,14 @@ class IntentLog:
     @contextmanager
     def staging(self, write_id: str | None = None) -> Iterator[str]:
         """A folder for one write's files. What is left in it, such as failed attempts' files, is deleted."""
-        filesystem.make_folder(folder := f"{self._hidden}/staging/{write_id or new_id()}")
+        filesystem.make_folder(folder := self._staging_path(write_id or new_id()))
         try:
             with filesystem.lock(folder):
                 yield folder
         finally:
-            self._discard(folder)
+            if folder not in self._committed:
+                with suppress(OSError, PySparkException):
+                    filesystem.delete(folder)
 
     @contextmanager
     def locked(self, metastore: Metastore) -> Iterator[None]:
@@ -137,106 +147,142 @@ class IntentLog:
             filesystem.make_folder(self._hidden)
             with filesystem.lock(self._hidden) as held:
                 if held:  # Else the folder was moved during the wait.
-                    self._finish(metastore)
+                    self._version = self.head().finished
+                    for entry in self.entries_after(self._version):
+                        self._finish(entry, metastore)
                     yield
                     return
 
-    def commit(self, entry: Entry, staging: str, metastore: Metastore) -> None:
-        """Only while `locked`. The added files are in `staging`; those of a RESTORE are on the shelf already."""
-        shelf, log = f"{self._hidden}/shelf", f"{self._hidden}/log"
-        filesystem.make_folder(shelf)
-        filesystem.make_folder(log)
-        # Whatever can be refused, such as a name that is too long, must be refused before the commit.
-        for folder in {file.folder for file in entry.added}.union(set(entry.added_partitions) - set(entry.places)):
-            filesystem.make_folder(place_of(self.root, folder, entry.places))
-        for folder in {file.folder for file in entry.added + entry.removed}:
-            filesystem.check_movable(shelf, place_of(self.root, folder, entry.places))
-        draft = _write(f"{staging}/entry.json", vars(entry))
-        for file in entry.added if entry.operation != RESTORE else ():
-            filesystem.move(staged_path(staging, file.path), self.shelf_path(file))
-        filesystem.sync(shelf)
-        filesystem.move(draft, self._entry_path(self.head().finished + 1))
+    def commit(self, entry: Entry, staging: str | None, metastore: Metastore) -> None:
+        """Only while `locked`. The added files are in `staging`, or else on the shelf."""
+        removed = tuple(map(self.lasting, entry.removed))
+        entry = replace(entry, removed=removed, staging=os.path.basename(staging or ""))
+        self._prepare(entry, staging)
+        self._committed.add(staging or "")
+        if not self._create(entry):
+            self._committed.clear()
+            raise errors.lost_turn(self.root)
         try:
-            filesystem.sync(log)
-            self._finish(metastore)
+            filesystem.sync(f"{self._hidden}/log")
+            head = self._finish(entry, metastore)
         except (OSError, PySparkException) as cause:
             raise errors.commit_unfinished(self.root, cause) from cause
+        if head.expired >= self._version:  # Its number may have been free only because an older entry was deleted.
+            raise errors.commit_uncertain(self.root, "it stalled for longer than the log is kept")
+        self._committed.clear()
 
     def purge(self, metastore: Metastore) -> None:
         """Only while `locked`. Deletes expired entries, the files that they removed, and what dead writers staged."""
         now, head = time.time(), self.head()
         expired, unwanted = head.expired, set[StoredFile]()
-        while (entry := self._entry(expired + 1)) and entry.expires < now:
+        while (entry := self._entry(expired + 1)) and entry.expires < now and expired < head.finished:
             unwanted.update(entry.removed)
             expired += 1
         if expired > head.expired:
-            self._move_head(head._replace(expired=expired))
+            self._advance(Head(expired=expired))
             if unwanted:  # But for those that were restored, and removed again since.
                 self.delete_shelved(unwanted.difference(*[later.removed for later in self.entries_after(expired)]))
-            for version in range(head.expired, expired):
-                filesystem.delete(self._entry_path(version + 1))
+            filesystem.delete_files(self._entry_path(version + 1) for version in range(head.expired, expired))
         metastore.note_trash(self.root, entry.expires if entry else None)
         for staged in filesystem.entries(f"{self._hidden}/staging"):
-            if staged.modified_ns < time.time_ns() - _TIME_TO_LOCK_NS:
-                with filesystem.lock(folder := f"{self._hidden}/staging/{staged.name}", wait=False) as abandoned:
-                    if abandoned:
-                        self._discard(folder)
+            if (staged.modified_ns or time_of(staged.name)) < time.time_ns() - _TIME_TO_LOCK_NS:
+                with filesystem.lock(folder := self._staging_path(staged.name), wait=False) as abandoned:
+                    if abandoned and all(each.staging != staged.name for each in self.entries_after(self._version)):
+                        filesystem.delete(folder)
 
     def remove_if_unused(self) -> None:
         """Leave no trace of a first write that failed."""
         filesystem.remove_if_empty(f"{self._hidden}/staging", self._hidden, self.root)
 
-    def _finish(self, metastore: Metastore) -> None:
-        head = self.head()
-        for version, entry in enumerate(self.entries_after(head.finished), head.finished + 1):
-            if entry.places and not metastore.with_id(entry.table, None):
-                raise errors.damaged_log(self._entry_path(version))  # A stranger's log must not lead out of its folder.
-            self._carry_out(entry)
-            register(metastore, entry)
-            self._move_head(head._replace(finished=version))
+    def delete_shelved(self, files: Iterable[StoredFile]) -> None:
+        filesystem.delete_files(map(self.shelf_path, files))
 
-    def _carry_out(self, entry: Entry) -> None:
-        for file in entry.added:
-            if filesystem.exists(shelved := self.shelf_path(file)):
-                filesystem.make_folder(place_of(self.root, file.folder, entry.places))
-                filesystem.move(shelved, self.path_of(file, entry))
-        for file in entry.removed:
-            status = filesystem.status(path := self.path_of(file, entry))
-            if (
-                status and status[2:] == file[1:]
-            ):  # Else it has been moved, and another engine may have reused its name.
-                filesystem.move(path, self.shelf_path(file))
+    def _prepare(self, entry: Entry, staging: str | None) -> None:
+        """Whatever can be refused, such as a name that is too long, must be refused before the commit."""
+        filesystem.make_folder(log := f"{self._hidden}/log")
+        for folder in {file.folder for file in entry.added}.union(set(entry.added_partitions) - set(entry.places)):
+            filesystem.make_folder(place_of(self.root, folder, entry.places))
+        for folder in {file.folder for file in entry.added + entry.removed}:
+            filesystem.check_movable(log, place_of(self.root, folder, entry.places))
+        if staging and entry.added:
+            sizes = {f"{staging}/{found.name}": found.size for found in filesystem.entries(staging)}
+            for file in entry.added:
+                if sizes.get(staged := staged_path(staging, file.path)) != file.size:
+                    raise errors.staged_file_missing(staged)
+            filesystem.sync(staging)
+            filesystem.sync(os.path.dirname(staging))
+
+    def _create(self, entry: Entry) -> bool:
+        try:
+            return filesystem.write_new(self._entry_path(self._version + 1), _encoded(vars(entry)))
+        except OSError as cause:
+            if self.is_remote:  # The request may have arrived, or may yet.
+                raise errors.commit_uncertain(self.root, cause.strerror) from None
+            self._committed.clear()
+            raise
+
+    def _finish(self, entry: Entry, metastore: Metastore) -> Head:
+        version = self._version + 1
+        if entry.places and not metastore.with_id(entry.table, None):
+            raise errors.damaged_log(self._entry_path(version))  # A stranger's log must not lead out of its folder.
+        filesystem.move_files([(self.origin_of(file, entry), self.path_of(file, entry)) for file in entry.added])
+        self._remove(entry)
         changed = {file.folder for file in entry.added + entry.removed}
         for folder in {parent for each in changed for parent in ["", *_lineage(each)]}:
             with suppress(FileNotFoundError):
                 filesystem.sync(place_of(self.root, folder, entry.places))
         for folder in entry.dropped_partitions:
             filesystem.remove_if_empty(*[joined(self.root, parent) for parent in reversed(_lineage(folder))])
+        register(metastore, entry, lambda: self.head().finished < version)
+        head, self._version = self._advance(Head(version)), version
+        if head.finished >= version:  # Others have gone ahead, and a late copy may have put back what they removed.
+            for later in self.entries_after(max(version, head.expired)):
+                self._remove(later)
+        return head
 
-    def _discard(self, staging: str) -> None:
-        with suppress(PySparkException, OSError):  # A draft that was cut short has shelved nothing.
-            if (draft := _read(f"{staging}/entry.json", _entry_from)) and draft.operation != RESTORE:
-                self.delete_shelved(draft.added)
-        with suppress(OSError):
-            filesystem.delete(staging)
+    def _remove(self, entry: Entry) -> None:
+        def is_in_place(file: StoredFile) -> bool:
+            """Once it has been moved, another engine may reuse its name."""
+            if self.is_remote and written_at(file.name) is not None:
+                return True
+            status = filesystem.status(self.path_of(file, entry))
+            return status is not None and status[2:] == file[1:]
 
-    def delete_shelved(self, files: Iterable[StoredFile]) -> None:
-        for file in files:
-            filesystem.delete(self.shelf_path(file))
+        files = list(compress(entry.removed, filesystem.each(is_in_place, entry.removed, self.root)))
+        if entry.expires < entry.time:
+            filesystem.delete_files(self.path_of(file, entry) for file in files)
+        else:
+            filesystem.move_files([(self.path_of(file, entry), self.shelf_path(file)) for file in files])
 
-    def _move_head(self, head: Head) -> None:
-        filesystem.move(_write(f"{self._hidden}/head.next", head._asdict()), f"{self._hidden}/head.json")
+    def _advance(self, least: Head) -> Head:
+        """The head never moves back. Gives it as it was."""
+        old = Head()
+
+        def advanced(text: bytes | None) -> bytes:
+            nonlocal old
+            old = self._head_from(text)
+            return _encoded(Head(*map(max, old, least))._asdict())
+
+        filesystem.update(self._head_path, advanced)
+        return old
+
+    def _head_from(self, text: bytes | None) -> Head:
+        return _decoded(self._head_path, text, lambda facts: Head(**facts)) or Head()
+
+    def _staging_path(self, write_id: str) -> str:
+        return f"{self._hidden}/staging/{write_id}"
 
     def _entry_path(self, version: int) -> str:
         return f"{self._hidden}/log/{version:020}.json"
 
     def _entry(self, version: int) -> Entry | None:
-        entry: Entry | None = _read(self._entry_path(version), _entry_from)
+        path = self._entry_path(version)
+        entry: Entry | None = _decoded(path, filesystem.read(path), _entry_from)
         return entry
 
 
-def _read(path: str, build: Callable[[dict[str, Any]], Any]) -> Any:
-    if (text := filesystem.read(path)) is None:
+def _decoded(path: str, text: bytes | None, build: Callable[[dict[str, Any]], Any]) -> Any:
+    if text is None:
         return None
     try:
         facts = json.loads(text)
@@ -252,14 +298,14 @@ def _entry_from(facts: dict[str, Any]) -> Entry:
     lists = {key: tuple(facts[key]) for key in ("added_partitions", "dropped_partitions", "definitions")}
     fields: dict[str, Any] = {**facts, **files, **lists}
     entry = Entry(**fields)
-    if any(".." in path.split("/") for path in entry.folders.union(file.name for file in entry.added + entry.removed)):
+    paths = entry.folders.union([entry.staging], (file.name for file in entry.added + entry.removed))
+    if any(".." in path.split("/") for path in paths):
         raise ValueError("a path outside the table")
     return entry
 
 
-def _write(path: str, facts: dict[str, Any]) -> str:
-    filesystem.write(path, json.dumps({"format": FORMAT, **facts}).encode())
-    return path
+def _encoded(facts: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **facts}).encode()
 
 
 def _lineage(folder: str) -> list[str]:

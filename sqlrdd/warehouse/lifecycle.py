@@ -1,4 +1,7 @@
-"""Creates, replaces, renames and drops tables, so that the metastore and the files agree after any crash."""
+"""Creates, replaces, renames and drops tables, so that the metastore and the files agree after any crash.
+
+A folder in a store cannot be renamed. There, a table keeps its folder for life, and a drop is a commit like any other.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +9,18 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import takewhile
 
 from sqlrdd.catalog.definitions import definition_of
 from sqlrdd.catalog.records import DEFAULT_DATABASE, Database, Kind, State, TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 from sqlrdd.warehouse.changes import check_unchanged
-from sqlrdd.warehouse.folders import StoredFile, has_files, is_partition, joined, list_files
-from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER, IntentLog
+from sqlrdd.warehouse.folders import StoredFile, any_folder, has_files, is_partition, joined, list_files
+from sqlrdd.warehouse.history import from_shelf
+from sqlrdd.warehouse.intent_log import DROP, HIDDEN_FOLDER, RESTORE, IntentLog
+from sqlrdd.warehouse.staged import new_id
 from sqlrdd.warehouse.warehouse import Stage, Warehouse, finishing, settled
 
 
@@ -47,6 +53,9 @@ def create_table(
     `found` are the partitions that its folder has already.
     """
     _recover(warehouse)
+    if table.managed and filesystem.is_remote(table.location):
+        is_in_place = old and old.managed and os.path.dirname(old.location) == os.path.dirname(table.location)
+        table = replace(table, location=old.location if old and is_in_place else _free_folder(warehouse, table))
     if old and table.location and old.location == table.location:
         _replace_in_place(warehouse, table, stage, old, found)
     elif table.managed or stage:
@@ -59,6 +68,24 @@ def create_table(
     with finishing():
         _recover(warehouse)
     warehouse.purge()
+
+
+def _is_kept(warehouse: Warehouse, table: TableRecord) -> bool:
+    """Whether the folder is still that of a table which has been renamed."""
+    if not (log := IntentLog(table.location)).is_remote or not (log.exists or has_files(log.root)):
+        return False
+    return any(other.managed and other.location == log.root for other in warehouse.metastore.tables(table.database))
+
+
+def _free_folder(warehouse: Warehouse, table: TableRecord) -> str:
+    return f"{table.location}-{new_id()[-8:]}" if _is_kept(warehouse, table) else table.location
+
+
+def _check_unclaimed(warehouse: Warehouse, table: TableRecord) -> None:
+    """Only while the table's folder is locked."""
+    unsettled = warehouse.metastore.unsettled_tables()
+    if any(other.location == table.location for other in unsettled) or _is_kept(warehouse, table):
+        raise errors.location_in_use(table.qualified_name, table.location)
 
 
 def _give_way(warehouse: Warehouse, old: TableRecord | None) -> None:
@@ -81,12 +108,13 @@ def _create_with_files(warehouse: Warehouse, table: TableRecord, stage: Stage | 
             files = stage(staging) if stage else []
             with log.locked(metastore):
                 check_vacant()
-                if any(other.location == table.location for other in metastore.unsettled_tables()):
-                    raise errors.location_in_use(table.qualified_name, table.location)
+                _check_unclaimed(warehouse, table)
                 entry = warehouse.entry("CREATE TABLE", table, added=tuple(files), added_partitions=_folders(files))
                 metastore.add_table(table, State.CREATING)
                 log.commit(entry, staging, metastore)
                 with metastore.transaction():
+                    if not metastore.with_id(table.id, State.CREATING):
+                        raise errors.lost_turn(table.location)
                     _give_way(warehouse, old)
                     metastore.set_state(table, State.LIVE)
     except BaseException as error:
@@ -107,7 +135,7 @@ def _replace_in_place(
     log = IntentLog(table.location)
     with log.staging() as staging:
         files = stage(staging) if stage else []
-        with warehouse.locked(old) as now:
+        with warehouse.locked(old, log) as now:
             registered = warehouse.metastore.partitions(now)
             emptied = stage or table.managed
             removed = tuple(list_files(table.location, "", is_partition)) if emptied else ()
@@ -130,12 +158,12 @@ def _replace_in_place(
 
 def drop_table(warehouse: Warehouse, table: TableRecord, purge: bool) -> None:
     """An external table's files stay. A managed table's folder goes to the trash, unless `purge`."""
-    expires = 1 if purge else warehouse.expiry
-    with warehouse.locked(table) if table.managed else nullcontext():
+    log, expires = IntentLog(table.location), 1 if purge else warehouse.expiry
+    with warehouse.locked(table, log) if table.managed else nullcontext():
         warehouse.metastore.set_state(table, State.DROPPING if table.managed else State.DROPPED, expires)
         if table.managed:
             with finishing():
-                _clear_away(warehouse, table)
+                _clear_away(warehouse, table, log, keep=not purge)
     warehouse.purge()
 
 
@@ -146,6 +174,9 @@ def bring_back(warehouse: Warehouse, database: str, name: str) -> bool:
     if not (dropped := metastore.last_dropped(database, name)):
         return False
     table = dropped[0]
+    if table.managed and filesystem.is_remote(table.location):
+        _copy_back(warehouse, table)
+        return True
     with metastore.transaction():
         metastore.set_state(table, State.LIVE)
         if table.managed:
@@ -156,15 +187,44 @@ def bring_back(warehouse: Warehouse, database: str, name: str) -> bool:
     return True
 
 
+def _copy_back(warehouse: Warehouse, dropped: TableRecord) -> None:
+    metastore, old_log = warehouse.metastore, IntentLog(dropped.location)
+    table = replace(dropped, location=_free_folder(warehouse, dropped))
+    log = IntentLog(table.location)
+    with log.staging() as staging, log.locked(metastore):
+        if metastore.find_table(table.database, table.name):
+            raise errors.table_exists(table.qualified_name)
+        _check_unclaimed(warehouse, table)
+        if has_files(table.location):
+            raise errors.location_in_use(table.qualified_name, table.location)
+        # After a crash, a drop is carried out again, so there may be several.
+        own = [entry for entry in old_log.entries_after(old_log.head().expired) if entry.table == table.id]
+        if not (drops := list(takewhile(lambda entry: entry.operation == DROP, reversed(own)))):
+            raise errors.cannot_restore(table.qualified_name, "its files are no longer kept")
+        files = from_shelf(old_log, [file for entry in drops for file in entry.removed], staging)
+        if table.location == dropped.location:  # So that a crash leaves no files there that are no table's.
+            metastore.set_state(table, State.DROPPING)
+        try:
+            log.commit(warehouse.entry(RESTORE, table, added=files), staging, metastore)
+        except PySparkException as error:
+            if error.condition != errors.COMMIT_UNFINISHED:
+                raise
+        with metastore.transaction():
+            if not metastore.with_id(table.id, State.DROPPING if table.location == dropped.location else State.DROPPED):
+                raise errors.lost_turn(table.location)
+            metastore.set_state(table, State.LIVE)
+            metastore.alter_table(table, lambda now: replace(now, location=table.location))
+
+
 def rename_table(warehouse: Warehouse, table: TableRecord, name: str) -> None:
-    """A managed table's folder is renamed with it."""
+    """A managed table's folder is renamed with it, unless it is in a store."""
     _recover(warehouse)
     metastore = warehouse.metastore
-    if not table.managed:
+    if not table.managed or filesystem.is_remote(table.location):
         metastore.alter_table(table, lambda now: replace(now, name=name))
         return
     location = joined(metastore.database(table.database).location, name)
-    with warehouse.locked(table), metastore.transaction():
+    with warehouse.locked(table, IntentLog(table.location)), metastore.transaction():
         renamed = metastore.alter_table(
             table, lambda now: replace(now, name=name, location=location, pending=now.location)
         )
@@ -176,8 +236,8 @@ def rename_table(warehouse: Warehouse, table: TableRecord, name: str) -> None:
 
 def move_table(warehouse: Warehouse, table: TableRecord, location: str) -> None:
     """SET LOCATION. No file moves, so the partitions stay where they are, and the new folder's files are not ours."""
-    metastore = warehouse.metastore
-    with warehouse.locked(table) if IntentLog(table.location).exists else nullcontext(), metastore.transaction():
+    metastore, log = warehouse.metastore, IntentLog(table.location)
+    with warehouse.locked(table, log) if log.exists else nullcontext(), metastore.transaction():
         staying = [folder for folder, place in metastore.partitions(table).items() if not place]
         if location != table.location:
             metastore.change_partitions(table.id, {folder: joined(table.location, folder) for folder in staying}, ())
@@ -203,31 +263,34 @@ def _recover(warehouse: Warehouse) -> None:
     for table in metastore.pending_tables():
         settled(metastore, table)
     for table in metastore.unsettled_tables():
-        if not table.location or not filesystem.exists(f"{table.location}/{HIDDEN_FOLDER}"):
+        log = IntentLog(table.location)
+        has_to_be_emptied = log.is_remote and table.managed
+        if not has_to_be_emptied and not (table.location and filesystem.exists(f"{table.location}/{HIDDEN_FOLDER}")):
             _mark_dropped(warehouse, table)
             continue
-        with IntentLog(table.location).locked(metastore):
+        with log.locked(metastore):
             if table in metastore.unsettled_tables():  # Else its process was alive, and has finished.
-                _clear_away(warehouse, table)
+                _clear_away(warehouse, table, log)
 
 
-def _clear_away(warehouse: Warehouse, table: TableRecord) -> None:
+def _clear_away(warehouse: Warehouse, table: TableRecord, log: IntentLog, keep: bool = True) -> None:
     """Only while the table is locked."""
-    if table.managed:
+    if table.managed and log.is_remote:
+        entry = warehouse.entry(DROP, table, removed=tuple(list_files(table.location, "", any_folder)))
+        log.commit(entry if keep else replace(entry, expires=0), None, warehouse.metastore)
+        with finishing():
+            log.purge(warehouse.metastore)
+    elif table.managed:
         trash = warehouse.trash_of(table)
         filesystem.make_folder(os.path.dirname(trash))
         if not filesystem.exists(trash):
-            filesystem.move(table.location, trash)
+            filesystem.rename(table.location, trash)
             filesystem.sync(os.path.dirname(table.location))
     elif warehouse.metastore.with_id(table.id, State.CREATING):
         # The folder is the user's. Only the files that CREATE TABLE AS wrote, named after the table's id, are ours.
-        log = IntentLog(table.location)
         files = tuple(file for file in list_files(table.location, "", is_partition) if table.id in file.name)
         folders = tuple(warehouse.metastore.partitions(table))
-        with log.staging() as staging:
-            warehouse.commit(
-                log, warehouse.entry("ROLLBACK", table, removed=files, dropped_partitions=folders), staging
-            )
+        warehouse.commit(log, warehouse.entry("ROLLBACK", table, removed=files, dropped_partitions=folders), None)
     _mark_dropped(warehouse, table)
 
 

@@ -16,7 +16,10 @@ from sqlrdd.datatypes import DataType, Field
 from sqlrdd.errors import storage as errors
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import TIME_ZONE, zone_named
-from sqlrdd.warehouse.folders import joined, visible_entries
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.base import Lister
+from sqlrdd.storage.names import visible_entries
+from sqlrdd.warehouse.folders import joined
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -78,14 +81,15 @@ def _values_of(folders: str, columns: tuple[Field, ...], zone: tzinfo, root: str
     return found
 
 
-def find_folders(root: str, columns: Sequence[Field], under: str = "") -> Iterator[str]:
+def find_folders(root: str, columns: Sequence[Field], under: str = "", lister: Lister | None = None) -> Iterator[str]:
     """The folders in `root` that are laid out as partitions by `columns`."""
     if not columns:
         yield under
         return
-    for entry in visible_entries(joined(root, under)):
+    lister = lister or (filesystem.lister(root) if len(columns) > 1 else filesystem.entries)
+    for entry in visible_entries(joined(root, under), lister):
         if entry.is_folder and "=" in entry.name and split_folder(entry.name)[0][0].lower() == columns[0].name.lower():
-            yield from find_folders(root, columns[1:], joined(under, entry.name))
+            yield from find_folders(root, columns[1:], joined(under, entry.name), lister)
 
 
 def infer_type(texts: Iterable[str | None]) -> DataType:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlrdd.datatypes import STRING, Field
@@ -13,8 +13,10 @@ from sqlrdd.errors import storage as errors
 from sqlrdd.plan.table import DataFile, Partitions, Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import INFER_PARTITION_TYPES
-from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.folders import any_folder, is_hidden, is_partition, is_within, joined, list_files
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.base import Status
+from sqlrdd.storage.names import fits, matches
+from sqlrdd.warehouse.folders import any_folder, is_partition, is_within, joined, list_files
 from sqlrdd.warehouse.formats.base import FileFormat
 from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER
 from sqlrdd.warehouse.partitions import infer_type, session_zone, split_folder, values_of
@@ -68,11 +70,16 @@ class PathTable(Table):
 
     def _folders(self) -> list[Folder]:
         key = self.paths, self._recursive, self._pattern, self._base
-        return remembered(key, lambda: [self._narrowed(f) for path in self.paths for f in self._folders_at(path)])
+        return remembered(
+            key, lambda: [self._narrowed(f) for found in self._matches() for f in self._folders_at(*found)]
+        )
+
+    def _matches(self) -> Iterator[tuple[str, Status]]:
+        return chain.from_iterable(filesystem.each(matching_paths, self.paths, max(self.paths, default="")))
 
     def _narrowed(self, folder: Folder) -> Folder:
         if self._pattern:
-            files = [file for file in folder.files if _fits(os.path.basename(file.path), self._pattern)]
+            files = [file for file in folder.files if fits(os.path.basename(file.path), self._pattern)]
             folder = folder._replace(files=files)
         if self._recursive:
             return folder._replace(partition="")
@@ -83,11 +90,8 @@ class PathTable(Table):
         between = joined(folder.root, folder.partition)[len(self._base) + 1 :].split("/")
         return Folder(self._base, "/".join(filter(is_partition, between)), folder.files)
 
-    def _folders_at(self, path: str) -> Iterator[Folder]:
-        if not (status := filesystem.status(path)):
-            for match in matching_paths(path):
-                yield from self._folders_at(match)
-        elif not status.is_folder:
+    def _folders_at(self, path: str, status: Status) -> Iterator[Folder]:
+        if not status.is_folder:
             yield Folder(os.path.dirname(path), "", [DataFile(path, *status[2:])] if status.size else [])
         else:
             root = log_folder(path)
@@ -120,36 +124,10 @@ def log_folder(path: str) -> str:
     return path
 
 
-def matching_paths(pattern: str) -> list[str]:
-    """What a Hadoop glob matches: `*`, `?`, `[a-z]`, `[^a]` and `{a,b}`."""
-    matches: set[str] = set()
-    for choice in _choices(pattern):
-        paths = [""]
-        for part in choice.split("/")[1:]:
-            paths = [f"{path}/{name}" for path in paths for name in _names_in(path or "/", part)]
-        matches.update(filter(filesystem.exists, paths))
-    if not matches:
+def matching_paths(pattern: str) -> list[tuple[str, Status]]:
+    if not (found := matches(pattern)):
         raise errors.path_not_found(pattern)
-    return sorted(matches)
-
-
-def _names_in(folder: str, pattern: str) -> list[str]:
-    if not re.search(r"[*?[]", pattern):
-        return [pattern]
-    entries = filesystem.entries(folder) if (status := filesystem.status(folder)) and status.is_folder else []
-    return [entry.name for entry in entries if not is_hidden(entry.name) and _fits(entry.name, pattern)]
-
-
-def _fits(name: str, pattern: str) -> bool:
-    return any(fnmatchcase(name, choice.replace("[^", "[!")) for choice in _choices(pattern))
-
-
-def _choices(pattern: str) -> Iterator[str]:
-    if braces := re.search(r"\{([^{}]*)\}", pattern):
-        for choice in braces[1].split(","):
-            yield from _choices(pattern[: braces.start()] + choice + pattern[braces.end() :])
-    else:
-        yield pattern
+    return found
 
 
 def _largest_first(files: list[DataFile]) -> list[DataFile]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sqlrdd.errors import storage as errors
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 from sqlrdd.warehouse.changes import check_unchanged
 from sqlrdd.warehouse.folders import any_folder, has_files, is_within, joined, list_files
 from sqlrdd.warehouse.intent_log import IntentLog
@@ -30,8 +30,8 @@ def write_path(warehouse: Warehouse, path: str, stage: Stage, mode: str) -> None
         if mode == "ignore":
             return
         raise errors.path_is_a_file(path)
-    precious = map(os.path.realpath, (warehouse.folder, warehouse.metastore.path, os.getcwd()))
-    if mode == "overwrite" and any(is_within(each, os.path.realpath(path)) for each in precious):
+    precious = map(filesystem.resolved, (warehouse.folder, warehouse.metastore.path, os.getcwd()))
+    if mode == "overwrite" and any(is_within(each, filesystem.resolved(path)) for each in precious):
         raise errors.overwriting_the_warehouse(path)
     if is_taken():
         return

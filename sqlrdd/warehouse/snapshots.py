@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from sqlrdd.errors import storage as errors
 from sqlrdd.plan.table import DataFile
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
+from sqlrdd.storage.base import Version
 from sqlrdd.warehouse.folders import Places, StoredFile, joined, place_of
 from sqlrdd.warehouse.intent_log import IntentLog
+from sqlrdd.warehouse.staged import written_at
 
 T = TypeVar("T")
 
@@ -54,6 +56,7 @@ class Snapshot:
         finished = self._log.head().finished
         self._unfinished = self._log.entries_after(finished)
         self.version = finished + len(self._unfinished)
+        self._origins = {file: (self._log.origin_of(file, each),) for each in self._unfinished for file in each.added}
 
     @staticmethod
     def of(root: str) -> Snapshot:
@@ -82,23 +85,21 @@ class Snapshot:
             files.update((file.path, file) for file in present)
         # Oldest first, so that rows tend to come back in the order they were inserted in.
         began: dict[str, int] = {}
-        for file in sorted(files.values(), key=lambda file: file.modified_ns):
+        for file in sorted(map(self._log.lasting, files.values()), key=lambda file: file.modified_ns):
             began.setdefault(file.name[_WRITE_ID], file.modified_ns)
         return sorted(files.values(), key=lambda file: (file.folder, began[file.name[_WRITE_ID]], file.path))
 
     def data_file(self, file: StoredFile, partition: tuple[Any, ...], places: Places) -> DataFile:
         path = joined(place_of(self._log.root, file.folder, places), file.name)
-        return DataFile(path, file.size, file.modified_ns, partition, self._log.shelf_path(file))
+        elsewhere = (*self._origins.get(file, ()), self._log.shelf_path(file))
+        return DataFile(path, file.size, file.modified_ns, partition, elsewhere)
 
 
 def opened(file: DataFile) -> Any:
-    """The very file that was listed, wherever commits have moved it since."""
-    for path in filter(None, (file.path, file.shelved_path) * 3):  # It can be moved between two tries.
-        try:
-            source = filesystem.open_file(path)
-        except FileNotFoundError:
-            continue
-        if (status := filesystem.status(path)) and status[2:] == file[1:3]:
-            return source
-        source.close()
-    raise errors.vanished_file(file.path)
+    """The very file that was listed, wherever commits have moved it since. On S3, opening it makes no request."""
+    moved: int | None = file.modified_ns
+    listed = moved
+    if filesystem.is_remote(file.path):  # There a move changes its time, so only a name that may be reused is checked.
+        moved, listed = None, listed if written_at(os.path.basename(file.path)) is None else None
+    versions = [Version(file.path, file.size, listed), *(Version(path, file.size, moved) for path in file.elsewhere)]
+    return filesystem.arrow_reader(versions)

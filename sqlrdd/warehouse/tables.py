@@ -11,8 +11,8 @@ from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import storage as errors
 from sqlrdd.plan.table import DataFile, Partitions, Table
 from sqlrdd.settings.setting import Conf
-from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.folders import Places, any_folder, joined, list_files, place_of
+from sqlrdd.storage import filesystem
+from sqlrdd.warehouse.folders import Places, any_folder, joined, list_files, list_partitions
 from sqlrdd.warehouse.formats import table_format
 from sqlrdd.warehouse.partitions import find_folders, session_zone, values_of
 from sqlrdd.warehouse.snapshots import Snapshot, remembered
@@ -69,7 +69,7 @@ class CatalogTable(Table):
             files = [DataFile(root, status.size, status.modified_ns)] if status.size else []
         else:
             snapshot = Snapshot.of(root)
-            listing = (file for folder in partitions for file in list_files(place_of(root, folder, places), folder))
+            listing = list_partitions(root, partitions, places)
             wanted = (file for file in snapshot.files(listing) if file.folder in partitions)
             files = [snapshot.data_file(file, partitions[file.folder], places) for file in wanted]
             undeclared = not (files or self.partition_columns or self.record.managed)

@@ -17,12 +17,13 @@ from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.settings import warehouse as settings
 from sqlrdd.settings.setting import Conf
-from sqlrdd.warehouse import filesystem
-from sqlrdd.warehouse.filesystem import absolute
+from sqlrdd.storage import access, filesystem
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.warehouse.folders import StoredFile, is_within
 from sqlrdd.warehouse.intent_log import Entry, IntentLog
 
 _DROPPED = "_sqlrdd.dropped"  # The dot keeps it apart from the folder of any table or database.
+_METASTORE_KEYS = (settings.METASTORE.key, "hive.metastore.uris", "spark.hadoop.hive.metastore.uris")
 
 Stage = Callable[[str], list[StoredFile]]
 """Puts new files, such as a query's rows, into the staging folder that it is given."""
@@ -53,7 +54,7 @@ def settled(metastore: Metastore, record: TableRecord | None) -> TableRecord | N
 
 def _moved(record: TableRecord) -> TableRecord:
     if record.pending and filesystem.exists(record.pending) and not filesystem.exists(record.location):
-        filesystem.move(record.pending, record.location)
+        filesystem.rename(record.pending, record.location)
         filesystem.sync(os.path.dirname(record.location))
     return replace(record, pending=None) if record.pending else record
 
@@ -72,6 +73,9 @@ class Warehouse:
     def __init__(self, conf: Conf) -> None:
         self._conf = conf
         self.folder = absolute(settings.WAREHOUSE_DIR.read(conf))
+        access.follow(conf)
+        if filesystem.is_remote(self.folder) and not any(conf.get(key) for key in _METASTORE_KEYS):
+            raise errors.warehouse_needs_metastore(self.folder)
         self.metastore = open_metastore(conf, self.folder, absolute)
 
     @property
@@ -83,12 +87,12 @@ class Warehouse:
         return Entry(operation, table.id if table else "", time.time(), self.expiry, **changes)
 
     @contextmanager
-    def locked(self, table: TableRecord) -> Iterator[TableRecord]:
+    def locked(self, table: TableRecord, log: IntentLog) -> Iterator[TableRecord]:
         """Gives the table's record as it is now."""
-        with IntentLog(table.location).locked(self.metastore):
+        with log.locked(self.metastore):
             yield check_current(self.metastore.with_id(table.id), table)
 
-    def commit(self, log: IntentLog, entry: Entry, staging: str) -> None:
+    def commit(self, log: IntentLog, entry: Entry, staging: str | None) -> None:
         """Only while `log` is locked."""
         table = self.metastore.with_id(entry.table) if entry.definitions else None
         if table:
@@ -106,7 +110,10 @@ class Warehouse:
         return f"{self.folder if inside else os.path.dirname(table.location)}/{_DROPPED}/{table.id}"
 
     def forget(self, table: TableRecord) -> None:
-        if table.managed:
+        if table.managed and (log := IntentLog(table.location)).is_remote:
+            entries = log.entries_after(log.head().expired)
+            log.delete_shelved(file for entry in entries if entry.table == table.id for file in entry.removed)
+        elif table.managed:
             filesystem.delete(self.trash_of(table))
         self.metastore.forget_table(table)
 

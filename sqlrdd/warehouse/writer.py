@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,11 +24,11 @@ from sqlrdd.kernels.memory import INT32, INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Attribute
 from sqlrdd.rdd.task_context import TaskContext
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 from sqlrdd.warehouse.folders import StoredFile, joined
 from sqlrdd.warehouse.formats.base import FileFormat
-from sqlrdd.warehouse.intent_log import staged_file, staged_path
 from sqlrdd.warehouse.partitions import folder_of
+from sqlrdd.warehouse.staged import staged_file, staged_path
 
 ROW_GROUP_ROWS = BATCH_ROWS
 FILE_BYTES = 256 << 20
@@ -123,7 +124,7 @@ class _File:
         self._write, self._path, self.rows = write, path, 0
         self._staged = staged_path(write.staging, path)
         with self._naming_itself():
-            self._sink = filesystem.create(self._staged)
+            self._sink = filesystem.arrow_writer(self._staged)
             self._writer: Any = None
             cleanup.callback(self._abandon)
             self._writer = write.format.writer(self._sink, write.fields)
@@ -140,10 +141,11 @@ class _File:
     def close(self) -> StoredFile:
         with self._naming_itself():
             self._writer.close()
+            size = self._sink.tell()
             self._sink.close()
             self._writer = self._sink = None
             filesystem.sync(self._staged)
-        return staged_file(self._write.staging, self._path)
+        return staged_file(self._write.staging, self._path, size)
 
     def _abandon(self) -> None:
         for part in filter(None, (self._writer, self._sink)):
@@ -215,9 +217,9 @@ class _Files:
         return self._closed
 
     def _make_room(self) -> None:
-        path = f"{self._write.staging}/spill-{self._task.taskAttemptId()}"
+        path = tempfile.gettempdir() if filesystem.is_remote(self._write.staging) else self._write.staging
         try:
-            self._spill = self._spill or self._cleanup.enter_context(open(path, "w+b", buffering=0))  # noqa: SIM115
+            self._spill = self._spill or self._cleanup.enter_context(tempfile.TemporaryFile(buffering=0, dir=path))  # noqa: SIM115
             for waiting in self._waiting.values():
                 if waiting.batches:
                     data = memoryview(b"".join(pack(Batch.concat(waiting.batches))))

@@ -10,7 +10,7 @@ import pytest
 
 from sqlrdd.catalog.store import Store
 from sqlrdd.errors import PySparkException
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 
 pytestmark = pytest.mark.timeout(3600)
 
@@ -59,8 +59,12 @@ class Faults:
 
     def __init__(self, patch, at=None, crash=False):
         self.steps, self._at, self._crash = 0, at, crash
-        for name in ("write", "create", "make_folder", "move", "copy", "delete", "remove_if_empty", "sync"):
+        for name in ("write", "write_new", "update", "arrow_writer", "make_folder", "rename", "copy", "delete", "sync"):
             patch.setattr(filesystem, name, self._counted(getattr(filesystem, name)))
+        patch.setattr(filesystem, "remove_if_empty", self._counted(filesystem.remove_if_empty))
+        move, delete = filesystem.move_files, filesystem.delete
+        patch.setattr(filesystem, "move_files", lambda moves: [self._step(each[0]) or move([each]) for each in moves])
+        patch.setattr(filesystem, "delete_files", lambda paths: list(map(delete, paths)))
         transaction = Store.transaction
 
         @contextlib.contextmanager
