@@ -36,7 +36,7 @@ class Bucket(NamedTuple):
     def get(self, key):
         return self.s3.client.get_object(Bucket=BUCKET, Key=f"{self.prefix}/{key}")["Body"].read()
 
-    def keys(self, under=""):
+    def names(self, under=""):
         pages = self.s3.client.get_paginator("list_objects_v2").paginate(Bucket=BUCKET, Prefix=f"{self.prefix}/{under}")
         return sorted(found["Key"][len(self.prefix) + 1 :] for page in pages for found in page.get("Contents", ()))
 
@@ -69,7 +69,7 @@ def s3_server(tmp_path_factory):
     names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
     ports = dict(zip(names, _free_ports(len(names)), strict=True))
     command = ["weed", "server", f"-dir={home}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    command += ["-master.raftHashicorp", "-master.electionTimeout=200ms", "-master.volumeSizeLimitMB=1024"]
+    command += ["-master.raftHashicorp", "-master.electionTimeout=500ms", "-master.volumeSizeLimitMB=1024"]
     command += ["-volume.max=64", "-volume.minFreeSpace=0", "-s3", f"-s3.config={home}/users.json"]
     command += ["-s3.port.iceberg=0", *(f"-{name}={port}" for name, port in ports.items())]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"

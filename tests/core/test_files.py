@@ -93,7 +93,7 @@ def test_a_save_that_fails_leaves_nothing_and_none_overwrites(sc, tmp_path):
         ("odd", b"abc", lambda sc, path: sc.binaryRecords(path, 2), "not a multiple of 2"),
         ("x", b"", lambda sc, path: sc.textFile(f"{path}y*"), r"does not exist: .*xy\*"),
         ("x", b"", lambda sc, path: sc.textFile(path.parent.parent), "is a folder inside the input"),
-        ("x", b"", lambda sc, path: sc.textFile("hdfs://cluster/x"), "not on the local file system"),
+        ("x", b"", lambda sc, path: sc.textFile("ftp://host/x"), "cannot start with ftp"),
     ],
 )
 def test_bad_input_is_named(sc, tmp_path, name, data, read, message):

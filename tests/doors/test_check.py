@@ -14,7 +14,7 @@ def test_it_finds_every_refusal_and_changes_nothing(command, tmp_path):
         "SELECT x FROM upstream.events;\n"
         "MERGE INTO real USING real ON true WHEN MATCHED THEN DELETE;\n"
         "SELECT idd FROM real;\n"
-        "CREATE TABLE remote (id INT) LOCATION 'hdfs://cluster/remote';"
+        "CREATE TABLE remote (id INT) LOCATION 'abfss://cluster/remote';"
     )
     (jobs / "b_define.HQL").write_text(
         "CREATE DATABASE mart; USE mart; CREATE TABLE totals AS SELECT 1L AS n; CREATE VIEW v AS SELECT * FROM totals;"
@@ -36,7 +36,7 @@ def test_it_finds_every_refusal_and_changes_nothing(command, tmp_path):
         "a_load.sql:5: [UNRESOLVED_ROUTINE",
         "a_load.sql:7: [UNSUPPORTED_FEATURE",
         "a_load.sql:8: [UNRESOLVED_COLUMN.WITH_SUGGESTION",
-        "a_load.sql:9: [UNSUPPORTED_FEATURE",
+        "a_load.sql:9: [UNSUPPORTED_FILE_SYSTEM",
     ]
     assert done.stdout.endswith("24 statements in 3 files: 18 accepted, 5 refused, 1 not fully checked.\n")
     assert everything_in(tmp_path) == before
