@@ -69,7 +69,9 @@ class Machine:
             tuning = llvm.create_pipeline_tuning_options(speed_level=2)
             tuning.loop_unrolling = tuning.loop_interleaving = False  # They cost more to compile than they save.
             passes = llvm.create_pass_builder(target, tuning)
-            passes.getModulePassManager().run(module, passes)
+            (pipeline := passes.getModulePassManager()).run(module, passes)
+            llvm.newpassmanagers.NewPassManager._dispose(pipeline)  # Its `close` reaches another, which frees nothing.
+            pipeline.detach()
         self._store(name, object_code := target.emit_object(module))
         return self._load(name, object_code)
 

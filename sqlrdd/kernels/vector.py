@@ -26,6 +26,9 @@ class Strings(Bundle):
     def of(values: Sequence[bytes]) -> Strings:
         return Strings(np.cumsum([0, *map(len, values)], dtype=INT64), np.frombuffer(b"".join(values), BYTES))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Strings, (self.offsets, self.data)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -55,6 +58,9 @@ class Vector(Bundle):
 
     def __init__(self, values: Any, valid: Array | None = None, rows: Array | None = None) -> None:
         self.values, self.valid, self.rows = values, valid, rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vector, (self.values, self.valid, self.rows)
 
     def __len__(self) -> int:
         return len(self.values if self.rows is None else self.rows)

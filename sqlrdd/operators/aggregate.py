@@ -10,7 +10,7 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.datatypes import BOOLEAN, LONG, Nested
 from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.operators.accumulators import Single, Totals
-from sqlrdd.operators.exchange import exchange, hash_exchange
+from sqlrdd.operators.exchange import exchange, hash_exchange, stretch_exchange
 from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_below
 from sqlrdd.operators.run import MakeEvaluator, Run
 from sqlrdd.operators.spill import MOST_LEVELS, Buckets
@@ -20,6 +20,7 @@ from sqlrdd.plan.text import grouping_text, listed
 from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_PARTIAL_GROUPS = 2 * BATCH_ROWS  # A larger table would leave the processor's cache.
+_LEAST_STRETCHES = 8  # A filter may leave the keys in only a few.
 _GROWTH = 1.5  # While a table grows, its old arrays are there too.
 
 
@@ -28,21 +29,33 @@ class Aggregate(Operator):
     child: Operator
     keys: Sequence[Alias]
     reductions: Sequence[Alias]
+    dense_key: tuple[Attribute, tuple[int, int]] | None = None
+    """An integer key that is expected to fill those bounds and all but decide the group."""
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, filters_below(filters, {key.attribute.id: key.child for key in self.keys}))
         columns = [key.attribute for key in self.keys]
         reductions = {c.attribute: c.child for c in self.reductions if isinstance(c.child, Reduce)}
-        if stream.keeps_together(reads_of(key for key in self.keys if isinstance(key.child, Attribute))):
-            return stream.then(_Reducer(run.evaluator, self.keys, reductions, partial=False), split_by=stream.split_by)
+        keeps_groups = stream.keeps_together(reads_of(key for key in self.keys if isinstance(key.child, Attribute)))
+        reducer = _Reducer(run.evaluator, self.keys, reductions, not keeps_groups, self.child.rows / stream.partitions)
+        if keeps_groups:
+            return stream.then(reducer, split_by=stream.split_by)
 
-        partials = stream.then(_Reducer(run.evaluator, self.keys, reductions, partial=True))
-        if columns:
-            reducers = run.reducers_for(max(self.rows, self.child.rows / 16))
-            arrived = hash_exchange(run, partials, columns, reducers).by_reducer()
+        partials, split_by = stream.then(reducer), reads_of(columns)
+        reducers = run.reducers_for(max(self.rows, self.child.rows / 16))
+        if not columns:
+            return exchange(run, partials).whole().then(_merger(run.evaluator, columns, reductions))
+        if self.dense_key and self.rows >= run.small_rows:
+            stored, split_by = (
+                stretch_exchange(run, partials, *self.dense_key, max(reducers, _LEAST_STRETCHES)),
+                self.dense_key[0].reads,
+            )
         else:
-            arrived = exchange(run, partials).whole()
-        return arrived.then(_merger(run.evaluator, columns, reductions), split_by=reads_of(columns))
+            stored = hash_exchange(run, partials, columns, reducers)
+        arrived = stored.by_reducer()
+        return arrived.then(
+            _merger(run.evaluator, columns, reductions, stored.rows / arrived.partitions), split_by=split_by
+        )
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         route = f"shuffle by hash of {listed(key.child for key in self.keys)}" if self.keys else "gather"
@@ -57,9 +70,14 @@ class _Reducer:
     """
 
     def __init__(
-        self, evaluator: MakeEvaluator, keys: Sequence[Alias], reductions: dict[Attribute, Reduce], partial: bool
+        self,
+        evaluator: MakeEvaluator,
+        keys: Sequence[Alias],
+        reductions: dict[Attribute, Reduce],
+        partial: bool,
+        expected_rows: float,
     ) -> None:
-        self._partial, self._evaluator = partial, evaluator
+        self._partial, self._evaluator, self._expected_rows = partial, evaluator, expected_rows
         self._key_columns, self._reductions = [key.attribute for key in keys], reductions
         self._keys = evaluator([key.child for key in keys])
         totals = {column: reduction for column, reduction in reductions.items() if reduction.type.fixed_width}
@@ -113,7 +131,7 @@ class _Reducer:
     def _fresh_state(self) -> tuple[Grouping | None, list[Totals | Single]]:
         states: list[Totals | Single] = [Totals(*self._totals), *[Single.of(*single) for single in self._singles]]
         if self._keys.exprs:
-            return Grouping(), states
+            return Grouping(self._expected_rows), states
         for state in states:
             state.grow(1)
         return None, states
@@ -128,9 +146,11 @@ class _Reducer:
                     yield piece
 
 
-def _merger(evaluator: MakeEvaluator, keys: list[Attribute], reductions: dict[Attribute, Reduce]) -> _Reducer:
+def _merger(
+    evaluator: MakeEvaluator, keys: list[Attribute], reductions: dict[Attribute, Reduce], rows: float = 0
+) -> _Reducer:
     merges = {column: reduction.merging(column) for column, reduction in reductions.items()}
-    return _Reducer(evaluator, passed(keys), merges, partial=False)
+    return _Reducer(evaluator, passed(keys), merges, partial=False, expected_rows=rows)
 
 
 def _argument(reduction: Reduce) -> Expr:

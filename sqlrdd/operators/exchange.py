@@ -12,7 +12,7 @@ import numpy as np
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.hashing import rows_by_partition
+from sqlrdd.kernels.hashing import rows_by_partition, rows_by_stretch
 from sqlrdd.kernels.memory import Array
 from sqlrdd.operators.run import Run, Write
 from sqlrdd.operators.stream import BatchRDD, Stream
@@ -81,6 +81,14 @@ def hash_exchange(run: Run, stream: Stream, keys: Sequence[Expr], reducers: int)
     return exchange(run, stream, reducers, partial(_by_hash, run.evaluator(keys), reducers))
 
 
+def stretch_exchange(run: Run, stream: Stream, key: Attribute, bounds: tuple[int, int], reducers: int) -> Exchange:
+    """For integers that fill their `bounds`, which need only be a guess. Each reducer gets a narrow range of them."""
+    low, high = bounds
+    shift = ((high - low) // reducers).bit_length()
+    reducers = (high - low >> shift) + 1
+    return exchange(run, stream, reducers, partial(_by_stretch, key.id, low, shift, reducers))
+
+
 def in_one_partition(run: Run, stream: Stream) -> Stream:
     """The order of the rows is kept."""
     return stream if stream.partitions == 1 else exchange(run, stream).whole()
@@ -95,11 +103,15 @@ def _by_hash(keys: Evaluator, reducers: int, batch: Batch) -> Sequence[Array]:
     return rows_by_partition(keys(batch), batch.length, reducers)
 
 
+def _by_stretch(column: int, low: int, shift: int, reducers: int, batch: Batch) -> Sequence[Array]:
+    return rows_by_stretch(batch.columns[column], low, shift, reducers)
+
+
 def _write(route: Router | None, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
     for batch in coalesced(batches):
         for reducer, rows in enumerate(route(batch) if route else [None]):
-            if (part := batch.take(rows)).length:
-                yield block_of(reducer, part)
+            if rows is None or len(rows):
+                yield block_of(reducer, batch.take(rows))
 
 
 def block_of(reducer: int, batch: Batch) -> Block:

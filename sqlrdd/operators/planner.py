@@ -7,6 +7,7 @@ from sqlrdd.operators import sources
 from sqlrdd.operators.aggregate import Aggregate
 from sqlrdd.operators.generate import Generate
 from sqlrdd.operators.join import HashJoin
+from sqlrdd.operators.leaders import MOST_LEADERS, Leaders
 from sqlrdd.operators.narrow import Filter, Project, Union
 from sqlrdd.operators.operator import Operator
 from sqlrdd.operators.python import MapBatches
@@ -18,10 +19,13 @@ from sqlrdd.operators.sort import Limit, Sort
 from sqlrdd.operators.window import Window
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.statistics import Estimator
+from sqlrdd.optimizer.windows import most_wanted_rank
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan.expressions import TRUE, all_of, conjuncts
+from sqlrdd.plan.windows import Measure, Place
 
 _MOST_TOP_ROWS = BATCH_ROWS
+_MANY_GROUPS, _FEW_PER_KEY = 10_000, 8
 
 
 class Planner:
@@ -44,6 +48,8 @@ class Planner:
                 return Scan(*shape, plan, TRUE)
             case n.Filter(n.Scan() as scan, condition):
                 return Scan(*shape, scan, condition)
+            case n.Filter(n.Window() as window, condition) if count := most_wanted_rank(window, condition):
+                return Filter(*shape, self._window(window, count), condition)
             case n.Filter(child, condition):
                 return Filter(*shape, self(child), condition)
             case n.Project(child, columns):
@@ -61,8 +67,8 @@ class Planner:
                 return sources.External(*shape, plan)
             case n.Aggregate() if first := self._repeated.get(id(plan)):
                 return Project(*shape, self._once(first), [first.output])
-            case n.Aggregate(child, keys, reductions):
-                return Aggregate(*shape, self(child), keys, reductions)
+            case n.Aggregate():
+                return self._aggregate(plan)
             case n.Join(left, right, kind, condition, mark):
                 pairs = {term: as_key_pair(term, left.ids, right.ids) for term in conjuncts(condition)}
                 residual = all_of(term for term, pair in pairs.items() if not pair)
@@ -77,8 +83,8 @@ class Planner:
                 return Limit(*shape, self(child), count, offset)
             case n.Sort(child, order, within_partitions):
                 return Sort(*shape, self(child), order, within_partitions, plan.ranges)
-            case n.Window(child, partition, order, columns):
-                return Window(*shape, self(child), partition, order, columns)
+            case n.Window():
+                return self._window(plan)
             case n.Generate(child, array, element, position, outer):
                 return Generate(*shape, self(child), array, element, position, outer)
             case n.Repartition(child, keys, count, shuffle, direct):
@@ -94,9 +100,26 @@ class Planner:
     def _once(self, plan: n.Plan) -> Operator:
         assert isinstance(plan, n.Aggregate)
         if id(plan) not in self._reused:
-            shape = plan.output, self._estimate(plan).rows
-            self._reused[id(plan)] = Reused(*shape, Aggregate(*shape, self(plan.child), plan.keys, plan.reductions))
+            self._reused[id(plan)] = Reused(plan.output, self._estimate(plan).rows, self._aggregate(plan))
         return self._reused[id(plan)]
+
+    def _aggregate(self, plan: n.Aggregate) -> Operator:
+        estimate, keys = self._estimate(plan), [key.attribute for key in plan.keys]
+        dense_key = None
+        if keys and estimate.rows > _MANY_GROUPS:
+            key = max(keys, key=lambda key: estimate.column(key).distinct)
+            spread = estimate.column(key)
+            if spread.is_dense and estimate.rows <= _FEW_PER_KEY * spread.distinct:
+                dense_key = spread.bounds and (key, spread.bounds)
+        output = tuple(dict.fromkeys(plan.output))
+        return Aggregate(output, estimate.rows, self(plan.child), plan.keys, plan.reductions, dense_key)
+
+    def _window(self, plan: n.Window, most_rank: int | None = None) -> Operator:
+        child = self(plan.child)
+        if most_rank and most_rank <= MOST_LEADERS:
+            counts_ties = all(column.child != Place(Measure.PEER_GROUP) for column in plan.columns)
+            child = Leaders(child.output, child.rows, child, plan.partition, plan.order[0], most_rank, counts_ties)
+        return Window(tuple(dict.fromkeys(plan.output)), child.rows, child, plan.partition, plan.order, plan.columns)
 
     def _renamed(self, plan: n.Plan, output: n.Columns) -> Operator:
         return Project(output, self._estimate(plan).rows, self(plan), [plan.output])

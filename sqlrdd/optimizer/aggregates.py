@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.statistics import Estimator
-from sqlrdd.plan.expressions import Alias, Expr, Fold, Literal, Reduce, conjuncts, passed, reads_of
+from sqlrdd.plan.expressions import IN_ANY_ORDER, Alias, Expr, Literal, Reduce, conjuncts, passed, reads_of
 from sqlrdd.plan.nodes import Aggregate, Expand, Join, Kind, Plan
 
 _WORTHWHILE_SHRINKING = 4
-_IN_ANY_ORDER = Fold.COUNT, Fold.SUM, Fold.MIN, Fold.MAX, Fold.MOMENTS
 _TESTS = Kind.SEMI, Kind.ANTI, Kind.MARK
 
 
@@ -23,7 +22,7 @@ def group_before_expanding(plan: Plan) -> Plan | None:
     steady = {column.id: each[0] for column, each in values.items() if len(set(each)) == 1}
     reductions = [column.child for column in plan.reductions if isinstance(column.child, Reduce)]
     if any(
-        r.distinct or r.fold not in _IN_ANY_ORDER or not r.deterministic or not r.reads <= steady.keys()
+        r.distinct or r.fold not in IN_ANY_ORDER or not r.deterministic or not r.reads <= steady.keys()
         for r in reductions
     ):
         return None

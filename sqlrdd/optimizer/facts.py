@@ -1,4 +1,4 @@
-"""What can be read off an expression's shape."""
+"""What can be read off the shape of an expression or a plan."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from sqlrdd.builtins.comparison import at_least, at_most, equal, greater, is_null, less, negation, same
 from sqlrdd.builtins.numbers import scale_of, widen
 from sqlrdd.plan.expressions import And, Attribute, Call, Expr, Ids, InSet, Literal, Or
-from sqlrdd.plan.operation import Operation
+from sqlrdd.plan.nodes import Filter, Plan, Project, Scan
+from sqlrdd.plan.operation import Form, Operation
+from sqlrdd.warehouse.formats.parquet import Parquet
 
 _MIRRORED = {equal: equal, less: greater, greater: less, at_most: at_least, at_least: at_most}
 
@@ -72,3 +74,12 @@ def _becomes_null(expr: Expr, columns: Ids) -> bool:
         return expr.id in columns
     strict = isinstance(expr, InSet) or (isinstance(expr, Call) and expr.operation.strict)
     return strict and any(_becomes_null(child, columns) for child in expr.children)
+
+
+def is_cheap_to_repeat(plan: Plan) -> bool:
+    """Whether it only does arithmetic on columns that a first run leaves in the cache."""
+    if isinstance(plan, Filter | Project):
+        calls = [part for expr in plan.expressions for part in expr.walk() if isinstance(part, Call)]
+        is_simple = all(call.operation.form is Form.EMITTER and call.deterministic for call in calls)
+        return is_simple and is_cheap_to_repeat(plan.child)
+    return isinstance(plan, Scan) and isinstance(plan.table.format, Parquet)

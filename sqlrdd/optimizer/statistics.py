@@ -15,6 +15,7 @@ from sqlrdd.warehouse.statistics import measure
 
 _UNKNOWN_ROWS, _ROUND_ROWS, _ARRAY_LENGTH = 1e6, 1000.0, 4
 _UNKNOWN_SHARE, _RANGE_SHARE = 0.1, 0.33
+_MOST_INTEGERS_PER_VALUE = 8
 _LEAST_NULL_SHARE = 0.02  # An outer join may have added some.
 
 
@@ -29,6 +30,12 @@ class Spread:
     null_share: float = 0.0
     kept_rows: float = math.inf
     """How many rows its table's filter lets through."""
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it has a good share of the integers between its bounds."""
+        low, high = self.bounds or (0, math.inf)
+        return high - low < _MOST_INTEGERS_PER_VALUE * self.distinct and max(-low, high) < 2**62
 
 
 @dataclass(frozen=True)

@@ -242,6 +242,7 @@ class Fold(Enum):
     MOMENTS = "moments"  # Merges values of the type MOMENTS.
 
 
+IN_ANY_ORDER = Fold.COUNT, Fold.SUM, Fold.MIN, Fold.MAX, Fold.MOMENTS
 MOMENTS = Struct(tuple(Field(name, DOUBLE) for name in ("count", "mean_x", "mean_y", "product")))
 """Of pairs of numbers. `product` is the sum of the products of their distances from the means."""
 

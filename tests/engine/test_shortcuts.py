@@ -1,0 +1,84 @@
+"""Plans that only large tables get, against plain Python or a spelling that does not get them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+ROWS = 240_000
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("shortcuts")
+
+    def some_null(values):
+        return pa.array(values, mask=rng.random(ROWS) < 0.02)
+
+    columns = {
+        "id": np.arange(ROWS) // 2 - 1000,
+        "key": some_null(rng.integers(-500, 110_000, ROWS)),
+        "shop": some_null(rng.integers(0, 300, ROWS)),
+        "kind": some_null(rng.choice(["a", "b", "a long name"], ROWS)),
+        "tag": some_null(np.char.add("the same start ", rng.integers(0, 5000, ROWS).astype(str))),
+        "small": some_null(rng.integers(-9, 9, ROWS)),
+        "huge": some_null(rng.integers(-(2**63), 2**63 - 1, ROWS)),
+        "real": some_null(rng.choice([np.nan, -0.0, 0.0, np.inf, -np.inf, *rng.normal(size=999)], ROWS)),
+    }
+    pq.write_table(pa.table(columns), folder / "t.parquet", row_group_size=30_000)
+    return str(folder / "t.parquet"), pa.table(columns)
+
+
+@pytest.fixture
+def loaded(spark, file):
+    spark.read.parquet(file[0]).createOrReplaceTempView("t")
+    return spark, file[1]
+
+
+def rows_of(spark, query):
+    return sorted(map(str, spark.sql(query).collect()))
+
+
+@pytest.mark.parametrize("function", ["rank", "dense_rank", "row_number"])
+@pytest.mark.parametrize(
+    "order", ["small", "huge DESC NULLS FIRST", "real DESC", "real NULLS LAST", "tag", "kind DESC"]
+)
+def test_leaders_lose_no_row_that_a_rank_filter_wants(loaded, function, order):
+    spark, _ = loaded
+    ranked = f"SELECT shop, id, {function}() OVER (PARTITION BY shop ORDER BY {order}, id DIV 999) r FROM t"
+    query = f"SELECT shop, r, count(*) FROM ({ranked}) WHERE {{}} <= 3 GROUP BY ALL"
+    assert "Leaders 3" in spark.sql(f"EXPLAIN {query.format('r')}").first()[0]
+    assert rows_of(spark, query.format("r")) == rows_of(spark, query.format("abs(r)"))
+
+
+def test_partition_totals_are_joined_back(loaded):
+    spark, _ = loaded
+    totals = "SELECT *, sum(small) OVER w s, count(key) OVER w n, max(tag) OVER w m FROM t WINDOW w AS ({})"
+    query = f"SELECT sum(hash(id, s, n, m)), count(*) FROM ({totals})"
+    whole = "PARTITION BY shop, kind ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+    assert "Window" not in spark.sql("EXPLAIN " + query.format("PARTITION BY shop, kind")).first()[0]
+    assert rows_of(spark, query.format("PARTITION BY shop, kind")) == rows_of(spark, query.format(whole))
+
+
+@pytest.mark.parametrize("key", ["id", "key", "shop"])
+def test_groups_of_dense_keys_have_exact_sums_and_distinct_counts(loaded, key):
+    spark, table = loaded
+    expected = {}
+    for group, huge, small, kind in zip(
+        *table.select([key, "huge", "small", "kind"]).to_pydict().values(), strict=True
+    ):
+        for seen, value in zip(expected.setdefault(group, ([], [], [])), (huge, small, kind), strict=True):
+            seen += [value] * (value is not None)
+    found = spark.sql(
+        f"SELECT {key}, sum(CAST(huge AS DECIMAL(19))), count(DISTINCT small), count(DISTINCT kind) FROM t GROUP BY 1"
+    ).collect()
+    assert len(found) == len(expected)
+    assert {row[0]: row[1:] for row in found} == {
+        group: (sum(huge) if huge else None, len(set(small)), len(set(kind)))
+        for group, (huge, small, kind) in expected.items()
+    }
+    plain = spark.sql(f"SELECT {key}, sum(small), try_sum(huge) FROM t GROUP BY 1").collect()
+    assert {row[0]: row[1:] for row in plain} == {
+        group: (sum(small) if small else None, sum(huge) if huge and -(2**63) <= sum(huge) < 2**63 else None)
+        for group, (huge, small, _) in expected.items()
+    }
