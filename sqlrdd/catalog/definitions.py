@@ -8,6 +8,7 @@ from sqlrdd.catalog.records import Buckets, Column, ColumnStatistics, Kind, Stat
 from sqlrdd.catalog.schema_json import type_from_json, type_to_json
 
 _PLAIN = ("created", "partition_count", "provider", "serde", "options", "comment", "properties")
+_OF_HIVE = ("unregistered", "refusal")
 
 
 def definition_of(table: TableRecord) -> dict[str, Any]:
@@ -17,6 +18,7 @@ def definition_of(table: TableRecord) -> dict[str, Any]:
         for column in table.columns
     ]
     facts = {"kind": table.kind.value, "columns": columns, **{name: getattr(table, name) for name in _PLAIN}}
+    facts |= {name: getattr(table, name) for name in _OF_HIVE if getattr(table, name)}
     if table.buckets:
         facts["buckets"] = table.buckets._asdict()
     if table.view:
@@ -28,7 +30,7 @@ def definition_of(table: TableRecord) -> dict[str, Any]:
 
 
 def defined_by(facts: dict[str, Any], **identity: Any) -> TableRecord:
-    fields = {name: facts[name] for name in _PLAIN}
+    fields = {name: facts[name] for name in _PLAIN} | {name: facts[name] for name in _OF_HIVE if name in facts}
     if buckets := facts.get("buckets"):
         fields["buckets"] = Buckets(buckets["number"], tuple(buckets["columns"]), tuple(buckets["sorted_by"]))
     if view := facts.get("view"):

@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from functools import lru_cache
 
 from sqlrdd.catalog.definitions import defined_by, definition_of
@@ -32,15 +32,6 @@ class Metastore:
 
     def close(self) -> None:
         self._store.close()
-
-    def detach(self) -> None:
-        """Go on with a copy in memory, for trying statements out. It has nothing that would call for tidying files."""
-        with closing(self._store) as original:
-            self._store = SqliteStore.copy_of(original)
-        with self.transaction() as store:
-            store.execute("DELETE FROM tables WHERE state != ?", (State.LIVE,))
-            store.execute("UPDATE tables SET pending = NULL")
-            store.execute("DELETE FROM trash")
 
     def database_names(self) -> list[str]:
         return sorted({DEFAULT_DATABASE, *(name for (name,) in self._store.query("SELECT name FROM databases"))})
@@ -122,6 +113,9 @@ class Metastore:
     def expired_tables(self) -> list[TableRecord]:
         return self._tables("state = ? AND expires < ?", State.DROPPED, time.time())
 
+    def check_table(self, table: TableRecord) -> None:
+        """Refuse a definition that this kind of metastore cannot hold."""
+
     def add_table(self, table: TableRecord, state: State) -> None:
         with self.transaction() as store:
             if state is State.LIVE:
@@ -159,6 +153,13 @@ class Metastore:
         for folders, placed in self._store.query(sql, table.id):
             found: dict[str, str | None] = dict.fromkeys(folders.split("\n") if folders else ())
             return found | {folder: _absolute(self._folder, place) for folder, place in json.loads(placed).items()}
+        return {}
+
+    def partition_folders(self, table: TableRecord) -> dict[str, str | None]:
+        """As `partitions`, but without the places that cost more than the names. `partition_places` has those."""
+        return self.partitions(table)
+
+    def partition_places(self, table: TableRecord, folders: Iterable[str]) -> dict[str, str | None]:
         return {}
 
     def change_partitions(self, table_id: str, added: Mapping[str, str | None], dropped: Iterable[str]) -> None:

@@ -17,21 +17,29 @@ _INSIDE = "_sqlrdd.catalog"  # The dot keeps it apart from the folder of any tab
 
 
 def open_metastore(conf: Conf, warehouse: str, absolute: Callable[[str], str]) -> Metastore:
+    home = None if METASTORE.read(conf) else _home(conf, warehouse)
+    return Metastore(open_store(conf, warehouse, absolute), warehouse, home)
+
+
+def open_store(conf: Conf, warehouse: str, absolute: Callable[[str], str], hive: str = "") -> Store:
+    """With the name of a `hive` metastore, the store that accompanies that one. It is never a metastore's own."""
     named = METASTORE.read(conf)
     if url := re.match(r"(?!file:)([\w+:]+)://", named):
-        return Metastore(_server(url[1], named), warehouse, home=None)
-    if named:
-        return Metastore(SqliteStore(absolute(named)), warehouse, home=None)
-    is_inside = WAREHOUSE_DIR.key in conf and "://" not in warehouse
-    home, folder = (warehouse, _INSIDE) if is_inside else (os.getcwd(), "catalog")
-    return Metastore(SqliteStore(os.path.join(home, folder, "metastore.db")), warehouse, home)
+        return _server(url[1], named, "sqlrdd_hive" if hive else "sqlrdd")
+    home = _home(conf, warehouse)
+    path = absolute(named) if named else os.path.join(home, _INSIDE if home == warehouse else "catalog", "metastore.db")
+    return SqliteStore(f"{path}.hive-{hive}" if hive else path)
 
 
-def _server(scheme: str, url: str) -> Store:
+def _home(conf: Conf, warehouse: str) -> str:
+    return warehouse if WAREHOUSE_DIR.key in conf and "://" not in warehouse else os.getcwd()
+
+
+def _server(scheme: str, url: str, schema: str) -> Store:
     if scheme not in ("postgresql", "postgres", "jdbc:postgresql"):
         raise errors.unknown_metastore(scheme.partition(":")[0])
     try:
         from sqlrdd.catalog.postgres import PostgresStore
     except ImportError as cause:
         raise errors.missing_extra("postgres", "A metastore in PostgreSQL", cause) from None
-    return PostgresStore(url.removeprefix("jdbc:"))
+    return PostgresStore(url.removeprefix("jdbc:"), schema)

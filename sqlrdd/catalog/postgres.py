@@ -1,4 +1,4 @@
-"""A metastore in the schema `sqlrdd` of a PostgreSQL database, which any number of drivers share."""
+"""A metastore in one schema of a PostgreSQL database, which any number of drivers share."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
-from sqlrdd.catalog.store import BUSY_SECONDS, TABLES, VERSION, Store
+from sqlrdd.catalog.store import BUSY_SECONDS, VERSION, Store
 from sqlrdd.errors import metastores as errors
 from sqlrdd.errors import storage
 
 _TAKE_TURN = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'sqlrdd')})"
 _SESSION = (
-    f"SET search_path = sqlrdd; SET lock_timeout = '{BUSY_SECONDS}s';"
+    f"SET lock_timeout = '{BUSY_SECONDS}s';"
     # A driver whose machine vanishes in mid-transaction must not keep the others out for hours.
     "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
     # Only at this level does a statement see what was committed during the wait for the lock.
@@ -42,7 +42,8 @@ class PostgresStore(Store):
         " coalesce(json_object_agg(folder, location) FILTER (WHERE location > '')::text, '{}')"
     )
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, schema: str) -> None:
+        self._schema = schema
         given = _parsed(url)
         user, port = f"{given['user']}@" if "user" in given else "", f":{given['port']}" if "port" in given else ""
         super().__init__(f"postgresql://{user}{given.get('host', '')}{port}/{given.get('dbname', '')}")
@@ -61,13 +62,6 @@ class PostgresStore(Store):
 
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connect().cursor().executemany(sql.replace("?", "%s"), rows)
-
-    def copy_rows(self) -> dict[str, list[Any]]:
-        if not self.exists:
-            return {}
-        with self._lock, self._own_errors(), self._connect().transaction():
-            self._connect().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            return {table: self.query(f"SELECT * FROM {table}") for table in TABLES}
 
     def close(self) -> None:
         with self._lock:
@@ -121,24 +115,26 @@ class PostgresStore(Store):
     def _connect(self) -> psycopg.Connection[Any]:
         if self._connection is None or (self._connection.closed and not self._in_transaction):
             connection = psycopg.connect(autocommit=True, **self._parameters)
-            connection.execute(_SESSION)
+            connection.execute(f"SET search_path = {self._schema}; {_SESSION}")
             self._connection = connection
         return self._connection
 
     def _version(self) -> int:
-        tables = {name for (name,) in self._fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'sqlrdd'", ())}
+        tables = {
+            name for (name,) in self._fetch("SELECT tablename FROM pg_tables WHERE schemaname = ?", [self._schema])
+        }
         if tables and "version" not in tables:
-            raise storage.metastore_failed(self.path, "its schema `sqlrdd` has another program's tables")
-        return int(self._fetch("SELECT version FROM sqlrdd.version", ())[0][0]) if tables else 0
+            raise storage.metastore_failed(self.path, f"its schema `{self._schema}` has another program's tables")
+        return int(self._fetch(f"SELECT version FROM {self._schema}.version", ())[0][0]) if tables else 0
 
     def _migrate(self) -> None:
         with self._turn():
             connection = self._connect()
             if not (version := self._version()):
                 # IF NOT EXISTS would need the right to create schemas, even where an administrator has made this one.
-                if not self._fetch("SELECT 1 FROM pg_namespace WHERE nspname = 'sqlrdd'", ()):
-                    connection.execute("CREATE SCHEMA sqlrdd")
-                connection.execute("CREATE TABLE sqlrdd.version AS SELECT 0 AS version")
+                if not self._fetch("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self._schema]):
+                    connection.execute(f"CREATE SCHEMA {self._schema}")
+                connection.execute("CREATE TABLE version AS SELECT 0 AS version")
             for statement in self._migrations_after(version):
                 connection.execute(statement)
             connection.execute("UPDATE version SET version = %s", (VERSION,))

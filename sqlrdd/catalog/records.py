@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlrdd.catalog.lengths import unlimited
 from sqlrdd.datatypes import DataType, Field
+from sqlrdd.errors.metastores import cannot_serve
 
 DEFAULT_DATABASE = "default"
 
@@ -114,6 +115,10 @@ class TableRecord:
     statistics: Statistics | None = None
     pending: str | None = None
     """Set while the files change together with this record: the folder that they are moving from, or ''."""
+    unregistered: bool = False
+    """Whether its partitions are whichever folders it has. Spark makes such tables in a Hive Metastore."""
+    refusal: str | None = None
+    """Why sqlrdd cannot serve this table of a Hive Metastore. It can only be listed."""
 
     @property
     def qualified_name(self) -> str:
@@ -135,6 +140,11 @@ class TableRecord:
     def partition_columns(self) -> tuple[Field, ...]:
         return self.fields[len(self.fields) - self.partition_count :]
 
+    def served(self) -> TableRecord:
+        if self.refusal:
+            raise cannot_serve(self.qualified_name, self.refusal)
+        return self
+
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name.lower() == name.lower()), None)
 
@@ -144,3 +154,8 @@ class TableRecord:
             getattr(self, name) == getattr(earlier, name)
             for name in ("location", "partition_columns", "provider", "serde", "options", "buckets")
         )
+
+
+def hadoop_path(location: str) -> str:
+    """Hadoop would take a bare path for one on its default file system, and knows S3 as `s3a`."""
+    return f"file:{location}" if location.startswith("/") else location.replace("s3://", "s3a://", 1)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlrdd.catalog.store import BUSY_SECONDS, TABLES, VERSION, Store
+from sqlrdd.catalog.store import BUSY_SECONDS, VERSION, Store
 from sqlrdd.errors import storage as errors
 
 _APPLICATION_ID = int.from_bytes(b"sqrd")
@@ -23,15 +23,10 @@ class SqliteStore(Store):
         self._connection: sqlite3.Connection | None = None
 
     @classmethod
-    def copy_of(cls, original: Store) -> SqliteStore:
-        """In memory."""
-        copy = cls(original.path)
-        copy._connection = copy._open(":memory:")
-        with copy.transaction():
-            for table, rows in original.copy_rows().items():
-                if rows:
-                    copy.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
-        return copy
+    def in_memory(cls, name: str) -> SqliteStore:
+        store = cls(name)
+        store._connection = store._open(":memory:")
+        return store
 
     @property
     def exists(self) -> bool:
@@ -39,13 +34,6 @@ class SqliteStore(Store):
 
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connect().executemany(sql, rows)
-
-    def copy_rows(self) -> dict[str, list[Any]]:
-        if not self.exists:
-            return {}
-        with self._lock, self._own_errors(), self._connect() as connection:
-            connection.execute("BEGIN")
-            return {table: self.query(f"SELECT * FROM {table}") for table in TABLES}
 
     def close(self) -> None:
         with self._lock:

@@ -13,8 +13,6 @@ from sqlrdd.errors import storage as errors
 BUSY_SECONDS = 60
 """How long a transaction waits for its turn."""
 
-TABLES = "databases", "tables", "partitions", "functions", "trash"
-
 # A store's version counts the steps it has been through. A released step never changes: add another.
 _MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -78,10 +76,6 @@ class Store(ABC):
     @abstractmethod
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         """Only in a transaction."""
-
-    @abstractmethod
-    def copy_rows(self) -> dict[str, list[Any]]:
-        """All of TABLES as they were at one moment. It changes nothing."""
 
     @abstractmethod
     def close(self) -> None: ...

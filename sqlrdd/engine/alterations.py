@@ -16,7 +16,7 @@ from sqlrdd.engine.defaults import column_of, default_of
 from sqlrdd.engine.definitions import check_storable, checked_properties, laid_out
 from sqlrdd.engine.names import Names, TemporaryView
 from sqlrdd.engine.specs import folder_for, spec_of, whole_spec_of
-from sqlrdd.errors import api, storage
+from sqlrdd.errors import api, metastores, storage
 from sqlrdd.evaluator.constants import constant_value
 from sqlrdd.storage.filesystem import absolute
 from sqlrdd.syntax import alterations as syntax
@@ -146,6 +146,8 @@ def _with_column_changed(names: Names, table: TableRecord, change: syntax.AlterC
 
 def _alter_partitions(session: Session, table: CatalogTable, change: syntax.Change) -> None:
     names, warehouse, root = session.names, session.warehouse, table.record.location
+    if table.record.unregistered:
+        raise metastores.partitions_not_registered(table.name)
     match change:
         case syntax.AddPartitions(partitions, if_not_exists):
             folders = [folder_for(table, whole_spec_of(names, table, clause), names.conf) for clause, _ in partitions]
@@ -170,6 +172,9 @@ def truncate(session: Session, command: commands.Truncate) -> None:
 def repair(session: Session, command: commands.RepairTable) -> None:
     if not (table := session.names.table(command.table)).partition_columns:
         raise api.no_partitions_to_repair(table.name)
+    if table.record.unregistered:
+        session.names.metastore.alter_table(table.record, lambda now: replace(now, unregistered=False))
+        table = session.names.table(command.table)
     changes.repair(session.warehouse, table, command.add, command.drop)
 
 

@@ -28,7 +28,7 @@ _USUAL_LENGTHS = {STRING: 20, BINARY: 100}
 
 def analyze_tables(session: Session, command: commands.AnalyzeTables) -> None:
     for table in session.names.metastore.tables(session.names.database(command.database).name):
-        if table.kind is not Kind.VIEW:
+        if table.kind is not Kind.VIEW and not table.refusal:
             analyze(session, commands.AnalyzeTable((table.database, table.name), scan=command.scan))
 
 

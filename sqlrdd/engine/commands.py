@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from sqlrdd.engine import alterations, analysis, definitions, descriptions, listings, views, writes
 from sqlrdd.engine.names import CATALOG
 from sqlrdd.engine.results import NO_ROWS, redacted, result
+from sqlrdd.errors.secrets import shown_setting
 from sqlrdd.plan.nodes import Plan
+from sqlrdd.settings.setting import DECLARED
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.alterations import AlterDatabase, AlterTable
 from sqlrdd.syntax.base import Command, Query, Statement
@@ -54,11 +56,14 @@ def _reset(session: Session, command: commands.Reset) -> None:
 def _set(session: Session, key: str | None, value: str | None) -> Plan:
     if key is None:
         return result("key value", redacted(session.conf))
+    if key == "-v":
+        known = redacted({key: session.conf.get(key, setting.default) for key, setting in DECLARED.items()})
+        return result("key,value,meaning,Since version", [(key, text, DECLARED[key].doc, "") for key, text in known])
     name = re.sub("^(hivevar|hiveconf):", "", key)
     if value is not None:
         session.configuration.set(name, value)
     shown = session.configuration.get(name)
-    return result("key value", [[key, "<undefined>" if shown is None else shown]])
+    return result("key value", [[key, "<undefined>" if shown is None else shown_setting(name, shown)]])
 
 
 def _explain(

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from sqlrdd.errors import api as errors
-from sqlrdd.settings import core, engine, frames, functions, nested, python, sql, warehouse  # noqa: F401 (they fill DECLARED)
+from sqlrdd.errors.secrets import hide_names_like
+from sqlrdd.settings import core, engine, frames, functions, metastores, nested, python, secrets, sql, warehouse  # noqa: F401 (they fill DECLARED)
 from sqlrdd.settings.setting import DECLARED, Conf, Setting
 
 STATIC = frozenset(
-    [warehouse.WAREHOUSE_DIR.key, warehouse.METASTORE.key, "spark.master"]
+    [warehouse.WAREHOUSE_DIR.key, warehouse.METASTORE.key, "spark.master", *metastores.KEYS]
     + [setting.key for setting in vars(core).values() if isinstance(setting, Setting)]
 )
 
@@ -59,12 +60,15 @@ TUNING = """
 """What follows `spark.sql.` in settings that only tune Spark's own machinery. They are kept, and have no effect."""
 
 _TUNING = re.compile(rf"spark\.sql\.({'|'.join(map(re.escape, TUNING.split()))})(\.|$)")
+_ONLY_FOR_WRITING = re.compile("(?i)write|output|storeAssignment|createHiveTable|NonEmptyLocation")
 
 
 def check(key: str, value: str) -> None:
     """Any key outside `spark.sql.` and `sqlrdd.` is the user's own variable."""
     if key in DECLARED:
         DECLARED[key].read({key: value})
+        if key == secrets.REDACTION.key:
+            hide_names_like(value.strip())
     elif fixed := FIXED.get(key, "false" * key.startswith("spark.sql.legacy.")):  # Old behaviour is off.
         if value.strip().lower() != fixed.lower():
             raise errors.unsupported_setting(key, value, fixed)
@@ -72,6 +76,13 @@ def check(key: str, value: str) -> None:
         raise errors.unknown_setting(key, DECLARED)
     elif key.startswith("spark.sql.") and not _TUNING.match(key):
         raise errors.unsupported_setting(key, value, None)
+
+
+def check_view(settings: Conf) -> None:
+    """A view that Spark made may have been written under settings that sqlrdd does not behave by."""
+    for key, value in settings.items():
+        if (key in FIXED or key.startswith("spark.sql.legacy.")) and not _ONLY_FOR_WRITING.search(key):
+            check(key, value)
 
 
 def meaningful(conf: Conf) -> dict[str, str]:

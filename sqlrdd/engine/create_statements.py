@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlrdd import datatypes as types
 from sqlrdd.catalog.lengths import unlimited
-from sqlrdd.catalog.records import Column, Kind, TableRecord, View
+from sqlrdd.catalog.records import Column, Kind, TableRecord, View, hadoop_path
 from sqlrdd.datatypes import DataType
 from sqlrdd.engine.names import CATALOG
 from sqlrdd.engine.results import redacted
@@ -81,7 +81,7 @@ def _buckets(table: TableRecord, direction: str = "") -> Iterator[str]:
 
 
 def _location(table: TableRecord) -> str:
-    return f"LOCATION {_string(f'file:{table.location}')}" if table.kind is Kind.EXTERNAL else ""
+    return f"LOCATION {_string(hadoop_path(table.location))}" if table.kind is Kind.EXTERNAL else ""
 
 
 def _of_table(table: TableRecord) -> Iterator[str]:

@@ -97,7 +97,7 @@ def new_table(session: Session, command: commands.CreateTable) -> NewTable | Non
         return None
     if old and not command.replacing:
         raise storage.table_exists(old.qualified_name)
-    if old and old.kind is Kind.VIEW:
+    if old and old.served().kind is Kind.VIEW:
         raise api.view_is_not_a_table(old.name)
     if command.must_exist and not old:
         raise storage.table_not_found(database, name, names.metastore.table_names(database), None)
@@ -136,6 +136,7 @@ def new_table(session: Session, command: commands.CreateTable) -> NewTable | Non
         found = list(find_folders(record.location, files.partition_columns)) if partitioned_by else []
     record = laid_out(record, columns, partitioned_by, buckets)
     check_storable(record, session.conf)
+    names.metastore.check_table(record)
     stage = None
     if plan:
         table = CatalogTable(record, names.metastore, session.conf)

@@ -13,7 +13,7 @@ from sqlrdd import datatypes as types
 from sqlrdd.builtins.registry import FUNCTIONS
 from sqlrdd.builtins.text.values import write_value
 from sqlrdd.catalog.lengths import unlimited
-from sqlrdd.catalog.records import Column, Kind, Statistics, TableRecord
+from sqlrdd.catalog.records import Column, Kind, Statistics, TableRecord, hadoop_path
 from sqlrdd.catalog.schema_json import type_to_json
 from sqlrdd.datatypes import DataType
 from sqlrdd.engine.alterations import path_named
@@ -132,14 +132,16 @@ def _facts(table: TableRecord, conf: Conf) -> dict[str, Any]:
             "View Query Output Columns": view.query_columns,
         }
     facts |= {"Table Properties": dict(redacted(table.properties)) or None, "Statistics": table.statistics}
-    if table.kind is not Kind.VIEW:
+    if table.kind is not Kind.VIEW and not table.refusal:
         facts |= _storage_facts(table, table.location)
-        facts["Partition Provider"] = "Catalog" if table.partition_count or table.serde else None
+        facts["Partition Provider"] = (
+            "Catalog" if (table.partition_count or table.serde) and not table.unregistered else None
+        )
     return {name: fact for name, fact in facts.items() if fact is not None}
 
 
 def _storage_facts(table: TableRecord, location: str) -> dict[str, Any]:
-    facts: dict[str, Any] = {"Location": f"file:{location}"}
+    facts: dict[str, Any] = {"Location": hadoop_path(location)}
     if table.serde:
         facts |= zip(("Serde Library", "InputFormat", "OutputFormat"), SERDES[table.serde], strict=False)
     return facts | ({"Storage Properties": dict(redacted(table.options))} if table.options else {})
@@ -244,7 +246,7 @@ def _of_database(names: Names, command: syntax.DescribeDatabase) -> Rows:
         ("Catalog Name", CATALOG),
         ("Namespace Name", database.name),
         ("Comment", database.comment or ""),
-        ("Location", f"file:{database.location}"),
+        ("Location", hadoop_path(database.location)),
         ("Owner", getpass.getuser()),
     ]
     if command.extended:

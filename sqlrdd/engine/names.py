@@ -15,6 +15,7 @@ from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.functions import rules_of
 from sqlrdd.catalog.metastore import Metastore
 from sqlrdd.catalog.records import DEFAULT_DATABASE, Column, Database, Kind, TableRecord
+from sqlrdd.engine.configuration import check_view
 from sqlrdd.engine.lineage import columns_of, with_padded_comparisons
 from sqlrdd.errors import api, storage
 from sqlrdd.errors.span import Span
@@ -112,6 +113,7 @@ class Names:
                 return self._expand(record, source, temporary.reads)
             return source if isinstance(source, Plan) else scan_of(source)
         if record.view:
+            check_view(record.view.settings)
             query = _parsed(record.view.text)
             assert isinstance(query, Query)
             return self._expand(record, query, frozenset())
@@ -151,7 +153,7 @@ class Names:
         if view := self.temporary(name):
             return view.record
         if record := self.find_stored(name):
-            return record
+            return record.served()
         database, missing = self.table_name(name)
         raise storage.table_not_found(database, missing, [*self.metastore.table_names(database), *self.views], span)
 

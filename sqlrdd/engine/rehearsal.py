@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 
+from sqlrdd.catalog.draft import Draft
 from sqlrdd.catalog.records import Database, State
 from sqlrdd.engine import definitions, views, writes
 from sqlrdd.engine.guard import own_errors
@@ -71,8 +72,8 @@ class Rehearsal:
     """It takes `session` over: nothing done through it afterwards reaches the real metastore."""
 
     def __init__(self, session: Session, database: str | None) -> None:
-        self.session, self._metastore = session, session.warehouse.metastore
-        self._metastore.detach()
+        self.session, self._metastore = session, Draft(session.warehouse.metastore)
+        session.warehouse.metastore = session.names.metastore = self._metastore
         self._database = session.names.database((database,) if database else None).name
 
     @contextmanager

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sqlrdd.errors import api as errors
+from sqlrdd.errors.secrets import hide_value, is_secret
 from sqlrdd.errors.span import Span
 
 _PIECE = re.compile(
@@ -71,7 +72,10 @@ def substitute(text: str, lookup: Callable[[str], str | None]) -> str:
             raise errors.unset_variable(reference[0][2:-1], span)
         if reference[0] in within:
             raise errors.circular_variable(name, span)
-        return _VARIABLE.sub(lambda inner: value(inner, span, (*within, reference[0])), found)
+        found = _VARIABLE.sub(lambda inner: value(inner, span, (*within, reference[0])), found)
+        if is_secret(name):
+            hide_value(found)
+        return found
 
     parts: list[str] = []
     position = 0

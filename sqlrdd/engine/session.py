@@ -18,6 +18,7 @@ from sqlrdd.parser.statements import parse_statement
 from sqlrdd.parser.substitution import Arguments, with_arguments, with_identifiers, with_plain_quotes
 from sqlrdd.plan.expressions import Literal
 from sqlrdd.plan.nodes import Plan
+from sqlrdd.settings.metastores import URIS, unprefixed
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import ANSI, DOUBLE_QUOTED_NAMES, RAW_STRINGS
 from sqlrdd.settings.warehouse import SUBSTITUTE_VARIABLES
@@ -46,6 +47,10 @@ class Session:
         self.configuration = Configuration(conf)
         self.conf: Conf = self.configuration.values
         self.warehouse = Warehouse(self.conf)
+        if URIS.read(unprefixed(self.conf)):
+            from sqlrdd.engine.metastores import hive_metastore
+
+            self.warehouse.metastore = hive_metastore(self.conf, self.warehouse)
         self.names = Names(self.warehouse.metastore, self.conf, global_views=global_views(context))
         self.names.declarations.stored = self._stored_function
 
