@@ -6,8 +6,9 @@ import re
 
 from sqlrdd.errors import api as errors
 from sqlrdd.errors.secrets import hide_names_like
-from sqlrdd.settings import core, engine, frames, functions, metastores, nested, python, secrets, sql, warehouse  # noqa: F401 (they fill DECLARED)
+from sqlrdd.settings import core, engine, frames, functions, metastores, nested, python, s3, secrets, sql, warehouse  # noqa: F401 (they fill DECLARED)
 from sqlrdd.settings.setting import DECLARED, Conf, Setting
+from sqlrdd.storage import access
 
 STATIC = frozenset(
     [warehouse.WAREHOUSE_DIR.key, warehouse.METASTORE.key, "spark.master", *metastores.KEYS]
@@ -65,6 +66,7 @@ _ONLY_FOR_WRITING = re.compile("(?i)write|output|storeAssignment|createHiveTable
 
 def check(key: str, value: str) -> None:
     """Any key outside `spark.sql.` and `sqlrdd.` is the user's own variable."""
+    access.check(key, value)
     if key in DECLARED:
         DECLARED[key].read({key: value})
         if key == secrets.REDACTION.key:

@@ -156,7 +156,8 @@ def _partition_facts(names: Names, table: CatalogTable, clause: Sequence[Partiti
     if not (folders := table.matching(spec, table.places())):
         raise storage.partition_not_found(table.name, table.describe(spec))
     facts = {"Partition Values": {name: text or NULL_VALUE for name, text in split_folder(folders[0])}}
-    facts |= _storage_facts(record, place_of(record.location, folders[0], table.places()))
+    places = {**table.places(), **names.metastore.partition_places(record, folders[:1])}
+    facts |= _storage_facts(record, place_of(record.location, folders[0], places))
     statistics = names.metastore.partition_statistics(record, folders[0])
     return {**facts, "Last Access": "UNKNOWN", **({"Partition Statistics": statistics} if statistics else {})}
 

@@ -11,7 +11,7 @@ from sqlrdd.engine.names import Names
 from sqlrdd.errors import metastores as errors
 from sqlrdd.settings.metastores import URIS, unprefixed
 from sqlrdd.settings.setting import Conf
-from sqlrdd.warehouse.filesystem import absolute
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.warehouse.warehouse import Warehouse
 
 

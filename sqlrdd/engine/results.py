@@ -19,7 +19,10 @@ _TYPES |= dict.fromkeys(("version", "files_added", "files_removed"), LONG)
 
 def result(names: str, rows: Iterable[Sequence[object]]) -> Plan:
     """A column's name decides its type."""
-    output = tuple(Attribute.new(name, _TYPES.get(name, STRING), name in _NULLABLE) for name in names.split("," if "," in names else None))
+    output = tuple(
+        Attribute.new(name, _TYPES.get(name, STRING), name in _NULLABLE)
+        for name in names.split("," if "," in names else None)
+    )
     types = [column.type for column in output]
     shown = ([without_url_secrets(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return Values(tuple(tuple(map(Literal, row, types)) for row in shown), output)

@@ -22,6 +22,7 @@ from sqlrdd.settings.metastores import URIS, unprefixed
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.sql import ANSI, DOUBLE_QUOTED_NAMES, RAW_STRINGS
 from sqlrdd.settings.warehouse import SUBSTITUTE_VARIABLES
+from sqlrdd.storage import access
 from sqlrdd.syntax.base import Command, Expression, QualifiedName, Statement
 from sqlrdd.syntax.commands import Set
 from sqlrdd.syntax.routines import CreateFunction, RoutineCommand
@@ -81,6 +82,7 @@ class Session:
     @own_errors()
     def execute(self, statement: Statement) -> Plan:
         """A query is only bound. A command is carried out, and the plan holds what it has to say."""
+        access.follow(self.conf)
         if not isinstance(statement, Command):
             return self.names.bind(statement)
         from sqlrdd.engine.commands import run_command
@@ -97,6 +99,7 @@ class Session:
             raise error.at(statement.span) from error.__cause__
 
     def query(self, plan: Plan) -> Query:
+        access.follow(self.conf)
         return Query(plan, self.context, self.conf)
 
     @own_errors()

@@ -71,7 +71,7 @@ def starred(sql: str) -> str:
 
 
 def _replaced(text: str, patterns: tuple[str, ...], keeping_length: bool = False) -> str:
-    parts, position = [], 0
+    parts, position = list[str](), 0
     for start, end in sorted(_places(text, patterns), key=lambda place: (place[0], -place[1])):
         if end > position:
             stars = re.sub(".", "*", text[max(start, position) : end])

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from sqlrdd.catalog.metastore import Metastore
-from sqlrdd.catalog.records import hadoop_path, Database, Kind, State, Statistics, TableRecord
+from sqlrdd.catalog.records import Database, Kind, State, Statistics, TableRecord, hadoop_path
 from sqlrdd.catalog.store import Store
 from sqlrdd.errors import PySparkException, storage
 from sqlrdd.errors import metastores as errors
@@ -25,7 +25,7 @@ from sqlrdd.hive.columns import Evaluate
 from sqlrdd.hive.parameters import without_counts
 from sqlrdd.hive.partitions import HivePartitions
 from sqlrdd.settings.setting import Conf
-from sqlrdd.warehouse import filesystem
+from sqlrdd.storage import filesystem
 
 _USER = 1
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any
 
-from sqlrdd.catalog.records import hadoop_path, Statistics, TableRecord
+from sqlrdd.catalog.records import Statistics, TableRecord, hadoop_path
 from sqlrdd.datatypes import Field
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import metastores as errors
@@ -14,7 +14,7 @@ from sqlrdd.errors.general import unsupported
 from sqlrdd.hive.client import Client, wire
 from sqlrdd.hive.parameters import statistics_as, statistics_in, without_counts
 from sqlrdd.hive.reading import options_of, serde_of
-from sqlrdd.warehouse.filesystem import absolute
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.warehouse.folders import is_within, joined
 from sqlrdd.warehouse.formats import table_format
 from sqlrdd.warehouse.partitions import NULL_VALUE, find_folders, folder_of, split_folder

@@ -15,8 +15,8 @@ from sqlrdd.hive import columns as notation
 from sqlrdd.hive.parameters import HIVE_COUNTS, STATISTICS, Parameters, list_in, statistics_in, text_in
 from sqlrdd.hive.views import VIEW, view_in
 from sqlrdd.settings.setting import Conf
+from sqlrdd.storage.filesystem import absolute
 from sqlrdd.warehouse import formats
-from sqlrdd.warehouse.filesystem import absolute
 from sqlrdd.warehouse.partitions import can_partition_by
 
 _SOURCES = "spark.sql.sources."

@@ -6,7 +6,7 @@ import json
 from copy import deepcopy
 from typing import Any
 
-from sqlrdd.catalog.records import hadoop_path, Kind, TableRecord
+from sqlrdd.catalog.records import Kind, TableRecord, hadoop_path
 from sqlrdd.errors.general import unsupported
 from sqlrdd.hive import columns as notation
 from sqlrdd.hive import reading
