@@ -17,7 +17,6 @@ from sqlrdd.columns.arrow import from_arrow, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.printing import as_in_hive, held_values
-from sqlrdd.engine.streaming import StreamedQuery
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.plan.expressions import Attribute, Expr, Literal
 from sqlrdd.plan.nodes import Plan
@@ -45,7 +44,7 @@ class Result:
         self.to_right = [isinstance(column.type, types.Numeric) for column in plan.output]
         self.count = 0
         self._rules = rules_of({**session.conf, ANSI.key: "true"})
-        self._stream = iter(StreamedQuery(plan, session.context, session.conf))
+        self._stream = session.query(plan).stream()
         self._batches = chain(list(islice(self._stream, 1)), self._stream)
 
     def close(self) -> None:

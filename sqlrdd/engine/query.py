@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -11,21 +11,20 @@ import pyarrow as pa
 
 from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
+from sqlrdd.engine.guard import own_errors
 from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
 from sqlrdd.operators.python import PythonRun, calls_python
 from sqlrdd.operators.run import Run
-from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.memory import optimize_or_recall
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.plan.nodes import Columns, Plan
 from sqlrdd.plan.text import plan_text
 from sqlrdd.rdd.context import SparkContext
-from sqlrdd.rdd.dependencies import NarrowDependency
 from sqlrdd.rdd.rdd import RDD
-from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings.engine import OPTIMIZER_ENABLED
 from sqlrdd.settings.setting import Conf
+from sqlrdd.warehouse.snapshots import consistent_reads
 
 T = TypeVar("T")
 
@@ -46,7 +45,7 @@ class Query:
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
-    def _prepared(self, streamed: bool = False) -> tuple[Operator, Run]:
+    def _prepared(self, streamed: bool = False) -> tuple[Operator, PythonRun]:
         """For running, which needs no record of the rules."""
         plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
         operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan).operators()
@@ -80,12 +79,21 @@ class Query:
         operators, run = self._prepared()
         return operators.lower(run, ()).rdd.mapPartitions(partial(_records, self._plan.output))
 
-    def in_turn(self, together: int) -> Iterator[list[Any]]:
-        """The record batches of so many partitions at a time. The stages before the last run at once."""
-        operators, run = self._prepared(streamed=True)
-        stream, records = operators.lower(run, ()), partial(_records, self._plan.output)
-        every = range(stream.partitions)
-        return (run.result_stage(_only(stream, every[at : at + together]), records) for at in every[::together])
+    def stream(self, together: int | None = None, prefetch: bool = False) -> Generator[Any, None, None]:
+        """Arrow record batches in order, as they are wanted. The stages before the last run at once.
+
+        The last runs for so many partitions `together`, or for all. With `prefetch` it keeps one such turn ahead.
+        """
+        from sqlrdd.engine.streaming import streamed
+
+        with own_errors(), consistent_reads():
+            operators, run = self._prepared(streamed=together is not None)
+            try:
+                stream = operators.lower(run, ())
+            except BaseException:
+                run.release()
+                raise
+        return streamed(run, stream, partial(_records, self._plan.output), together or stream.partitions, prefetch)
 
     def optimized_text(self) -> str:
         return plan_text(self._optimized)
@@ -95,15 +103,6 @@ class Query:
         sections = sections if extended else {}
         sections["Physical Plan"] = stages_text(Planner(self._optimized).operators(), Run(self._context, self._conf))
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
-
-
-def _only(stream: Stream, wanted: range) -> Stream:
-    batches = partial(_partition_of, stream.rdd, wanted)
-    return Stream(BatchRDD(stream.rdd.context, [NarrowDependency(stream.rdd)], len(wanted), batches), stream.work)
-
-
-def _partition_of(rdd: RDD[Batch], wanted: range, partition: int, task: TaskContext) -> Iterator[Batch]:
-    return rdd.iterator(wanted[partition], task)
 
 
 def _schema(columns: Columns) -> Any:

@@ -40,20 +40,22 @@ class PythonRun(Run):
 
     def __init__(self, context: SparkContext, conf: Conf, user_code: bool, streamed: bool) -> None:
         super().__init__(context, conf)
-        self._user_code, self._streamed = user_code, streamed
+        self.user_code, self._streamed = user_code, streamed
 
     def tasks_for(self, rows: float) -> int:
         least = min(int(rows / _STREAMED_ROWS), _MOST_STREAMED_TASKS) if self._streamed else 1
         return max(super().tasks_for(rows), least)
 
     def _placed(self, stream: Stream) -> Stream:
-        return replace(stream, work=max(stream.work, self.small_rows)) if self._user_code else stream
+        return replace(stream, work=max(stream.work, self.small_rows)) if self.user_code else stream
 
     def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:
         return super().map_stage(self._placed(stream), reducers, write)
 
-    def result_stage(self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]]) -> list[T]:
-        return super().result_stage(self._placed(stream), consume)
+    def result_stage(
+        self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]], partitions: range | None = None
+    ) -> list[T]:
+        return super().result_stage(self._placed(stream), consume, partitions)
 
 
 @dataclass

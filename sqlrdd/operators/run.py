@@ -54,8 +54,10 @@ class Run:
         self._shuffles.append(shuffle := ShuffleDependency(stream.rdd, reducers, write))
         return shuffle, self.context.run_map_stage(shuffle, in_driver=stream.work < self.small_rows)
 
-    def result_stage(self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]]) -> list[T]:
-        return self.context.runJob(stream.rdd, consume, in_driver=stream.work < self.small_rows)
+    def result_stage(
+        self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]], partitions: range | None = None
+    ) -> list[T]:
+        return self.context.runJob(stream.rdd, consume, partitions, in_driver=stream.work < self.small_rows)
 
     def release(self) -> None:
         for shuffle in self._shuffles:

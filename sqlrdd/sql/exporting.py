@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from sqlrdd.columns.arrow import from_arrow
 from sqlrdd.engine.guard import own_errors
-from sqlrdd.rdd.actions import one_ahead
 from sqlrdd.settings.sql import TIME_ZONE
 from sqlrdd.sql.conversion import rows_of_batches, without_collection
 from sqlrdd.sql.row import Row
@@ -33,7 +32,7 @@ class Exporting:
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """Each partition is computed when it is reached or, with `prefetchPartitions`, one ahead."""
         frame = cast("DataFrame", self)
-        batches = _batches_in_turn(frame, 1, prefetchPartitions)
+        batches = frame._engine.query(frame._plan).stream(1, prefetchPartitions)
         pieces = (b.slice(at, _ROWS_AT_A_TIME) for b in batches for at in range(0, b.num_rows, _ROWS_AT_A_TIME))
         return rows_of_batches(frame._fields, pieces)
 
@@ -48,7 +47,7 @@ class Exporting:
         """Arrow's stream protocol, by which Polars, DuckDB and others read a few partitions at a time."""
         frame = cast("DataFrame", self)
         together = frame.sparkSession.sparkContext.executors
-        batches = (_public(frame, batch) for batch in _batches_in_turn(frame, together, prefetch=False))
+        batches = (_public(frame, batch) for batch in frame._engine.query(frame._plan).stream(together))
         reader = pa.RecordBatchReader.from_batches(_ARROW.schema(frame._fields), batches)
         return reader.__arrow_c_stream__(requested_schema)
 
@@ -69,14 +68,6 @@ class Exporting:
 def _all_batches(frame: DataFrame) -> list[Any]:
     with own_errors(), consistent_reads():
         return [batch for partition in frame._engine.query(frame._plan).run(list) for batch in partition]
-
-
-def _batches_in_turn(frame: DataFrame, together: int, prefetch: bool) -> Iterator[Any]:
-    """The tables are read as they are now, and the stages before the last run at once."""
-    with own_errors(), consistent_reads():
-        turns = frame._engine.query(frame._plan).in_turn(together)
-    parts = iter(own_errors()(lambda: next(turns, None)), None)
-    return (batch for part in (one_ahead(parts) if prefetch else parts) for batch in part)
 
 
 def _public(frame: DataFrame, batch: Any) -> Any:

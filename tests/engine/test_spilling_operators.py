@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import random
+import subprocess
 import sys
 
 import pyarrow as pa
@@ -200,3 +201,13 @@ def test_other_windows(compare, function):
 def test_what_cannot_spill_is_named(compare, sql, holder):
     with pytest.raises(SparkRuntimeException, match=f"Not enough memory for {holder}.*sqlrdd.memory"):
         compare(sql, hot=(0.9, 0), limit=TINY // 4)
+
+
+def test_a_program_exits_with_a_large_result_half_read(tmp_path):
+    program = """
+from sqlrdd.sql import SparkSession
+spark = SparkSession.builder.master("local[2]").config("sqlrdd.memory", "40m").getOrCreate()
+rows = spark.range(10**8).toLocalIterator()
+print(next(rows).id, spark.range(10).count(), next(rows).id)"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("0 10 1\n", "")
