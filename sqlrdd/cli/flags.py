@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 
 from sqlrdd.errors import core as errors
+from sqlrdd.settings import core as settings
+from sqlrdd.settings.setting import Conf
 
 _CLUSTER_SETTINGS = {
     "--driver-memory": "spark.driver.memory",
@@ -22,12 +24,20 @@ _JVM_FLAGS = ("--class", "--jars", "--packages", "--repositories", "--driver-cla
 
 def add_application_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--master", dest="spark.master", metavar="URL", help="local, local[N] or local[*]")
+    add("--master", dest="spark.master", metavar="URL", help="local, local[N], local[*], ray or ray://HOST:PORT")
     add("--name", dest="spark.app.name", metavar="NAME", help="the application's name")
     _add_setting(parser, "give a setting a value", "-c", "--conf")
     add("--properties-file", metavar="FILE", help="settings, one to a line, which the other flags override")
-    add("--deploy-mode", choices=["client"], help="the driver runs in this process")
-    cluster = parser.add_argument_group("cluster flags", "On a local master, these only give their settings a value.")
+    cluster = parser.add_argument_group(
+        "cluster flags", "On a local master, the sizes only give their settings a value."
+    )
+    where = "run the driver here, or in the cluster"
+    cluster.add_argument("--deploy-mode", dest=settings.DEPLOY_MODE.key, choices=["client", "cluster"], help=where)
+    again = "start the driver again if it fails"
+    cluster.add_argument("--supervise", dest=settings.SUPERVISE.key, action="store_const", const="true", help=again)
+    cluster.add_argument(
+        "--wait", action="store_true", help="stay until the job in the cluster ends, and exit as it did"
+    )
     for flag, key in _CLUSTER_SETTINGS.items():
         cluster.add_argument(flag, dest=key, metavar="VALUE", help=key)
     for flag in _JVM_FLAGS:
@@ -46,6 +56,18 @@ def settings_of(arguments: argparse.Namespace) -> dict[str, str]:
         raise errors.needs_jvm(flag)
     from_file = _read_properties(arguments.properties_file) if arguments.properties_file else {}
     return from_file | dict(arguments.conf) | {key: value for key, value in given.items() if key.startswith("spark.")}
+
+
+def is_for_the_cluster(conf: Conf, arguments: argparse.Namespace) -> bool:
+    """Whether the driver is yet to be sent there."""
+    if not (arguments.wait or conf.keys() & {settings.DEPLOY_MODE.key, settings.SUPERVISE.key}):
+        return False
+    from sqlrdd.errors.cluster import invalid_deployment
+    from sqlrdd.rdd.conf import awaits_deployment
+
+    if settings.DEPLOY_MODE.read(conf) == "client" and (arguments.wait or settings.SUPERVISE.read(conf)):
+        raise invalid_deployment(f"{'--wait' if arguments.wait else '--supervise'} needs --deploy-mode cluster.")
+    return awaits_deployment(conf)
 
 
 def _add_setting(parser: argparse.ArgumentParser, purpose: str, *flags: str) -> None:

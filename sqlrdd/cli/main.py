@@ -10,7 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from sqlrdd.cli.flags import add_application_flags, add_sql_flags, settings_of
+from sqlrdd.cli.flags import add_application_flags, add_sql_flags, is_for_the_cluster, settings_of
 from sqlrdd.cli.runner import Runner, Script, ScriptFailed, open_session
 from sqlrdd.errors import PySparkException
 
@@ -59,7 +59,11 @@ def _run(arguments: argparse.Namespace) -> int:
     # Loading the engine makes many objects and little garbage, and at exit there is no point in looking for any.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
-    conf, scripts = settings_of(arguments), list(map(Script.read, arguments.init))
+    if is_for_the_cluster(conf := settings_of(arguments), arguments):
+        from sqlrdd.cli.deploy import deploy_sql
+
+        return deploy_sql(conf, arguments)
+    scripts = list(map(Script.read, arguments.init))
     if arguments.text is None and arguments.file is None and sys.stdin.isatty():
         from sqlrdd.cli.repl import run_repl
 

@@ -9,7 +9,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from sqlrdd.cli.flags import add_application_flags, settings_of
+from sqlrdd.cli.flags import add_application_flags, is_for_the_cluster, settings_of
 from sqlrdd.errors import PythonException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.alias import alias_pyspark
@@ -22,11 +22,22 @@ _SETTINGS = {
     "--files": ("spark.files", "files for SparkFiles.get"),
     "--archives": ("spark.archives", "archives to unpack for SparkFiles.get"),
 }
+_QUESTIONS = {
+    "status": "print the state of a job in the cluster",
+    "logs": "print what its driver has written",
+    "kill": "stop it",
+}
 
 
 def submit(argv: Sequence[str]) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = (parser := _parser()).parse_args(argv)
     conf = settings_of(arguments)
+    if sum(getattr(arguments, each) is not None for each in ("script", *_QUESTIONS)) != 1:
+        parser.error("give a script, or one of --status, --logs and --kill")
+    if arguments.script is None or is_for_the_cluster(conf, arguments):
+        from sqlrdd.cli.deploy import attend, deploy_program
+
+        return attend(conf, arguments) if arguments.script is None else deploy_program(conf, arguments)
     if not os.path.isfile(script := local_path(arguments.script)):
         raise errors.no_input(script)
     SUBMITTED["spark.app.name"] = os.path.basename(script)
@@ -66,6 +77,8 @@ def _parser() -> argparse.ArgumentParser:
         add(flag, dest=key, metavar=flag[2:].upper(), help=purpose)
     add("-v", "--verbose", action="store_true", help="print the settings")
     add_application_flags(parser)
-    add("script", help="a Python file")
+    for name, purpose in _QUESTIONS.items():
+        add(f"--{name}", metavar="ID", help=purpose)
+    add("script", nargs="?", help="a Python file")
     add("arguments", nargs=argparse.REMAINDER, help="passed to the script")
     return parser

@@ -34,6 +34,12 @@ def other_cluster_manager(master: str) -> IllegalArgumentException:
     )
 
 
+def driver_cannot_move() -> IllegalArgumentException:
+    return IllegalArgumentException(
+        "INVALID_DEPLOY_MODE", "A running program cannot move to the cluster: use sqlrdd submit --deploy-mode cluster."
+    )
+
+
 def ray_not_installed() -> PySparkRuntimeError:
     return PySparkRuntimeError("PACKAGE_NOT_INSTALLED", "A Ray master needs Ray: install sqlrdd with its extra `ray`.")
 

@@ -7,9 +7,16 @@ from typing import Any, Self, overload
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.deployment import EXECUTOR_ENVIRONMENT
+from sqlrdd.settings.core import DEPLOY_MODE
+from sqlrdd.settings.setting import Conf
 
 SUBMITTED: dict[str, str] = {}
 """The settings given to `sqlrdd submit`, which every SparkConf starts from."""
+
+
+def awaits_deployment(conf: Conf) -> bool:
+    """Whether the settings put the driver in the cluster, and this process was not started there by the command."""
+    return DEPLOY_MODE.read(conf) == "cluster" != DEPLOY_MODE.read(SUBMITTED)
 
 
 class SparkConf:

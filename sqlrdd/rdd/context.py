@@ -21,7 +21,7 @@ from sqlrdd.rdd.accumulators import Accumulator, AccumulatorParam, AddingAccumul
 from sqlrdd.rdd.added_files import AddedFiles
 from sqlrdd.rdd.blocks import Persisted
 from sqlrdd.rdd.broadcast import Broadcast
-from sqlrdd.rdd.conf import SUBMITTED, SparkConf
+from sqlrdd.rdd.conf import SUBMITTED, SparkConf, awaits_deployment
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics, StageWork
 from sqlrdd.rdd.deployment import deployment_for
 from sqlrdd.rdd.driver import Driver
@@ -77,6 +77,8 @@ class SparkContext(Sources, JobProperties):
             self._start(dict(self._conf.getAll()), pyFiles or ())
 
     def _start(self, conf: Mapping[str, str], python_files: Sequence[str]) -> None:
+        if awaits_deployment(conf):
+            raise errors.driver_cannot_move()
         self.configured_parallelism = settings.DEFAULT_PARALLELISM.read(conf)
         deployment = deployment_for(self.master, conf)
         self.executors, self.on_cluster = deployment.policy.slots, deployment.on_cluster

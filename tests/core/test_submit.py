@@ -57,7 +57,7 @@ def test_a_failure_shows_the_scripts_own_lines(command, tmp_path):
     [
         ("missing.py", "does not exist"),
         ("--jars a.jar app.py", "--jars needs Java"),
-        ("--deploy-mode cluster app.py", "client"),
+        ("--deploy-mode elsewhere app.py", "client"),
     ],
 )
 def test_what_cannot_be_run_is_refused(command, arguments, message):
