@@ -29,7 +29,7 @@ class Status(NamedTuple):
 
 class Jobs:
     def __init__(self, master: str) -> None:
-        logging.getLogger("ray").setLevel(logging.ERROR)
+        logging.disable(logging.WARNING)  # Ray's modules each set their own level.
         if master != "ray" or _API_ADDRESS not in os.environ:
             address, service = locate(master)
             # Ray's client prefers this variable, and then RAY_ADDRESS, to an address that it is given.

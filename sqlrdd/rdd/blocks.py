@@ -29,12 +29,12 @@ class Block(NamedTuple):
 
 
 class MapOutput(NamedTuple):
-    """Only the store knows what `address` means. The arrays have a total for each reducer that gets anything."""
+    """Only the store knows what `address` means. There is a total for each reducer that gets anything."""
 
     address: Any
-    reducers: array[int]
-    rows: array[int]
-    bytes: array[int]
+    reducers: Sequence[int]
+    rows: Sequence[int]
+    bytes: Sequence[int]
     checksum: int
 
     @classmethod
@@ -52,7 +52,8 @@ class MapOutput(NamedTuple):
             if checksum != NO_CHECKSUM:
                 contents.append(checksum)
         checksum = hash((*rows.items(), *contents))
-        return cls(address, _narrowest([*rows]), _narrowest([*rows.values()]), _narrowest([*sizes.values()]), checksum)
+        reducers = range(len(rows)) if max(rows, default=-1) < len(rows) else _narrowest([*rows])
+        return cls(address, reducers, _narrowest([*rows.values()]), _narrowest([*sizes.values()]), checksum)
 
 
 class ShuffleStatistics(NamedTuple):
@@ -154,6 +155,6 @@ def checksum_of(views: Iterable[memoryview]) -> int:
 
 
 def _narrowest(numbers: list[int]) -> array[int]:
-    """The driver holds three of these for each map task, so their width decides how wide a shuffle can be."""
+    """The driver holds these for each map task, so their width decides how wide a shuffle can be."""
     most = max(numbers, default=0)
     return array("B" if most < 1 << 8 else "H" if most < 1 << 16 else "I" if most < 1 << 32 else "Q", numbers)

@@ -32,7 +32,7 @@ from sqlrdd.rdd.sources import Sources
 from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings import core as settings
-from sqlrdd.storage import filesystem
+from sqlrdd.storage import access, filesystem
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -79,6 +79,7 @@ class SparkContext(Sources, JobProperties):
     def _start(self, conf: Mapping[str, str], python_files: Sequence[str]) -> None:
         if awaits_deployment(conf):
             raise errors.driver_cannot_move()
+        access.begin(conf)
         self.configured_parallelism = settings.DEFAULT_PARALLELISM.read(conf)
         deployment = deployment_for(self.master, conf)
         self.executors, self.on_cluster = deployment.policy.slots, deployment.on_cluster

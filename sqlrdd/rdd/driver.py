@@ -33,6 +33,7 @@ from sqlrdd.rdd.worker import Briefing, Surroundings
 from sqlrdd.scheduler import messages
 from sqlrdd.scheduler.messages import Attempt, Event, FinishJob, JobCancelled
 from sqlrdd.scheduler.scheduler import Scheduler
+from sqlrdd.storage import access
 
 
 class Driver:
@@ -317,7 +318,7 @@ class Driver:
             run.job.mailbox.put(running)
         elif run.briefing and self._pool:
             briefing = None if self._briefed.get(executor) == run.key else run.briefing
-            self._pool.send(executor, (tuple(attempt), allowance), briefing)
+            self._pool.send(executor, (tuple(attempt), allowance, access.current() if briefing else {}), briefing)
             self._briefed[executor] = run.key
             running = RunningTask(attempt, run, self._pool.pid(executor), allowance, time.monotonic())
             self._running[executor] = running

@@ -19,6 +19,7 @@ from sqlrdd.rdd.serialization import Parcel
 from sqlrdd.rdd.task import Report, packed_report, run_task
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.scheduler.messages import Attempt
+from sqlrdd.storage import access
 
 # Each step of a lineage nests a few iterators. The launcher has made the stack deep enough for this.
 _RECURSION_LIMIT = 100_000
@@ -72,10 +73,12 @@ class Worker:
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed()  # Unlike Python's, its state survives a fork.
 
-    def handle(self, order: tuple[tuple[Any, ...], int], briefing: Any) -> Report:
-        """`order` is an attempt's fields and its allowance. Without a `briefing`, the last one holds."""
-        attempt, allowance = Attempt(*order[0]), order[1]
+    def handle(self, order: tuple[tuple[Any, ...], int, Mapping[str, str]], briefing: Any) -> Report:
+        """Without a `briefing`, the last one holds. Keys come in the `order`, as a briefing may be in a file."""
+        fields, allowance, keys = order
+        attempt = Attempt(*fields)
         if briefing:
+            access.begin(keys)
             self._begin_stage(self._unpack(briefing))
         task = TaskContext(attempt, self._briefing.application, self._briefing.blocks, self._briefing.properties)
         report = run_task(self._load_closure, attempt, task, allowance, in_executor=True)

@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 START_SECONDS = 120
@@ -36,7 +38,7 @@ class Cluster:
         os.mkdir(self.scratch)
         self.port, self.client_port, self.dashboard_port = free_port(), free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
-        self.head, self.workers, self._started = None, {}, 0
+        self.head, self.workers, self._numbers = None, {}, count(1)
 
     def start_head(self):
         ports = {"gcs_server_port": self.port, "ray_client_server_port": self.client_port}
@@ -45,8 +47,7 @@ class Cluster:
 
     def add_worker(self):
         """Tasks find the returned name in the variable NODE."""
-        self._started += 1
-        name = f"worker-{self._started}"
+        name = f"worker-{next(self._numbers)}"
         self.workers[name] = self._start(name, num_cpus=1, gcs_address=self.address, include_log_monitor=False)
         return name
 
@@ -60,7 +61,7 @@ class Cluster:
             self.kill_worker(name)
         if self.head:
             with self.head:
-                self.head.terminate()
+                self.head.kill()  # Its reaper ends the rest.
 
     def _start(self, name, **parameters):
         line = ["unshare", "--mount", *([] if name == "head" else IN_A_BOX), *HIDING_A_FOLDER, self.scratch]
@@ -72,7 +73,7 @@ class Cluster:
         deadline = time.monotonic() + START_SECONDS
         while READY not in log.read_text():
             if process.poll() is not None or time.monotonic() > deadline:
-                process.terminate()
+                process.kill()
                 raise RuntimeError(f"The node {name} did not start:\n{log.read_text()}")
             time.sleep(0.1)
         return process
@@ -84,8 +85,9 @@ def running_ray(workers=2):
     cluster = Cluster(folder)
     try:
         cluster.start_head()
-        for _ in range(workers):
-            cluster.add_worker()
+        with ThreadPoolExecutor() as threads:
+            for started in [threads.submit(cluster.add_worker) for _ in range(workers)]:
+                started.result()
         yield cluster
     finally:
         cluster.stop()

@@ -10,7 +10,7 @@ import pytest
 
 from sqlrdd import SparkContext
 
-SUM = "SELECT sum(n) FROM (SELECT count(*) AS n FROM range(1000) GROUP BY id % 7)"
+SUM = "SELECT sum(n) FROM (SELECT count(*) AS n FROM range(1000000) GROUP BY id % 7)"
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,7 @@ def wait_for(condition):
 
 def test_a_driver_outside_the_cluster_goes_through_rays_client_port(ray_cluster, command):
     run = command("--master", f"ray://127.0.0.1:{ray_cluster.client_port}", "--num-executors", 1, "-S", "-e", SUM)
-    assert (run.stdout, run.stderr) == ("1000\n", "")
+    assert (run.stdout, run.stderr) == ("1000000\n", "")
 
 
 @pytest.mark.parametrize(

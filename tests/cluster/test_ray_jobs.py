@@ -14,6 +14,7 @@ from operator import add
 import pytest
 
 from sqlrdd import BarrierTaskContext, SparkContext, SparkFiles, TaskContext
+from sqlrdd.engine.streaming import StreamedQuery
 from sqlrdd.errors import PySparkException
 from sqlrdd.executors import ray_cluster as objects
 from sqlrdd.sql import SparkSession
@@ -153,15 +154,11 @@ def test_tables_functions_and_cached_frames(spark):
     assert frame.localCheckpoint().join(spark.createDataFrame([(1,), (7,)], "p int"), "p").count() == 100_000
 
 
-def test_kernels_are_compiled_on_the_nodes(spark, sc):
-    spark.sql("SELECT sum(id * 3) FROM range(1000000) GROUP BY id % 5").collect()
-
-    def compiler():
-        from sqlrdd.kernels.machine import _machine
-
-        return _machine.cache_info().currsize
-
-    assert any(on_both_nodes(sc, compiler))
+def test_more_rows_than_the_driver_may_hold_are_streamed(spark, monkeypatch):
+    monkeypatch.setattr("sqlrdd.engine.streaming.MOST_BYTES_HELD", 1_000)
+    plan = spark.sql("SELECT id FROM range(1000000) ORDER BY -id")._plan
+    batches = StreamedQuery(plan, spark.sparkContext, {})
+    assert [n for batch in batches for n in batch[0].to_pylist()] == list(range(999_999, -1, -1))
 
 
 def test_objects_are_freed_with_their_shuffle(sc):
@@ -233,3 +230,27 @@ def test_a_stopped_application_leaves_nothing_on_the_nodes(sc):
     sc.stop()
     wait_for(lambda: not any(map(os.path.exists, folders)))
     assert not sys.modules["ray"].is_initialized()
+
+
+def test_a_node_runs_only_kernels_made_for_its_own_processor(on_ray, tmp_path):
+    """The nodes share one folder of kernels, as they would with a shared home."""
+    sc = on_ray({"spark.executorEnv.XDG_CACHE_HOME": str(tmp_path)})
+    spark = SparkSession(sc, {"spark.sql.warehouse.dir": str(tmp_path / "warehouse")})
+
+    def pass_for_a_basic_processor():
+        import llvmlite.binding as llvm
+
+        if TaskContext.get().partitionId():
+            llvm.get_host_cpu_name = lambda: "generic"
+            llvm.get_host_cpu_features = llvm.FeatureMap
+
+    def kernels():
+        from sqlrdd.kernels.machine import host_machine
+
+        return set(host_machine()._addresses)
+
+    on_both_nodes(sc, pass_for_a_basic_processor)
+    query = "SELECT sum(id * 3) FROM range(1000000) GROUP BY id % 5 ORDER BY 1"
+    assert [row[0] for row in spark.sql(query).collect()] == [3 * sum(range(k, 10**6, 5)) for k in range(5)]
+    one, other = on_both_nodes(sc, kernels)
+    assert one and other and not one & other
