@@ -70,7 +70,12 @@ DRIVER_MEMORY = Setting(
 )
 SUPERVISE = Setting("spark.driver.supervise", "false", flag, "Start a failed driver again, in cluster mode.")
 DRIVER_ATTEMPTS = Setting("sqlrdd.driver.maxAttempts", "10", positive, "How often a supervised driver is started.")
-LOCAL_DIR = Setting("spark.local.dir", "", str, "Where scratch files go on disk; by default the temporary folder (/var/tmp if that is in memory).")
+LOCAL_DIR = Setting(
+    "spark.local.dir",
+    "",
+    str,
+    "Where scratch files go on disk; by default the temporary folder (/var/tmp if that is in memory).",
+)
 DEFAULT_PARALLELISM = Setting(
     "spark.default.parallelism", "auto", _optional_count, "Partitions of a new RDD; auto is one per executor."
 )
