@@ -37,8 +37,12 @@ class Bucket(NamedTuple):
         return self.s3.client.get_object(Bucket=BUCKET, Key=f"{self.prefix}/{key}")["Body"].read()
 
     def names(self, under=""):
+        return sorted(self.tags(under))
+
+    def tags(self, under=""):
         pages = self.s3.client.get_paginator("list_objects_v2").paginate(Bucket=BUCKET, Prefix=f"{self.prefix}/{under}")
-        return sorted(found["Key"][len(self.prefix) + 1 :] for page in pages for found in page.get("Contents", ()))
+        listed = (found for page in pages for found in page.get("Contents", ()))
+        return {found["Key"][len(self.prefix) + 1 :]: found["ETag"] for found in listed}
 
 
 BUCKET = "lake"
