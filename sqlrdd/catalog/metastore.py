@@ -11,7 +11,6 @@ from functools import lru_cache
 
 from sqlrdd.catalog.definitions import defined_by, definition_of
 from sqlrdd.catalog.records import DEFAULT_DATABASE, Database, Kind, State, Statistics, TableRecord
-from sqlrdd.catalog.sqlite import SqliteStore
 from sqlrdd.catalog.store import Store
 from sqlrdd.errors import storage as errors
 
@@ -21,8 +20,8 @@ _TABLES = "SELECT id, database, name, location, pending, definition FROM tables 
 class Metastore:
     """Locations under `home` are kept relative to the file, so that `home` can be moved or copied whole."""
 
-    def __init__(self, store: Store | str, warehouse: str, home: str | None) -> None:
-        self._store = SqliteStore(store) if isinstance(store, str) else store
+    def __init__(self, store: Store, warehouse: str, home: str | None) -> None:
+        self._store = store
         self.path = self._store.path
         self._folder, self._home = os.path.dirname(self.path), home
         self._default = Database(DEFAULT_DATABASE, warehouse, "default database", {})

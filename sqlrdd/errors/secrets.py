@@ -82,7 +82,7 @@ def _replaced(text: str, patterns: tuple[str, ...], keeping_length: bool = False
 
 def _places(text: str, patterns: tuple[str, ...]) -> Iterator[tuple[int, int]]:
     names = "|".join([_NAMES, *(f"(?:{pattern.removeprefix('(?i)')})" for pattern in _more_names)])
-    for pattern in patterns:
+    for pattern in patterns if "://" in text or re.search(names, text, re.IGNORECASE) else ():
         for found in re.finditer(pattern.replace(_NAMES, names), text):
             if found.lastgroup and found[found.lastgroup]:
                 yield found.span(found.lastgroup)
