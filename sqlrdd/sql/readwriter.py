@@ -20,6 +20,7 @@ from sqlrdd.settings.warehouse import DEFAULT_FORMAT
 from sqlrdd.sql import lacking
 from sqlrdd.sql.conf import as_text
 from sqlrdd.sql.dataframe import DataFrame, checked_text
+from sqlrdd.storage import filesystem
 from sqlrdd.syntax import commands
 from sqlrdd.syntax.queries import Bound
 from sqlrdd.warehouse.formats import file_format, source_named
@@ -150,16 +151,21 @@ class DataFrameReader(_Optioned):
         if isinstance(source, DataFrame):
             if [type for _, type in source.dtypes] != ["string"]:
                 raise errors.wrong_type("path", source, "a path, an RDD, or a DataFrame of one STRING column")
-            folder = os.path.join(self._engine.context.scratch_folder, f"lines-{new_id()}")
+            folder = self._scratch_path()
             source.dropna().coalesce(1).write.text(folder, compression="none")  # One file, so only one header.
             return folder
         if not isinstance(source, RDD):
             return source
-        path = os.path.join(self._engine.context.scratch_folder, f"lines-{new_id()}")
-        with open(path, "wb") as file:
+        with filesystem.writer(path := self._scratch_path()) as file:
             for line in source.toLocalIterator():
                 file.write((line if isinstance(line, bytes) else str(line).encode()) + b"\n")
         return path
+
+    def _scratch_path(self) -> str:
+        """The only folder that a cluster's machines are known to share is the warehouse."""
+        if not (context := self._engine.context).on_cluster:
+            return os.path.join(context.scratch_folder, f"lines-{new_id()}")
+        return self._engine.warehouse.scratch_path(owner=context)
 
 
 class DataFrameWriter(_Optioned):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -93,6 +93,11 @@ class Snapshot:
         path = joined(place_of(self._log.root, file.folder, places), file.name)
         elsewhere = (*self._origins.get(file, ()), self._log.shelf_path(file))
         return DataFile(path, file.size, file.modified_ns, partition, elsewhere)
+
+
+def for_files(action: Callable[[DataFile], T], files: Sequence[DataFile]) -> list[T]:
+    """Files in a store are read several at once."""
+    return filesystem.each(action, files, files[0].path) if files else []
 
 
 def opened(file: DataFile) -> Any:

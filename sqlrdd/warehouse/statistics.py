@@ -8,6 +8,7 @@ from sqlrdd.datatypes import Field
 from sqlrdd.plan.table import DataFile, Table
 from sqlrdd.warehouse.formats.parquet import Parquet
 from sqlrdd.warehouse.parquet import Chunk, footer, merged
+from sqlrdd.warehouse.snapshots import for_files
 
 _SAMPLED_FILES = 16
 _UNKNOWN_DISTINCT_SHARE = 0.1
@@ -17,13 +18,13 @@ def measure(table: Table, files: Sequence[DataFile]) -> tuple[float, Callable[[F
     """From a sample of the files. What ANALYZE counted replaces guesses, in proportion to the files' size now."""
     sample, size = files[:: len(files) // _SAMPLED_FILES + 1], sum(file.size for file in files)
     scale, analyzed = size / max(sum(file.size for file in sample), 1), table.statistics
-    footers = list(map(footer, sample)) if isinstance(table.format, Parquet) else []
+    footers = for_files(footer, sample) if isinstance(table.format, Parquet) else []
     if footers:
         rows = scale * sum(sum(each.row_counts) for each in footers)
     elif analyzed and analyzed.rows and analyzed.bytes:
         rows = analyzed.rows * size / analyzed.bytes
     else:
-        rows = scale * sum(piece.rows for file in sample for piece in table.format.pieces(file))
+        rows = scale * sum(piece.rows for pieces in for_files(table.format.pieces, sample) for piece in pieces)
 
     def column(wanted: Field) -> Chunk:
         guess = Chunk(None, None, rows * _UNKNOWN_DISTINCT_SHARE)

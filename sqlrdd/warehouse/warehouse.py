@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
@@ -21,8 +22,10 @@ from sqlrdd.storage import access, filesystem
 from sqlrdd.storage.filesystem import absolute
 from sqlrdd.warehouse.folders import StoredFile, is_within
 from sqlrdd.warehouse.intent_log import Entry, IntentLog
+from sqlrdd.warehouse.staged import new_id
 
-_DROPPED = "_sqlrdd.dropped"  # The dot keeps it apart from the folder of any table or database.
+# The dots keep these apart from the folder of any table or database.
+_DROPPED, _SCRATCH = "_sqlrdd.dropped", "_sqlrdd.scratch"
 _METASTORE_KEYS = (settings.METASTORE.key, "hive.metastore.uris", "spark.hadoop.hive.metastore.uris")
 
 Stage = Callable[[str], list[StoredFile]]
@@ -103,6 +106,19 @@ class Warehouse:
             if table:
                 self.metastore.alter_table(table, lambda now: replace(now, pending=None))
             log.purge(self.metastore)
+
+    def scratch_path(self, owner: object) -> str:
+        """For a file or a folder that is deleted when `owner` is, or at exit."""
+
+        def delete() -> None:
+            with finishing():
+                filesystem.delete(path)
+                filesystem.remove_if_empty(folder)
+
+        filesystem.make_folder(folder := f"{self.folder}/{_SCRATCH}")
+        path = f"{folder}/{new_id()}"
+        weakref.finalize(owner, delete)
+        return path
 
     def trash_of(self, table: TableRecord) -> str:
         """Where a dropped table's folder is kept: on its own file system, so that one rename takes it there."""

@@ -28,7 +28,7 @@ from sqlrdd.settings.warehouse import ORC_CODEC, ORC_MERGE_SCHEMA
 from sqlrdd.warehouse.formats.base import FileFormat, FileWriter, Piece, Rows
 from sqlrdd.warehouse.formats.evolution import StoredColumns, merged_schema, respelled
 from sqlrdd.warehouse.formats.old_times import from_julian, to_julian, with_times
-from sqlrdd.warehouse.snapshots import opened
+from sqlrdd.warehouse.snapshots import for_files, opened
 
 _SQL_TYPE = b"spark.sql.catalyst.type"
 _ORC_EPOCH = 1_420_070_400 * SECOND
@@ -54,7 +54,7 @@ class Orc(FileFormat):
             with _open(file) as source:
                 return list(map(_field_of, source.schema))
 
-        return merged_schema((file.path, fields(file)) for file in (files if self._merge else files[:1]))
+        return merged_schema(for_files(lambda file: (file.path, fields(file)), files if self._merge else files[:1]))
 
     def pieces(self, file: DataFile) -> Sequence[Piece]:
         with _open(file) as source:

@@ -10,6 +10,7 @@ from sqlrdd.plan.table import DataFile
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import MERGE_SCHEMA, PARQUET_CODEC
 from sqlrdd.warehouse.formats.base import FileFormat, FileWriter
+from sqlrdd.warehouse.snapshots import for_files
 
 # For each of Spark's names of a codec: Arrow's, and what Spark puts in a file's name.
 _CODECS = {
@@ -38,7 +39,7 @@ class Parquet(FileFormat):
         from sqlrdd.warehouse.formats.evolution import merged_schema
         from sqlrdd.warehouse.parquet import footer
 
-        return merged_schema((file.path, footer(file).fields) for file in (files if self._merge else files[:1]))
+        return merged_schema(for_files(lambda f: (f.path, footer(f).fields), files if self._merge else files[:1]))
 
     def writer(self, sink: Any, columns: Sequence[Field]) -> FileWriter:
         from sqlrdd.warehouse.formats.parquet_writer import ParquetWriter
