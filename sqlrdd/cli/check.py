@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlrdd.cli.flags import add_application_flags, add_sql_flags, settings_of
+from sqlrdd.cli.flags import Parser, add_application_flags, add_sql_flags, settings_of
 from sqlrdd.cli.runner import Script, ScriptFailed, is_exit, is_source, open_session, sourced
 from sqlrdd.engine.rehearsal import Rehearsal, is_about_surroundings
 from sqlrdd.engine.scripts import split_statements
@@ -123,7 +123,7 @@ def _check_script(rehearsal: Rehearsal, script: Script, within: list[str]) -> It
 
 def _parser() -> argparse.ArgumentParser:
     description = "List the statements that sqlrdd would refuse, without running them. The exit status is 1 if any."
-    parser = argparse.ArgumentParser("sqlrdd check", description=description, allow_abbrev=False)
+    parser = Parser("sqlrdd check", description=description, allow_abbrev=False)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a script, or a folder of .sql and .hql files")
     add_sql_flags(parser)
     add_application_flags(parser)

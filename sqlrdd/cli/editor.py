@@ -22,6 +22,7 @@ from prompt_toolkit.lexers import Lexer
 from sqlrdd.cli.runner import is_exit, is_source
 from sqlrdd.engine.scripts import split_statements
 from sqlrdd.errors import PySparkException
+from sqlrdd.errors.secrets import starred
 
 if TYPE_CHECKING:
     from sqlrdd.engine.names import Names
@@ -75,7 +76,15 @@ def _history() -> History:
         path.touch(0o600)
     except OSError:
         return InMemoryHistory()
-    return FileHistory(path)
+    return _DiscreetHistory(path)
+
+
+class _DiscreetHistory(FileHistory):
+    """A statement that holds a secret can be recalled until the prompt ends, but never reaches the file."""
+
+    def store_string(self, string: str) -> None:
+        if starred(string) == string:
+            super().store_string(string)
 
 
 def _keys() -> KeyBindings:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 from pathlib import Path
+from typing import NoReturn
 
 from sqlrdd.errors import core as errors
+from sqlrdd.errors.secrets import without_secrets
 from sqlrdd.settings import core as settings
 from sqlrdd.settings.setting import Conf
 
@@ -20,6 +22,12 @@ _CLUSTER_SETTINGS = {
     "--queue": "spark.yarn.queue",
 }
 _JVM_FLAGS = ("--class", "--jars", "--packages", "--repositories", "--driver-class-path", "--driver-java-options")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It quotes the arguments that were not understood."""
+        super().error(without_secrets(message))
 
 
 def add_application_flags(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from sqlrdd.cli.flags import add_application_flags, add_sql_flags, is_for_the_cluster, settings_of
+from sqlrdd.cli.flags import Parser, add_application_flags, add_sql_flags, is_for_the_cluster, settings_of
 from sqlrdd.cli.runner import Runner, Script, ScriptFailed, open_session
 from sqlrdd.errors import PySparkException
 
@@ -94,7 +94,7 @@ class _Version(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         "sqlrdd",
         description="Run Spark SQL: from -e, from -f, from standard input, or else at a prompt.",
         epilog="`sqlrdd check PATH...` lists the statements that would be refused. "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,16 +12,12 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from sqlrdd.engine.profile import STAGE_HEADINGS, Profile, StageProfile, duration_text, profiled, size_text
-from sqlrdd.engine.results import REDACTED
 from sqlrdd.errors import PySparkException
+from sqlrdd.errors.secrets import sql_without_secrets
 
 if TYPE_CHECKING:
     from sqlrdd.engine.session import Session
 
-_SECRET = re.compile(
-    r"""((?:secret|password|token|access[.]?key)[\w.#]{0,80}+['"`]?\s*+(=\s*+)?)(?:'[^']*'|"[^"]*"|(?(2)[^\s'"]+|(?!)))""",
-    re.IGNORECASE,
-)
 _COLOURS = ("#3b7dd8", "#2a9d8f", "#8e6bd1", "#d99a1e", "#4aa3c7", "#6a9a3a", "#c9699e")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LONGEST_TEXT = 20_000
@@ -102,7 +97,7 @@ class Report:
 
 def _shown(text: str) -> str:
     """A report gets passed around, so it leaves out what looks like a secret."""
-    return _SECRET.sub(rf"\1{REDACTED}", text[:_LONGEST_TEXT]) + "…" * (len(text) > _LONGEST_TEXT)
+    return sql_without_secrets(text)[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
 
 
 def _colour(stage: StageProfile) -> str:

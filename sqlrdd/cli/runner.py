@@ -17,6 +17,7 @@ from sqlrdd.cli.progress import StageProgress
 from sqlrdd.engine.scripts import split_statements, substitute
 from sqlrdd.errors import PySparkException, storage
 from sqlrdd.errors.core import unreadable_file
+from sqlrdd.errors.secrets import sql_without_secrets
 from sqlrdd.settings.engine import EXECUTOR_MODULES
 from sqlrdd.settings.setting import Conf
 
@@ -132,7 +133,7 @@ class Runner:
             self.run_script(sourced(text, self.session, self._running))
             return
         if self.options.verbose:
-            print(f"{text};", file=sys.stderr)
+            print(f"{sql_without_secrets(text)};", file=sys.stderr)
         began = time.perf_counter()
         with self._report.statement(text, place) if self._report else nullcontext():
             statement = self.session.parse(text)

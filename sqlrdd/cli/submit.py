@@ -9,11 +9,11 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from sqlrdd.cli.flags import add_application_flags, is_for_the_cluster, settings_of
+from sqlrdd.cli.flags import Parser, add_application_flags, is_for_the_cluster, settings_of
 from sqlrdd.errors import PythonException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.alias import alias_pyspark
-from sqlrdd.rdd.conf import SUBMITTED
+from sqlrdd.rdd.conf import SUBMITTED, SparkConf
 from sqlrdd.rdd.files import local_path
 from sqlrdd.settings.core import PYTHON_FILES
 
@@ -43,7 +43,7 @@ def submit(argv: Sequence[str]) -> int:
     SUBMITTED["spark.app.name"] = os.path.basename(script)
     SUBMITTED.update(conf)
     if arguments.verbose:
-        print(*(f"{key}={value}" for key, value in sorted(SUBMITTED.items())), sep="\n", file=sys.stderr)
+        print(SparkConf().toDebugString(), file=sys.stderr)
     modules = list(map(local_path, PYTHON_FILES.read(SUBMITTED)))
     for module in modules:
         if not os.path.exists(module):
@@ -69,7 +69,7 @@ def _run(script: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         "sqlrdd submit", description="Run a PySpark script, in which `import pyspark` gives sqlrdd.", allow_abbrev=False
     )
     add = parser.add_argument

@@ -56,7 +56,7 @@ class RayDeployment(Deployment):
         self.policy = self.policy._replace(slots=slots)
         self._furnish = partial(_furnish, self.memory, self._reserved, slots, max(room, slots))
         shares = [budget // executors for budget, executors in map(partial(_share, *self._furnish.args), nodes)]
-        self.memory = slots * min(shares, default=self._reserved or 0) or None  # Queries are planned for the least.
+        self.memory = slots * min(shares, default=self._reserved or 0) or None  # Every task gets the least.
 
     def start_pool(self, scratch: Scratch, preload: Sequence[str]) -> Pool:
         request = Request(

@@ -65,7 +65,9 @@ class ClusterWorker(Worker):
         added = [folder + entry.removeprefix(theirs) for entry in search_path if entry.startswith(theirs)]
         others = [entry for entry in search_path if not entry.startswith(theirs)]
         surroundings = briefing.surroundings._replace(search_path=[*dict.fromkeys([*added, *self._own_path, *others])])
-        return briefing._replace(application=self._application, surroundings=surroundings)
+        # With the same memory a rerun spills as the first run did, and so gives its rows in the same order.
+        application = self._application._replace(task_memory=briefing.application.task_memory)
+        return briefing._replace(application=application, surroundings=surroundings)
 
 
 def archived(folder: str, name: str) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Self, overload
 
 from sqlrdd.errors import core as errors
+from sqlrdd.errors.secrets import shown_setting
 from sqlrdd.rdd.deployment import EXECUTOR_ENVIRONMENT
 from sqlrdd.settings.core import DEPLOY_MODE
 from sqlrdd.settings.setting import Conf
@@ -69,4 +70,4 @@ class SparkConf:
         return key in self._settings
 
     def toDebugString(self) -> str:
-        return "\n".join(f"{key}={value}" for key, value in sorted(self._settings.items()))
+        return "\n".join(f"{key}={shown_setting(key, value)}" for key, value in sorted(self._settings.items()))

@@ -71,6 +71,7 @@ class Deployment:
         try:
             return Scratch(self._local_dir)
         except OSError as error:
+            self.close()
             raise errors.no_scratch_space(error) from None
 
     def start_pool(self, scratch: Scratch, preload: Sequence[str]) -> Pool:

@@ -73,7 +73,7 @@ def ray_cluster():
         yield cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def on_ray(ray_cluster):
     """Gives a context on the cluster. The last one serves again if its settings are the same."""
     from sqlrdd import SparkConf, SparkContext

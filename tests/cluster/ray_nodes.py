@@ -64,6 +64,7 @@ class Cluster:
                 self.head.kill()  # Its reaper ends the rest.
 
     def _start(self, name, **parameters):
+        parameters |= {f"{each}_socket_name": f"{self._folder}/{name}.{each}" for each in ("raylet", "plasma_store")}
         line = ["unshare", "--mount", *([] if name == "head" else IN_A_BOX), *HIDING_A_FOLDER, self.scratch]
         line += [sys.executable, "-P", __file__, json.dumps(parameters)]
         log = Path(self._folder, f"{name}.log")

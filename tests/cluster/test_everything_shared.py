@@ -1,30 +1,35 @@
 """TPC-H on two Ray nodes, with its tables on S3 and its catalog in PostgreSQL. SQLRDD_FULL=1 runs scale 1."""
 
+import functools
 import os
 import subprocess
+import sys
 import threading
 import time
 from operator import add
-from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from cluster.postgres_server import running_postgres
 from cluster.s3_server import BUCKET, s3_server  # noqa: F401
 
+from benchmarks.parts.queries import statements, tpc_queries
 from sqlrdd import SparkContext, SparkListener
 from sqlrdd.sql import SparkSession
 
 SCALE = 1 if os.environ.get("SQLRDD_FULL") else 0.02
-QUERIES = {
-    path.stem: path.read_text() for path in sorted(Path(__file__).parents[2].glob("benchmarks/queries/tpch/*.sql"))
-}
+QUERIES = [f"q{number}" for number in range(1, 23)]
 EVERY_STAGE_SHUFFLES = {} if SCALE == 1 else {"sqlrdd.driver.maxRows": "1000"}
+
+
+@functools.cache
+def texts():
+    return tpc_queries(SimpleNamespace(sail=os.environ.get("SQLRDD_PEERS", sys.executable)), "tpch")
 
 
 def answer(spark, query):
     """Rows that tie in a query's order may come either way."""
-    text = "\n".join(line for line in QUERIES[query].splitlines() if not line.startswith("--"))
-    return sorted((row for part in text.split(";") if part.strip() for row in spark.sql(part).collect()), key=repr)
+    return sorted((row for part in statements(texts()[query].spark) for row in spark.sql(part).collect()), key=repr)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +83,6 @@ class NodeKiller(SparkListener):
 
 
 def test_all_22_queries_agree_with_one_machine(spark, expected):
-    assert len(expected) == 22
     assert all(file.startswith("s3") for file in spark.table("lineitem").inputFiles())
     assert [query for query in QUERIES if answer(spark, query) != expected[query]] == []
 

@@ -14,7 +14,6 @@ from operator import add
 import pytest
 
 from sqlrdd import BarrierTaskContext, SparkContext, SparkFiles, TaskContext
-from sqlrdd.engine.streaming import StreamedQuery
 from sqlrdd.errors import PySparkException
 from sqlrdd.executors import ray_cluster as objects
 from sqlrdd.sql import SparkSession
@@ -76,6 +75,18 @@ def test_a_wide_shuffle_is_few_objects_and_the_driver_touches_none(sc, spark, mo
         assert 2 <= len(output.address) <= 8
     groups = "SELECT id % 7 AS k, count(*) AS n FROM range(100) GROUP BY 1"
     assert spark.sql(f"SELECT count(*), sum(n) FROM ({groups}) JOIN range(5) ON k = id").collect() == [(5, 72)]
+
+
+def test_a_shuffle_larger_than_the_object_stores(sc):
+    megabytes = sc.range(900, numSlices=4).map(lambda n: (n, bytes([n % 256]) * (1 << 20))).partitionBy(8)
+    assert megabytes.map(lambda pair: pair[1].count(pair[0] % 256)).sum() == 900 << 20
+
+
+def test_a_lineage_of_thousands_of_steps(sc):
+    numbers = sc.range(3)
+    for _ in range(5_000):
+        numbers = numbers.map(abs)
+    assert numbers.collect() == [0, 1, 2]
 
 
 def test_broadcasts_and_large_closures_reach_the_nodes(sc):
@@ -156,9 +167,8 @@ def test_tables_functions_and_cached_frames(spark):
 
 def test_more_rows_than_the_driver_may_hold_are_streamed(spark, monkeypatch):
     monkeypatch.setattr("sqlrdd.engine.streaming.MOST_BYTES_HELD", 1_000)
-    plan = spark.sql("SELECT id FROM range(1000000) ORDER BY -id")._plan
-    batches = StreamedQuery(plan, spark.sparkContext, {})
-    assert [n for batch in batches for n in batch[0].to_pylist()] == list(range(999_999, -1, -1))
+    rows = spark.sql("SELECT id FROM range(200000) ORDER BY -id").toLocalIterator()
+    assert [row.id for row in rows] == list(range(199_999, -1, -1))
 
 
 def test_objects_are_freed_with_their_shuffle(sc):
@@ -232,6 +242,20 @@ def test_a_stopped_application_leaves_nothing_on_the_nodes(sc):
     assert not sys.modules["ray"].is_initialized()
 
 
+def test_a_frozen_executor_is_replaced_and_a_sleeping_one_is_not(on_ray, tmp_path):
+    sc, mark = on_ray({"spark.network.timeout": "4s"}), str(tmp_path / "frozen")
+
+    def freeze_once_or_sleep(n):
+        if n:
+            time.sleep(6)
+        elif not os.path.exists(mark):
+            os.mkdir(mark)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return TaskContext.get().attemptNumber()
+
+    assert sc.range(2, numSlices=2).map(freeze_once_or_sleep).collect() == [1, 0]
+
+
 def test_a_node_runs_only_kernels_made_for_its_own_processor(on_ray, tmp_path):
     """The nodes share one folder of kernels, as they would with a shared home."""
     sc = on_ray({"spark.executorEnv.XDG_CACHE_HOME": str(tmp_path)})
@@ -245,9 +269,9 @@ def test_a_node_runs_only_kernels_made_for_its_own_processor(on_ray, tmp_path):
             llvm.get_host_cpu_features = llvm.FeatureMap
 
     def kernels():
-        from sqlrdd.kernels.machine import host_machine
+        from sqlrdd.kernels.jit import _machine
 
-        return set(host_machine()._addresses)
+        return set(_machine()._addresses)
 
     on_both_nodes(sc, pass_for_a_basic_processor)
     query = "SELECT sum(id * 3) FROM range(1000000) GROUP BY id % 5 ORDER BY 1"

@@ -189,7 +189,7 @@ def test_tasks_go_to_the_executor_that_stored_their_partition(new_context):
     ("level", "recomputed"), [(StorageLevel.MEMORY_ONLY, True), (StorageLevel.MEMORY_AND_DISK, False)]
 )
 def test_the_least_recently_used_rdd_is_evicted(new_context, level, recomputed):
-    sc = new_context({"sqlrdd.memory": "10m"})
+    sc = new_context({"sqlrdd.memory": "20m"})
     (old, old_runs), (new, new_runs) = (
         counting(sc, sc.range(8, numSlices=4).map(lambda _: bytes(100_000))) for _ in "ab"
     )
