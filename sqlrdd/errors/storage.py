@@ -464,3 +464,11 @@ def unfinished_save(folder: str) -> SparkRuntimeException:
         f"An RDD is being saved to {folder}, or its driver died while it was, so some files are missing. "
         "Wait, or save it there again.",
     )
+
+
+def unfinished_commit(folder: str) -> SparkRuntimeException:
+    return SparkRuntimeException(
+        "INCOMPLETE_OUTPUT",
+        f"A write to {folder} is being carried out, or its driver died while it was, so an RDD would read parts of two "
+        "versions. Read it with spark.read, or try again after that write or the next.",
+    )

@@ -18,7 +18,7 @@ from sqlrdd.errors import core as errors
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.storage import filesystem
 from sqlrdd.storage.base import Status
-from sqlrdd.storage.names import matches, visible_entries
+from sqlrdd.storage.names import check_finished, matches, visible_entries
 
 PathLike = str | os.PathLike[str]
 
@@ -65,9 +65,11 @@ class Listing:
     @cached_property
     def partitions(self) -> list[list[Split]]:
         try:
-            return self._divide(list(chain.from_iterable(map(_files_of, self._patterns))))
+            files = list(chain.from_iterable(map(_files_of, self._patterns)))
+            check_finished({os.path.dirname(file.path) for file in files})
         except OSError as error:
             raise errors.unreadable_file(error.filename, str(error.strerror)) from None
+        return self._divide(files)
 
     def count(self) -> int:
         return len(self.partitions)

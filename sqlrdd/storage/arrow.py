@@ -99,7 +99,7 @@ def _naming(path: str) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException) as cause:
-        raise OSError(getattr(cause, "errno", None) or 0, str(cause), path) from None
+        raise OSError(getattr(cause, "errno", None) or 0, str(cause).partition("\n")[0], path) from None
 
 
 def _status(info: Any) -> Status:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -11,6 +11,8 @@ from sqlrdd.errors import storage as errors
 from sqlrdd.storage import filesystem
 from sqlrdd.storage.base import Lister, Status
 
+HIDDEN_FOLDER = "_sqlrdd"
+"""Holds the intent log of the folder that it is in."""
 UNFINISHED = "_sqlrdd.unfinished"
 """Is in a folder of a store while an RDD's files are copied there."""
 
@@ -26,6 +28,27 @@ def visible_entries(folder: str, lister: Lister = filesystem.entries) -> list[St
     if any(entry.name == UNFINISHED for entry in entries):
         raise errors.unfinished_save(folder)
     return [entry for entry in entries if not is_hidden(entry.name)]
+
+
+def head_path(root: str) -> str:
+    return f"{root}/{HIDDEN_FOLDER}/head.json"
+
+
+def entry_path(root: str, version: int) -> str:
+    return f"{root}/{HIDDEN_FOLDER}/log/{version:020}.json"
+
+
+def check_finished(folders: Iterable[str]) -> None:
+    """For a reader that trusts listings, and so would see a commit half carried out."""
+
+    def check(root: str) -> None:
+        with suppress(PermissionError):
+            finished = re.search(rb'"finished": (\d+)', filesystem.read(head_path(root)) or b"")
+            if filesystem.exists(entry_path(root, int(finished[1]) + 1 if finished else 1)):
+                raise errors.unfinished_commit(root)
+
+    if roots := sorted({re.sub(r"(/[^/]*=[^/]*)+$", "", folder) for folder in folders}):
+        filesystem.each(check, roots, roots[-1])
 
 
 def fits(name: str, pattern: str) -> bool:

@@ -21,10 +21,11 @@ from sqlrdd.storage import access
 from sqlrdd.storage.base import LEASE, FileSystem, Lister, Status, Version
 from sqlrdd.storage.filesystem import each
 from sqlrdd.storage.leases import Leases, Tagged
+from sqlrdd.storage.names import HIDDEN_FOLDER
 from sqlrdd.storage.s3_client import Client, Refused
 from sqlrdd.storage.streams import RangeReader, Upload
 
-_OWN_FOLDER = "/_sqlrdd/"
+_OWN_FOLDER = f"/{HIDDEN_FOLDER}/"
 _KEYS_PER_DELETE = 1000
 _READ_ATTEMPTS = 3
 _TRANSFER = TransferConfig(multipart_threshold=1 << 30, multipart_chunksize=128 << 20, use_threads=False)

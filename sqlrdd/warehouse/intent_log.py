@@ -27,11 +27,11 @@ from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.storage import filesystem
+from sqlrdd.storage.names import HIDDEN_FOLDER, entry_path, head_path
 from sqlrdd.warehouse.folders import StoredFile, joined, place_of
 from sqlrdd.warehouse.staged import new_id, staged_path, time_of, written_at
 
 FORMAT = 1
-HIDDEN_FOLDER = "_sqlrdd"
 DROP, RESTORE = "DROP TABLE", "RESTORE"
 
 _TIME_TO_LOCK_NS = 60 * 10**9
@@ -92,7 +92,7 @@ class IntentLog:
     def __init__(self, root: str) -> None:
         self.root, self.is_remote = root, filesystem.is_remote(root)
         self._hidden = f"{root}/{HIDDEN_FOLDER}"
-        self._head_path = f"{self._hidden}/head.json"
+        self._head_path = head_path(root)
         self._version = 0
         """The last commit that the holder of the lock knows of."""
         self._committed: set[str] = set()
@@ -164,10 +164,12 @@ class IntentLog:
             raise errors.lost_turn(self.root)
         try:
             filesystem.sync(f"{self._hidden}/log")
-            head = self._finish(entry, metastore)
+            # Its number may have been free only because an older entry had been deleted.
+            if not (is_late := self.is_remote and self.head().expired > self._version):
+                self._finish(entry, metastore)
         except (OSError, PySparkException) as cause:
             raise errors.commit_unfinished(self.root, cause) from cause
-        if head.expired >= self._version:  # Its number may have been free only because an older entry was deleted.
+        if is_late:
             raise errors.commit_uncertain(self.root, "it stalled for longer than the log is kept")
         self._committed.clear()
 
@@ -221,7 +223,7 @@ class IntentLog:
             self._committed.clear()
             raise
 
-    def _finish(self, entry: Entry, metastore: Metastore) -> Head:
+    def _finish(self, entry: Entry, metastore: Metastore) -> None:
         version = self._version + 1
         if entry.places and not metastore.with_id(entry.table, None):
             raise errors.damaged_log(self._entry_path(version))  # A stranger's log must not lead out of its folder.
@@ -238,7 +240,6 @@ class IntentLog:
         if head.finished >= version:  # Others have gone ahead, and a late copy may have put back what they removed.
             for later in self.entries_after(max(version, head.expired)):
                 self._remove(later)
-        return head
 
     def _remove(self, entry: Entry) -> None:
         def is_in_place(file: StoredFile) -> bool:
@@ -273,7 +274,7 @@ class IntentLog:
         return f"{self._hidden}/staging/{write_id}"
 
     def _entry_path(self, version: int) -> str:
-        return f"{self._hidden}/log/{version:020}.json"
+        return entry_path(self.root, version)
 
     def _entry(self, version: int) -> Entry | None:
         path = self._entry_path(version)

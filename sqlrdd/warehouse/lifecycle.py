@@ -16,10 +16,11 @@ from sqlrdd.catalog.records import DEFAULT_DATABASE, Database, Kind, State, Tabl
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.storage import filesystem
+from sqlrdd.storage.names import HIDDEN_FOLDER
 from sqlrdd.warehouse.changes import check_unchanged
 from sqlrdd.warehouse.folders import StoredFile, any_folder, has_files, is_partition, joined, list_files
 from sqlrdd.warehouse.history import from_shelf
-from sqlrdd.warehouse.intent_log import DROP, HIDDEN_FOLDER, RESTORE, IntentLog
+from sqlrdd.warehouse.intent_log import DROP, RESTORE, IntentLog
 from sqlrdd.warehouse.staged import new_id
 from sqlrdd.warehouse.warehouse import Stage, Warehouse, finishing, settled
 

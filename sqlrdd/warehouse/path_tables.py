@@ -15,10 +15,9 @@ from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import INFER_PARTITION_TYPES
 from sqlrdd.storage import filesystem
 from sqlrdd.storage.base import Status
-from sqlrdd.storage.names import fits, matches
+from sqlrdd.storage.names import HIDDEN_FOLDER, fits, matches
 from sqlrdd.warehouse.folders import any_folder, is_partition, is_within, joined, list_files
 from sqlrdd.warehouse.formats.base import FileFormat
-from sqlrdd.warehouse.intent_log import HIDDEN_FOLDER
 from sqlrdd.warehouse.partitions import infer_type, session_zone, split_folder, values_of
 from sqlrdd.warehouse.snapshots import Snapshot, remembered
 

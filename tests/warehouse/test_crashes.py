@@ -132,3 +132,19 @@ def test_a_fault_leaves_the_old_state_or_the_new(kind, new_session, tmp_path, st
             )
         assert seen() == new, fault
     print(f"{kind}: {steps} steps")
+
+
+def test_an_rdd_does_not_read_a_commit_half_carried_out(spark, tmp_path, fails):
+    def write(mode):
+        spark.sql(f"SELECT '{mode}' AS line, 1 AS p").write.mode(mode).partitionBy("p").text(str(tmp_path / "out"))
+
+    def crash(moves):
+        raise Crash
+
+    write("error")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(filesystem, "move_files", crash)
+        write("overwrite")
+    fails(spark.sparkContext.textFile(f"{tmp_path}/out/p=1").collect, "INCOMPLETE_OUTPUT", tmp_path / "out")
+    write("append")
+    assert sorted(spark.sparkContext.textFile(f"{tmp_path}/out/*").collect()) == ["append", "overwrite"]

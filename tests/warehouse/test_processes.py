@@ -112,3 +112,15 @@ def test_writers_lose_no_row_and_readers_see_no_part(start, spark, rows, full):
     ]
     assert rows(spark, "SELECT n FROM counter") == [(count * turns,)] * 3
     print("reads:", [int(process.stdout.read()) for process in readers])
+
+
+def test_the_next_save_deletes_what_a_killed_one_staged(start, spark, tmp_path):
+    stuck = "lambda _: print(flush=True) or __import__('time').sleep(600)"
+    saver = start(f"spark.sparkContext.parallelize([1]).map({stuck}).saveAsTextFile('never')")
+    saver.stdout.readline()
+    spark.sparkContext.parallelize([1]).saveAsTextFile(tmp_path / "first")
+    assert len([*tmp_path.glob("_sqlrdd-staging-*")]) == 1
+    saver.kill()
+    saver.wait()
+    spark.sparkContext.parallelize([1]).saveAsTextFile(tmp_path / "second")
+    assert not [*tmp_path.glob("_sqlrdd-staging-*")]
