@@ -32,6 +32,9 @@ class Metastore:
     def close(self) -> None:
         self._store.close()
 
+    def folder_for_databases(self, warehouse: str) -> str:
+        return warehouse
+
     def database_names(self) -> list[str]:
         return sorted({DEFAULT_DATABASE, *(name for (name,) in self._store.query("SELECT name FROM databases"))})
 

@@ -64,7 +64,8 @@ def checked_properties(properties: Properties) -> dict[str, str]:
 def create_database(session: Session, command: commands.CreateDatabase) -> None:
     if (name := checked_name(session.names.database_name(command.name))) == GLOBAL_TEMP:
         raise api.reserved_database(name)
-    location = absolute(f"{name}.db" if command.location is None else command.location, session.warehouse.folder)
+    folder = session.names.metastore.folder_for_databases(session.warehouse.folder)
+    location = absolute(f"{name}.db" if command.location is None else command.location, folder)
     database = Database(name, location, command.comment, checked_properties(command.properties))
     with unless(command.if_not_exists, "SCHEMA_ALREADY_EXISTS"):
         lifecycle.create_database(session.warehouse, database)

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from sqlrdd.catalog.metastore import Metastore
-from sqlrdd.catalog.records import Database, Kind, State, Statistics, TableRecord, hadoop_path
+from sqlrdd.catalog.records import DEFAULT_DATABASE, Database, Kind, State, Statistics, TableRecord, hadoop_path
 from sqlrdd.catalog.store import Store
 from sqlrdd.errors import PySparkException, storage
 from sqlrdd.errors import metastores as errors
@@ -24,7 +24,9 @@ from sqlrdd.hive.client import Client, user_name, wire
 from sqlrdd.hive.columns import Evaluate
 from sqlrdd.hive.parameters import without_counts
 from sqlrdd.hive.partitions import HivePartitions
+from sqlrdd.settings.metastores import HIVE_WAREHOUSE, unprefixed
 from sqlrdd.settings.setting import Conf
+from sqlrdd.settings.warehouse import WAREHOUSE_DIR
 from sqlrdd.storage import filesystem
 
 _USER = 1
@@ -78,6 +80,14 @@ class HiveMetastore(Metastore):
         with self.transaction():
             assert self._outbox
             yield self._outbox
+
+    def folder_for_databases(self, warehouse: str) -> str:
+        """Unless the user names a warehouse, Hive's: the others could not reach a folder beside this driver."""
+        if WAREHOUSE_DIR.key in self._conf:
+            return warehouse
+        return filesystem.absolute(
+            HIVE_WAREHOUSE.read(unprefixed(self._conf)) or self.database(DEFAULT_DATABASE).location
+        )
 
     def database_names(self) -> list[str]:
         return self._hive.database_names()

@@ -116,6 +116,7 @@ def altered(table: Any, old: TableRecord, new: TableRecord) -> Any:
     for name in "name", "kind", "original_text", "expanded_text":
         _carry_over(table, before, after, name)
     table.parameters = _merged(table.parameters, before.parameters, after.parameters) | {reading.ID: new.id}
+    table.parameters.pop("transient_lastDdlTime", None)  # Hive then sets it anew.
     alter_storage(table.storage, before.storage, after.storage)
     return table
 

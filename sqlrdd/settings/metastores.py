@@ -45,10 +45,16 @@ TIMEOUT = Setting(
 BATCH = Setting(
     "hive.metastore.batch.retrieve.max", "300", positive, "The most partitions or tables in one call to it."
 )
+HIVE_WAREHOUSE = Setting(
+    "hive.metastore.warehouse.dir",
+    "",
+    str,
+    "With a Hive Metastore and no spark.sql.warehouse.dir, the folder of new databases. By default, that of `default`.",
+)
 KEYS = frozenset(
     prefix + key
     for prefix in ("", "spark.", "spark.hadoop.")
-    for key in (URIS.key, TIMEOUT.key, BATCH.key, *_LACKING, *_PLAIN)
+    for key in (URIS.key, TIMEOUT.key, BATCH.key, HIVE_WAREHOUSE.key, *_LACKING, *_PLAIN)
 )
 
 

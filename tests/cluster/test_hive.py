@@ -1,8 +1,10 @@
 """Through one real Hive Metastore, with Spark at its other side."""
 
+import os
 import shutil
 import socket
 import threading
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -12,6 +14,8 @@ from sqltest import read_cases
 
 from sqlrdd.errors import PySparkException
 from sqlrdd.hive.client import Client, wire
+
+FULL = bool(os.environ.get("SQLRDD_FULL"))
 
 _databases = count()
 
@@ -88,7 +92,9 @@ def agree(ours, theirs):
     return check
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("tables/*.test")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob(f"tables/{'*' if FULL else 'partitions'}.test")), ids=lambda path: path.name
+)
 def test_the_tables_of_the_sql_tests(path, new_session, conf, hive):
     for name in hive.database_names():
         for table in list(hive.tables(name)):
@@ -153,6 +159,9 @@ def test_the_other_tables_of_spark(ours, theirs, agree, hive, database, folder):
     theirs("INSERT INTO texts PARTITION (P = 1) VALUES (1, map('a', 1))")
     ours("INSERT INTO texts VALUES (2, NULL, 1), (3, map('b', 2), 2)")
     agree("texts", 3)
+    ours("ALTER TABLE texts DROP PARTITION (P = 1)")
+    theirs("INSERT INTO texts PARTITION (P = 1) VALUES (4, NULL)")
+    agree("texts", 2)
     theirs(f"CREATE TABLE j (n INT) USING json CLUSTERED BY (n) INTO 2 BUCKETS LOCATION '{folder}/j s%20on'")
     ours("INSERT INTO j VALUES (1), (2), (3)")
     theirs("ALTER TABLE j ADD COLUMNS (s STRING DEFAULT 'x')")
@@ -244,16 +253,71 @@ def test_a_partition_in_another_format_is_refused(ours, hive, database):
         ours("TABLE t")
 
 
-def test_a_table_that_hive_did_not_get_is_handed_over_by_the_next_change(ours, hive, database, monkeypatch):
-    def crash(*_):
-        raise KeyboardInterrupt
+class Crash(BaseException):
+    pass
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Client, "add_partitions", crash)
-        ours("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, id AS p FROM range(3)")
-    assert len(ours("TABLE t")) == 3
-    ours("CREATE VIEW v AS SELECT 1 AS n")
-    assert len(hive.partition_names(hive.table(database, "t"))) == 3
+
+CHANGES = {
+    "append": "INSERT INTO t VALUES (3, 3)",
+    "create": "CREATE TABLE u PARTITIONED BY (p) AS TABLE t",
+    "replace": "CREATE OR REPLACE TABLE t USING orc PARTITIONED BY (n) AS SELECT p AS q, n FROM t",
+    "rename": "ALTER TABLE t RENAME TO u",
+    "drop": "DROP TABLE t",
+    "restore": "RESTORE TABLE t",
+}
+
+
+@pytest.mark.parametrize("kind", CHANGES if FULL else ["create", "rename"])
+def test_a_crash_around_each_change_to_hive_leaves_the_old_state_or_the_new(kind, new_session, conf, tmp_path):
+    call, tries = Client._call, count()
+
+    def state(spark):
+        names = [row.tableName for row in spark.sql("SHOW TABLES").collect()]
+        return {name: sorted(map(str, spark.table(name).collect())) for name in names if name != "later"}
+
+    def attempt(crash_at):
+        name, steps = f"{kind}{next(tries)}", []
+
+        def driver(own=None):
+            spark = new_session(conf | ({"sqlrdd.metastore": str(tmp_path / own)} if own else {}))
+            spark.sql(f"CREATE DATABASE IF NOT EXISTS {name}")
+            spark.sql(f"USE {name}")
+            return spark
+
+        def step():
+            steps.append(None)
+            if crash_at is not None and len(steps) > crash_at:
+                raise Crash
+
+        def crashing(client, method, *arguments, **more):
+            method.startswith("get_") or step()
+            answer = call(client, method, *arguments, **more)
+            method.startswith("get_") or step()
+            return answer
+
+        spark = driver()
+        spark.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT int(id) AS n, int(id) AS p FROM range(2)")
+        if kind == "restore":
+            spark.sql("DROP TABLE t")
+        old = state(spark)
+        with pytest.MonkeyPatch.context() as patch, suppress(Crash):
+            patch.setattr(Client, "_call", crashing)
+            spark.sql(CHANGES[kind])
+        found = state(spark := driver())
+        spark.sql("CREATE VIEW later AS SELECT 1 AS n")
+        assert state(spark) == found == state(driver("of another host")), crash_at
+        return old, found, len(steps)
+
+    old, new, steps = attempt(None)
+    assert old != new and steps
+    for at in range(steps):
+        assert attempt(at)[1] in (old, new), at
+
+
+def test_new_databases_go_to_the_warehouse_of_hive(conf, folder, command):
+    uris = f"hive.metastore.uris={conf['spark.hadoop.hive.metastore.uris']}"
+    said = command("--hiveconf", uris, "-e", "CREATE DATABASE shared; DESCRIBE DATABASE shared").stdout
+    assert f"file:{folder}/warehouse/shared.db" in said
 
 
 def test_an_external_table_keeps_its_files(ours, agree, folder):
