@@ -58,7 +58,7 @@ def sql_runner(entrant, options, tables=()):
             connection.execute(f"CREATE {kind} {Path(path).stem} AS FROM read_parquet({quoted(path)})")
 
         def run(sql):
-            return connection.execute(sql).to_arrow_table()
+            return None if (rows := connection.sql(sql)) is None else rows.to_arrow_table()
     else:
         spark = session(entrant, options)
         for path in tables:

@@ -95,7 +95,7 @@ class DuckDBFiles:
 
     def read(self, format, path):
         query = f"SELECT count(*), {', '.join(digest(format))} FROM {self._load(format, path)}"
-        return self.connection.execute(query).to_arrow_table()
+        return self.connection.sql(query).to_arrow_table()
 
     def convert(self, given, path, format, target, partition):
         layout = f"PARTITION_BY ({partition})" if partition else "PER_THREAD_OUTPUT"

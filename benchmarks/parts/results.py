@@ -18,8 +18,8 @@ def jobs(entrant, options, path):
         cursor = engines.duckdb(entrant)
         cursor.execute(f"CREATE VIEW orders AS FROM read_parquet({engines.quoted(path)})")
         ways = {
-            "arrow": lambda sql: cursor.execute(sql).to_arrow_table(),
-            "pandas": lambda sql: cursor.execute(sql).df(),
+            "arrow": lambda sql: cursor.sql(sql).to_arrow_table(),
+            "pandas": lambda sql: cursor.sql(sql).df(),
         }
     else:
         spark = engines.session(entrant, options)

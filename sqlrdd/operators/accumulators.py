@@ -11,17 +11,13 @@ import numpy as np
 
 from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.batch import Batch
-from sqlrdd.columns.nested import array_of, element_type, elements_of
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.evaluator.fusion import Shapes
 from sqlrdd.kernels.gather import (
-    by_number,
     compact,
     concat,
-    gather,
     halves,
     narrowed,
-    positions,
     stored_as,
     take,
     validity,
@@ -30,11 +26,11 @@ from sqlrdd.kernels.hashing import plain
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.key_table import with_room
-from sqlrdd.kernels.memory import FLOAT64, INT32, INT64, INT128, WORDS, Array, Buffer
+from sqlrdd.kernels.memory import INT32, INT64, INT128, WORDS, Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 from sqlrdd.operators import folds
-from sqlrdd.plan.expressions import MOMENTS, Fold, Reduce
+from sqlrdd.plan.expressions import Fold, Reduce
 
 _State = tuple[Fold, Buffer, Buffer, Buffer | None]
 """With each group's result and tally. An exact sum is its result plus 2**64 times the last, which seldom changes."""
@@ -104,16 +100,6 @@ def _choose_rows(code: Kernel, fold: Fold, candidates: Column, groups: Buffer, c
             kept = candidates[chosen.word(group)]
             wins = ~kept.valid | folds.replaces(fold, kept.value, candidate.value)
             chosen[group] = wins.choose(row, chosen.word(group))
-
-
-@kernel
-def _add_moments(code: Kernel, inputs: list[Column], groups: Buffer, totals: list[Buffer]) -> None:
-    with code.loop(groups.length) as row:
-        values, group = [column[row] for column in inputs], groups[row]
-        with code.when(values[0].valid):
-            merged = folds.merged_moments([total[group] for total in totals], [value.value for value in values])
-            for total, value in zip(totals, merged, strict=True):
-                total[group] = value
 
 
 def _zero_extended(array: Array, used: int, needed: int) -> Array:
@@ -213,10 +199,15 @@ class Single(ABC):
 
     @staticmethod
     def of(reduction: Reduce, argument: Evaluator) -> Single:
-        kind = (
-            _Choice if reduction.fold in folds.CHOICES else _Moments if reduction.fold is Fold.MOMENTS else _Collection
-        )
-        return kind(reduction, argument)
+        if reduction.fold in folds.CHOICES:
+            return _Choice(reduction, argument)
+        if reduction.fold is Fold.MOMENTS:
+            from sqlrdd.operators.moments import Moments
+
+            return Moments(reduction, argument)
+        from sqlrdd.operators.collecting import Collection
+
+        return Collection(reduction, argument)
 
     def grow(self, groups: int) -> None:
         self._groups = groups
@@ -247,43 +238,3 @@ class _Choice(Single):
     def results(self) -> list[Vector]:
         known = [] if self._winners is None else [self._winners]
         return [concat([*known, nulls(self._reduction.type, self._groups - sum(map(len, known)))])]
-
-
-class _Moments(Single):
-    def __init__(self, reduction: Reduce, argument: Evaluator) -> None:
-        super().__init__(reduction, argument)
-        self._totals = [np.empty(0, FLOAT64) for _ in MOMENTS.fields]
-
-    def grow(self, groups: int) -> None:
-        self._totals = [_zero_extended(total, self._groups, groups) for total in self._totals]
-        self._groups, self.nbytes = groups, sum(total.nbytes for total in self._totals)
-
-    def _add(self, values: Vector, groups: Array) -> None:
-        valid = validity(values)
-        _add_moments([Vector(array, valid) for array in folds.moment_arrays(values)], groups, self._totals)
-
-    def results(self) -> list[Vector]:
-        totals = [total[: self._groups] for total in self._totals]
-        return [folds.moments_of(totals, totals[0] > 0)]
-
-
-class _Collection(Single):
-    """Keeps the values as they come, and sorts them by group at the end."""
-
-    def __init__(self, reduction: Reduce, argument: Evaluator) -> None:
-        super().__init__(reduction, argument)
-        self._values, self._owners = [nulls(element_type(reduction.type), 0)], [np.empty(0, INT32)]
-
-    def _add(self, values: Vector, groups: Array) -> None:
-        if self._reduction.fold is Fold.CONCAT:
-            offsets, values = elements_of(values, self._reduction.type)
-            groups = np.repeat(groups, np.diff(offsets))
-        elif (valid := validity(values)) is not None and (rows := positions(valid)) is not None:
-            values, groups = take(values, rows), gather(groups, rows)
-        self._values.append(compact(values))
-        self._owners.append(groups)
-        self.nbytes += 3 * (self._values[-1].nbytes + groups.nbytes)
-
-    def results(self) -> list[Vector]:
-        order, offsets = by_number(np.concatenate(self._owners), self._groups)
-        return [array_of(offsets, take(concat(self._values), order), None, self._reduction.type)]

@@ -68,9 +68,10 @@ def compared(fold: Fold, values: Vector, type: DataType) -> Vector:
 
 def merged_moments(earlier: list[Float], later: list[Float]) -> list[Float]:
     """Chan's formula, which loses no digits to a large mean."""
-    (n, x, y, product), (m, later_x, later_y, later_product) = earlier, later
+    (n, x, y, *sums), (m, later_x, later_y, *later_sums) = earlier, later
     dx, dy, share = later_x - x, later_y - y, m / (n + m)
-    return [n + m, x + dx * share, y + dy * share, product + later_product + dx * dy * n * share]
+    terms = zip(sums, later_sums, (dx * dy, dx * dx, dy * dy), strict=True)
+    return [n + m, x + dx * share, y + dy * share, *[ours + theirs + gap * n * share for ours, theirs, gap in terms]]
 
 
 def moment_arrays(moments: Vector) -> list[Array]:

@@ -243,8 +243,10 @@ class Fold(Enum):
 
 
 IN_ANY_ORDER = Fold.COUNT, Fold.SUM, Fold.MIN, Fold.MAX, Fold.MOMENTS
-MOMENTS = Struct(tuple(Field(name, DOUBLE) for name in ("count", "mean_x", "mean_y", "product")))
-"""Of pairs of numbers. `product` is the sum of the products of their distances from the means."""
+MOMENTS = Struct(
+    tuple(Field(name, DOUBLE) for name in ("count", "mean_x", "mean_y", "product", "squares_x", "squares_y"))
+)
+"""Of pairs of numbers. `product` sums the products of their distances from the means, and `squares` the squares."""
 
 
 class Total(Decimal):

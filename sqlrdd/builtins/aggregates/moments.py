@@ -28,14 +28,16 @@ class _Moments(NamedTuple):
     mean_x: Expr
     mean_y: Expr
     product: Expr
+    squares_x: Expr
+    squares_y: Expr
 
 
 @on_vectors("pair")
 def single_pair(call: Call, length: int, x: Vector, y: Vector) -> Vector:
-    """The moments of one pair. The product is zero, or NaN for a value that is not finite."""
+    """The moments of one pair. The sums are zero, or NaN for a value that is not finite."""
     x, y = flat(x), flat(y)
     with np.errstate(invalid="ignore"):
-        parts = [np.ones(length), x.values, y.values, x.values * 0.0 * y.values]
+        parts = [np.ones(length), x.values, y.values, (squares := x.values * 0.0) * y.values, squares, y.values * 0.0]
     return struct_of(list(map(Vector, parts)), length, both(x.valid, y.valid), MOMENTS)
 
 
@@ -45,9 +47,8 @@ def _moments(x: Expr, y: Expr) -> _Moments:
 
 
 def _pairs(rules: Rules, y: Expr, x: Expr) -> tuple[Expr, Expr]:
-    """Each as a DOUBLE, in the rows that have both."""
     y, x = (implicitly("a function of pairs", side, DOUBLE, rules) for side in (y, x))
-    return where_all_present([x], y), where_all_present([y], x)
+    return y, x
 
 
 @emitted("variance")
@@ -90,13 +91,12 @@ def intercept(site: Site, slope: Float, mean_x: Float, mean_y: Float) -> Float:
 
 def _of_all_products(operation: Operation, rules: Rules, y: Expr, x: Expr) -> Expr:
     both = _moments(x, y)
-    return Call(
-        operation, (both.number, both.product, _moments(x, x).product, _moments(y, y).product), DOUBLE, rules.mode
-    )
+    return Call(operation, (both.number, both.product, both.squares_x, both.squares_y), DOUBLE, rules.mode)
 
 
 def _slope(y: Expr, x: Expr) -> Expr:
-    return Call(slope, (_moments(x, y).product, _moments(x, x).product), DOUBLE)
+    both = _moments(x, y)
+    return Call(slope, (both.product, both.squares_x), DOUBLE)
 
 
 def _of_one(names: str, sample: bool, rooted: bool, answer: str) -> None:
@@ -119,9 +119,8 @@ _of_one("stddev_samp stddev std", True, True, "2.8284271247461903")
 
 def _of_pairs(name: str, meaning: str, answer: str, compute: Callable[[Rules, Expr, Expr], Expr]) -> None:
     def bind(rules: Rules, y: Expr, x: Expr) -> Expr:
-        if name.startswith("regr_avg") and isinstance(y.type, Numeric) and isinstance(x.type, Numeric):
-            return compute(rules, where_all_present([x], y), where_all_present([y], x))  # Decimals stay exact.
-        return compute(rules, *_pairs(rules, y, x))
+        exact = name.startswith("regr_avg") and isinstance(y.type, Numeric) and isinstance(x.type, Numeric)
+        return compute(rules, y, x) if exact else compute(rules, *_pairs(rules, y, x))
 
     example = f"SELECT {name}(y, x) FROM VALUES (3, 1), (7, 3), (NULL, 9) t(y, x)"
     bind.__doc__ = f"{meaning}, over the rows that have both values.\n\n> {example}\n{answer}"
@@ -131,11 +130,11 @@ def _of_pairs(name: str, meaning: str, answer: str, compute: Callable[[Rules, Ex
 _of_pairs("covar_pop", "The covariance of a population", "2.0", lambda rules, y, x: _spread(x, y, sample=False))
 _of_pairs("covar_samp", "The covariance of a sample", "4.0", lambda rules, y, x: _spread(x, y, sample=True))
 _of_pairs("corr", "Pearson's correlation", "1.0", lambda rules, y, x: _of_all_products(correlation, rules, y, x))
-_of_pairs("regr_count", "The count", "2", lambda rules, y, x: count(rules, x))
-_of_pairs("regr_avgx", "The mean of `x`", "2.0", lambda rules, y, x: avg(rules, x))
-_of_pairs("regr_avgy", "The mean of `y`", "5.0", lambda rules, y, x: avg(rules, y))
-_of_pairs("regr_sxx", "The summed squared deviations of `x`", "2.0", lambda rules, y, x: _moments(x, x).product)
-_of_pairs("regr_syy", "The summed squared deviations of `y`", "8.0", lambda rules, y, x: _moments(y, y).product)
+_of_pairs("regr_count", "The count", "2", lambda rules, y, x: count(rules, where_all_present([y], x)))
+_of_pairs("regr_avgx", "The mean of `x`", "2.0", lambda rules, y, x: avg(rules, where_all_present([y], x)))
+_of_pairs("regr_avgy", "The mean of `y`", "5.0", lambda rules, y, x: avg(rules, where_all_present([x], y)))
+_of_pairs("regr_sxx", "The summed squared deviations of `x`", "2.0", lambda rules, y, x: _moments(x, y).squares_x)
+_of_pairs("regr_syy", "The summed squared deviations of `y`", "8.0", lambda rules, y, x: _moments(x, y).squares_y)
 _of_pairs("regr_sxy", "The summed products of the deviations", "4.0", lambda rules, y, x: _moments(x, y).product)
 _of_pairs(
     "regr_r2",

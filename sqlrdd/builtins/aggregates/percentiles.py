@@ -1,12 +1,13 @@
-"""Aggregates that need all of a group's values: they are collected, and then sorted for all groups at once."""
+"""Aggregates that need all of a group's values: they are collected, and then searched for all groups at once."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from sqlrdd.builtins.aggregates.arguments import collected, constant_number, only_key, row_of, where_all_present
+from sqlrdd.builtins.aggregates.selection import of_ranks
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.datetimes.arithmetic import DAYS_TO_SECONDS, YEARS_TO_MONTHS, is_time
 from sqlrdd.builtins.operations import on_vectors
@@ -26,62 +27,66 @@ from sqlrdd.datatypes import (
 )
 from sqlrdd.datatypes import Array as ArrayType
 from sqlrdd.errors import evaluation
-from sqlrdd.kernels.gather import flat, gather, take
-from sqlrdd.kernels.memory import FLOAT64, INT64, Array
+from sqlrdd.kernels.gather import flat, gather
+from sqlrdd.kernels.integers import Int
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import FLOAT64, INT64, Array, Buffer
+from sqlrdd.kernels.values import Float, Word
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Fold, Literal, Reduce, SortKey
 from sqlrdd.plan.operation import Operation
 
 
-def _sorted(call: Call, arrays: Vector, descending: bool) -> tuple[Array, Vector, Array | None]:
-    """The offsets, the values in order, and their weights if they have any."""
-    type, lists, weights = element_type(call.args[0].type), Lists.of(arrays, call.args[0].type), None
+def _counted(call: Call, arrays: Vector) -> tuple[Array, Callable[[Array], Array]]:
+    """How many values each group has, and a function from ranks to values.
+
+    That takes and gives a row for each group that has any. The second option says whether the greatest has rank 0.
+    """
+    type, lists = element_type(call.args[0].type), Lists.of(arrays, call.args[0].type)
     if isinstance(type, Struct):
-        lists, weights = lists.holding(member(lists.elements, type, 0)), flat(member(lists.elements, type, 1)).values
-    order = sorted_order(lists, descending, nulls_first=True)
-    return lists.offsets, take(lists.elements, order), None if weights is None else gather(weights, order)
+        return _weighted(lists, type, call.options[1])
+    sizes, values = lists.lengths, flat(lists.elements).values
+    offsets = offsets_of(present := sizes[sizes > 0])
+    return sizes, lambda ranks: of_ranks(values, offsets, present[:, None] - 1 - ranks if call.options[1] else ranks)
 
 
-def _for_each_share(call: Call, results: list[Vector], present: Array) -> Vector:
-    """`results` has, for each share, a value for each group that is `present`."""
-    several = isinstance(call.type, ArrayType)
-    values = Lists.of_columns(results, len(results[0])).vector(call.type) if several else results[0]
+def _weighted(lists: Lists, type: Struct, descending: bool) -> tuple[Array, Callable[[Array], Array]]:
+    """Each value counts as often as the number beside it says."""
+    values, weights = (flat(member(lists.elements, type, at)).values for at in (0, 1))
+    if (weights < 0).any():
+        raise evaluation.invalid_argument("percentile", "A frequency is negative")
+    order = sorted_order(lists.holding(Vector(values)), descending, nulls_first=True)
+    offsets = gather(before := offsets_of(gather(weights, order)), lists.offsets)
+    starts = offsets[:-1][(sizes := np.diff(offsets)) > 0, None]
+    return sizes, lambda ranks: values[order[np.searchsorted(before, starts + ranks, "right") - 1]]
+
+
+def _for_each_share(call: Call, results: Array, present: Array) -> Vector:
+    """`results` has a row for each group that is `present`, and a column for each share."""
+    values = Vector(results.ravel())
+    if isinstance(call.type, ArrayType):
+        values = Lists(np.arange(len(results) + 1) * results.shape[1], values).vector(call.type)
     return picked(values, call.type, np.cumsum(present) - 1, present)
 
 
 @on_vectors("percentile", nullable=True)
 def interpolated(call: Call, length: int, arrays: Vector) -> Vector:
-    shares, descending = call.options
-    offsets, values, weights = _sorted(call, arrays, descending)
-    numbers, before = flat(values).values.astype(FLOAT64), None
-    if weights is not None:
-        if (weights < 0).any():
-            raise evaluation.invalid_argument("percentile", "A frequency is negative")
-        offsets = gather(before := offsets_of(weights), offsets)
-    present = (sizes := np.diff(offsets)) > 0
-
-    def at(ranks: Array) -> Array:
-        rows = offsets[:-1][present] + ranks.astype(INT64)
-        found: Array = numbers[rows if before is None else np.searchsorted(before, rows, "right") - 1]
-        return found
-
-    results = []
-    for share in shares:
-        place = (sizes[present] - 1) * share
-        low, high = at(below := np.floor(place)), at(above := np.ceil(place))
-        with np.errstate(invalid="ignore"):
-            result = np.where(low == high, low, (above - place) * low + (place - below) * high)
-        results.append(Vector(result.astype(INT64) if call.type not in (DOUBLE, ArrayType(DOUBLE)) else result))
-    return _for_each_share(call, results, present)
+    sizes, values_at = _counted(call, arrays)
+    place = np.outer(sizes[sizes > 0] - 1, call.options[0])
+    below, above = np.floor(place), np.ceil(place)
+    low, high = np.hsplit(values_at(np.hstack([below, above]).astype(INT64)).astype(FLOAT64), 2)
+    with np.errstate(invalid="ignore"):
+        results = np.where(low == high, low, (above - place) * low + (place - below) * high)
+    return _for_each_share(
+        call, results if call.type in (DOUBLE, ArrayType(DOUBLE)) else results.astype(INT64), sizes > 0
+    )
 
 
 @on_vectors("percentile_disc", nullable=True)
 def ranked(call: Call, length: int, arrays: Vector) -> Vector:
-    shares, descending = call.options
-    offsets, values, _ = _sorted(call, arrays, descending)
-    present = (sizes := np.diff(offsets)) > 0
-    ranks = [np.maximum(np.ceil(sizes[present] * share).astype(INT64) - 1, 0) for share in shares]
-    return _for_each_share(call, [take(values, offsets[:-1][present] + rank) for rank in ranks], present)
+    sizes, values_at = _counted(call, arrays)
+    ranks = np.maximum(np.ceil(np.outer(sizes[sizes > 0], call.options[0])).astype(INT64) - 1, 0)
+    return _for_each_share(call, values_at(ranks), sizes > 0)
 
 
 def _picking(operation: Operation, values: Expr, type: DataType, percentage: Expr, descending: bool = False) -> Expr:
@@ -167,22 +172,34 @@ def approx_percentile(rules: Rules, col: Expr, percentage: Expr, accuracy: Expr 
     return _picking(ranked, col, col.type, percentage)
 
 
+@kernel
+def _central_moments(code: Kernel, offsets: Buffer, numbers: Buffer, length: Word, power: Word) -> tuple[Buffer, ...]:
+    """For each array, the summed squares of the distances from its mean, and their third or fourth powers."""
+    squares, powers = code.new_buffer(FLOAT64, length), code.new_buffer(FLOAT64, length)
+    with code.loop(length) as row:
+        own = numbers.part(offsets.word(row), offsets.word(row + 1) - offsets.word(row))
+        first, total, second, higher = (code.variable(Float.constant(code, 0.0)) for _ in range(4))
+        with code.when(own.length != 0):
+            first.value = own[0]  # Taken off each, so that equal values give exactly no spread.
+        with code.loop(own.length) as at:
+            total.value += own[at] - first.value
+        mean = total.value / Int.from_word(own.length).to_float()
+        with code.loop(own.length) as at:
+            distance = own[at] - first.value - mean
+            second.value += (square := distance * distance)
+            higher.value += square * (power == 4).choose(square, distance)
+        squares[row], powers[row] = second.value, higher.value
+    return squares, powers
+
+
 @on_vectors("moment", nullable=True)
 def shape(call: Call, length: int, arrays: Vector) -> Vector:
     """The standardised moment of the order that the option gives, less a normal distribution's."""
     [power], (offsets, values) = call.options, elements_of(arrays, call.args[0].type)
-    sizes, numbers = np.diff(offsets), flat(values).values
-    owners = np.repeat(np.arange(length), sizes)
-
-    def mean(terms: Array) -> Array:
-        means: Array = np.bincount(owners, terms, length) / sizes
-        return means
-
+    sizes, (squares, powers) = np.diff(offsets), _central_moments(offsets, flat(values).values, length, power)
     with np.errstate(all="ignore"):
-        shifted = numbers - numbers[offsets[owners]]  # Equal values then give exactly no spread.
-        distances = shifted - mean(shifted)[owners]
-        variance = mean(distances**2)
-        result = mean(distances**power) / variance ** (power / 2) - (3 if power == 4 else 0)
+        variance = squares / sizes
+        result = powers / sizes / variance ** (power / 2) - (3 if power == 4 else 0)
     return Vector(result, (sizes > 0) & (variance != 0))
 
 
