@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlrdd.builtins.registry import FUNCTIONS
-from sqlrdd.catalog.records import TableRecord
+from sqlrdd.catalog.records import TableRecord, hadoop_path
 from sqlrdd.catalog.schema_json import fields_from_json
 from sqlrdd.engine.listings import is_temporary, matching
 from sqlrdd.engine.names import CATALOG, GLOBAL_TEMP
@@ -130,7 +130,7 @@ class Catalog:
 
     def _database(self, name: QualifiedName) -> Database:
         found = self._names.database(name)
-        return Database(found.name, CATALOG, found.comment or "", f"file:{found.location}")
+        return Database(found.name, CATALOG, found.comment or "", hadoop_path(found.location))
 
     def databaseExists(self, dbName: str) -> bool:
         return self._names.database_name(_name(dbName)) in self._names.metastore.database_names()

@@ -111,6 +111,9 @@ class IntentLog:
             entries.append(entry)
         return entries
 
+    def entries_of(self, table_id: str) -> list[Entry]:
+        return [entry for entry in self.entries_after(self.head().expired) if entry.table == table_id]
+
     def lasting(self, file: StoredFile) -> StoredFile:
         """Its identity wherever it is moved. A move in a store changes its time, so ours have that of their write."""
         if self.is_remote and (began := written_at(file.name)) is not None:

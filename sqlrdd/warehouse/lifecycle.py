@@ -199,7 +199,7 @@ def _copy_back(warehouse: Warehouse, dropped: TableRecord) -> None:
         if has_files(table.location):
             raise errors.location_in_use(table.qualified_name, table.location)
         # After a crash, a drop is carried out again, so there may be several.
-        own = [entry for entry in old_log.entries_after(old_log.head().expired) if entry.table == table.id]
+        own = old_log.entries_of(table.id)
         if not (drops := list(takewhile(lambda entry: entry.operation == DROP, reversed(own)))):
             raise errors.cannot_restore(table.qualified_name, "its files are no longer kept")
         files = from_shelf(old_log, [file for entry in drops for file in entry.removed], staging)
@@ -215,6 +215,9 @@ def _copy_back(warehouse: Warehouse, dropped: TableRecord) -> None:
                 raise errors.lost_turn(table.location)
             metastore.set_state(table, State.LIVE)
             metastore.alter_table(table, lambda now: replace(now, location=table.location))
+    if table.location != dropped.location:  # Its history starts anew.
+        with finishing():
+            old_log.delete_shelved(file for entry in own for file in entry.removed)
 
 
 def rename_table(warehouse: Warehouse, table: TableRecord, name: str) -> None:

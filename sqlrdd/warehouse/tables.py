@@ -34,7 +34,7 @@ class CatalogTable(Table):
         self.statistics = record.statistics
 
     def places(self) -> Places:
-        """The registered partitions."""
+        """The registered partitions. A Hive Metastore is asked for the places only of those that are read."""
         return remembered(self.record.id, self._read_places)
 
     def values_in(self, folders: Collection[str]) -> list[tuple[Any, ...]]:
@@ -65,6 +65,8 @@ class CatalogTable(Table):
 
     def files(self, partitions: Mapping[str, tuple[Any, ...]]) -> Sequence[DataFile]:
         root, places = self.record.location, self.places() if self.partition_columns else {}
+        if located := self.metastore.partition_places(self.record, partitions):
+            places = {**places, **located}
         if not self.record.managed and (status := filesystem.status(root)) and not status.is_folder:
             files = [DataFile(root, status.size, status.modified_ns)] if status.size else []
         else:
@@ -82,7 +84,8 @@ class CatalogTable(Table):
         check_current(settled(self.metastore, self.metastore.with_id(self.record.id)), self.record)
 
     def _read_places(self) -> Places:
-        places = Snapshot.of(self.record.location).partitions(self.record.id, self.metastore.partitions(self.record))
+        snapshot = Snapshot.of(self.record.location)
+        places = snapshot.partitions(self.record.id, self.metastore.partition_folders(self.record))
         self._check_current()
         return places
 

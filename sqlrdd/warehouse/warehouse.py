@@ -17,6 +17,7 @@ from sqlrdd.catalog.records import TableRecord
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import storage as errors
 from sqlrdd.settings import warehouse as settings
+from sqlrdd.settings.metastores import URIS, unprefixed
 from sqlrdd.settings.setting import Conf
 from sqlrdd.storage import access, filesystem
 from sqlrdd.storage.filesystem import absolute
@@ -26,7 +27,6 @@ from sqlrdd.warehouse.staged import new_id
 
 # The dots keep these apart from the folder of any table or database.
 _DROPPED, _SCRATCH = "_sqlrdd.dropped", "_sqlrdd.scratch"
-_METASTORE_KEYS = (settings.METASTORE.key, "hive.metastore.uris", "spark.hadoop.hive.metastore.uris")
 
 Stage = Callable[[str], list[StoredFile]]
 """Puts new files, such as a query's rows, into the staging folder that it is given."""
@@ -77,7 +77,7 @@ class Warehouse:
         self._conf = conf
         self.folder = absolute(settings.WAREHOUSE_DIR.read(conf))
         access.follow(conf)
-        if filesystem.is_remote(self.folder) and not any(conf.get(key) for key in _METASTORE_KEYS):
+        if filesystem.is_remote(self.folder) and not (settings.METASTORE.read(conf) or URIS.read(unprefixed(conf))):
             raise errors.warehouse_needs_metastore(self.folder)
         self.metastore = open_metastore(conf, self.folder, absolute)
 
@@ -127,8 +127,7 @@ class Warehouse:
 
     def forget(self, table: TableRecord) -> None:
         if table.managed and (log := IntentLog(table.location)).is_remote:
-            entries = log.entries_after(log.head().expired)
-            log.delete_shelved(file for entry in entries if entry.table == table.id for file in entry.removed)
+            log.delete_shelved(file for entry in log.entries_of(table.id) for file in entry.removed)
         elif table.managed:
             filesystem.delete(self.trash_of(table))
         self.metastore.forget_table(table)

@@ -13,6 +13,8 @@ import pytest
 from botocore.client import BaseClient
 from cluster.s3_server import bucket, s3_server
 from pyarrow import fs
+from sql.test_files import HERE, check
+from sqltest import read_cases
 from warehouse.conftest import fails
 
 from sqlrdd.errors import PySparkException
@@ -52,6 +54,13 @@ def test_a_path_reads_back(format, codec, spark, bucket):
     assert [key.split("/")[1] for key in bucket.names("out/p")] == ["p=a b+0", "p=a b+1", "p=a b+2"]
 
 
+@pytest.mark.parametrize("name", ["basics", "history", "partitions"])
+def test_statements_answer_as_on_local_files(name, spark):
+    for case in read_cases(HERE / f"tables/{name}.test"):
+        if "(other INT)" not in case.sql and "newer" not in case.sql:  # On S3, that would end the history.
+            check(spark, case)
+
+
 def test_a_table_lives_its_life(spark, bucket):
     spark.sql(f"CREATE TABLE t PARTITIONED BY (p) AS {ROWS}")
     spark.sql("INSERT OVERWRITE t PARTITION (p = 'a b+0') VALUES (1000)")
@@ -68,7 +77,7 @@ def test_a_table_lives_its_life(spark, bucket):
     assert rows(spark.table("u")) == [("second",)]
     spark.sql("DROP TABLE t PURGE")
     spark.sql("DROP TABLE u PURGE")
-    assert all(key.endswith((".json", ".lease")) for key in bucket.names() if not key.startswith("w/t/_sqlrdd/shelf"))
+    assert all(key.endswith((".json", ".lease")) for key in bucket.names())
 
 
 @pytest.mark.parametrize("codec", [None, "GzipCodec", "BZip2Codec", "DefaultCodec", "ZStandardCodec"])
