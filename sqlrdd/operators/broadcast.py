@@ -1,11 +1,8 @@
-"""One side of a join, indexed once and mapped by every task of the other.
-
-It is the single block of a shuffle with one map task, so it is stored, shared and recovered like any other. If the
-rows turn out not to fit in memory, they are passed on as they are, to a second reducer.
-"""
+"""One side of a join, indexed for all tasks of the other side to share."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,14 +13,16 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.key_filter import KeyFilter
-from sqlrdd.operators.exchange import block_of
+from sqlrdd.operators.exchange import block_of, read_batches
 from sqlrdd.operators.spill import Intake
 from sqlrdd.plan.nodes import Columns
-from sqlrdd.rdd.dependencies import Block, ShuffleDependency
+from sqlrdd.rdd.dependencies import Block, Dependency, NarrowDependency, ShuffleDependency
 from sqlrdd.rdd.memory import Reservation
+from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.task_context import TaskContext
 
 INDEXED, UNINDEXED = range(2)
+_SHARE_OF_MEMORY = 16
 
 
 class BuildSide(NamedTuple):
@@ -65,7 +64,51 @@ class Builder:
                 yield from (block_of(UNINDEXED, batch) for batch in intake)
 
 
-def read_broadcast(task: TaskContext, broadcast: ShuffleDependency) -> BuildSide:
-    [block] = task.read_shuffle(broadcast, range(INDEXED, INDEXED + 1))
-    side: BuildSide = unpack(block)
-    return side
+class Shared(ABC):
+    dependency: Dependency
+    """What a stage that uses it must have."""
+
+    @abstractmethod
+    def side(self, task: TaskContext) -> BuildSide | None:
+        """None if the rows turned out to be too many to index."""
+
+    @abstractmethod
+    def unindexed(self, task: TaskContext) -> Iterator[Batch]: ...
+
+
+@dataclass(eq=False)
+class Broadcast(Shared):
+    """The single block of a shuffle with one map task, so it is stored, mapped and recovered like any other.
+
+    Rows that are too many to index are passed on as they are, to a second reducer.
+    """
+
+    dependency: ShuffleDependency
+
+    def side(self, task: TaskContext) -> BuildSide | None:
+        return next(map(unpack, task.read_shuffle(self.dependency, range(INDEXED, INDEXED + 1))), None)
+
+    def unindexed(self, task: TaskContext) -> Iterator[Batch]:
+        return read_batches(task, self.dependency, range(UNINDEXED, UNINDEXED + 1))
+
+
+class Rebuilt(Shared):
+    """So few rows that a stage of their own would cost more than they do. Each executor indexes them for itself."""
+
+    def __init__(self, rows: RDD[Batch], builder: Builder) -> None:
+        self.dependency, self._builder = NarrowDependency(rows), builder
+        self._built: list[BuildSide | None] = []
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_built": []}
+
+    def side(self, task: TaskContext) -> BuildSide | None:
+        if not self._built:
+            with task.memory.reservation("a join") as memory:
+                rows = self._builder.intake(self.unindexed(task), memory).whole(self._builder.input)
+                is_small = rows and rows.nbytes <= task.memory.limit // _SHARE_OF_MEMORY  # It outlives the task.
+                self._built.append(self._builder.build(rows) if rows and is_small else None)
+        return self._built[0]
+
+    def unindexed(self, task: TaskContext) -> Iterator[Batch]:
+        return self.dependency.rdd.iterator(0, task)

@@ -6,13 +6,13 @@ without a shuffle. Otherwise both are shuffled by key. Either way its keys filte
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
-from sqlrdd.operators.broadcast import INDEXED, UNINDEXED, Builder, read_broadcast
+from sqlrdd.operators.broadcast import UNINDEXED, Broadcast, Builder, Rebuilt, Shared
 from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, read_batches, reducer_ranges
 from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
 from sqlrdd.operators.probe import Probe
@@ -30,6 +30,7 @@ from sqlrdd.rdd.task_context import TaskContext
 _FLIPPED = {Kind.INNER: Kind.INNER, Kind.LEFT: Kind.RIGHT, Kind.RIGHT: Kind.LEFT, Kind.FULL: Kind.FULL}
 _MOST_FILTER_ROWS = 4_000_000
 _TINY_ROWS = 1000
+_MOST_FETCHES = 1024
 
 
 @dataclass(eq=False)
@@ -46,12 +47,11 @@ class Side:
         return self.kind not in (None, Kind.RIGHT, Kind.FULL)
 
 
-class _Broadcast(NamedTuple):
-    shuffle: ShuffleDependency
-    rows: int
-    filters: list[JoinFilter]
-    overflow: Exchange | None
-    """The rows, if they were too many to index."""
+class _Built(NamedTuple):
+    shared: Shared
+    rows: float
+    overflowed: bool
+    """Whether the rows are already known to be too many to index."""
 
 
 @dataclass
@@ -64,6 +64,8 @@ class HashJoin(Operator):
     keys: Sequence[KeyPair]
     residual: Expr
     mark: Attribute | None
+    steady: Collection[Operator] = ()
+    """Those of its inputs that give the same rows however often they run, and do nothing else."""
 
     @cached_property
     def _sides(self) -> tuple[Side, Side]:
@@ -80,34 +82,29 @@ class HashJoin(Operator):
     def _fits(self, run: Run, size: float) -> bool:
         return size <= run.broadcast_bytes or not self.keys
 
+    def _is_little(self, run: Run, side: Side, stream: Stream) -> bool:
+        return stream.partitions == 1 and stream.work < run.small_rows and self._fits(run, side.operator.bytes)
+
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         small, large = self._sides
         reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
         stream = small.operator.lower(run, self._passed_down(filters, small, large))
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
         fits = self._fits(run, small.operator.bytes)
-        if fits and small.can_be_shared and stream.partitions == 1 and stream.work < run.small_rows:
-            broadcast = self._broadcast(run, stream, small, filtered)  # Too little to be worth measuring.
-            if not (broadcast.overflow and self.keys):
-                return self._broadcast_join(run, broadcast, small, large, filters)
-            stream, fits = broadcast.overflow.whole(), False
+        if small.can_be_shared and self._is_little(run, small, stream):  # Too little to be worth measuring.
+            return self._probed(run, self._share(run, stream, small, filtered), small, large, filters, filtered)
 
         small_rows = hash_exchange(run, stream, small.keys, 1 if fits else reducers)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
         if small.can_be_shared and self._fits(run, small_rows.bytes):
-            broadcast = self._broadcast(run, small_rows.whole(), small, filtered)
-            if not (broadcast.overflow and self.keys):
-                return self._broadcast_join(run, broadcast, small, large, filters)
+            built = self._share(run, small_rows, small, filtered)
+            if not (built.overflowed and self.keys):
+                return self._probed(run, built, small, large, filters, filtered)
         if filtered:
-            filters += self._broadcast(run, small_rows.whole(), small, filtered, indexed=False).filters
+            filters += _filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
         stream = large.operator.lower(run, filters)
-        if (
-            stream.partitions == 1
-            and large.can_be_shared
-            and stream.work < run.small_rows
-            and self._fits(run, large.operator.bytes)
-        ):
-            return self._probe_broadcast(run, small_rows.by_map(), small, large, self._broadcast(run, stream, large))
+        if large.can_be_shared and self._is_little(run, large, stream):
+            return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
 
         reducers = max(small_rows.shuffle.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
         large_rows = hash_exchange(run, stream, large.keys, reducers)
@@ -116,8 +113,7 @@ class HashJoin(Operator):
             and self._fits(run, large_rows.bytes)
             and large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
         ):
-            broadcast = self._broadcast(run, large_rows.whole(), large)
-            return self._probe_broadcast(run, small_rows.by_map(), small, large, broadcast)
+            return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, large_rows, large))
         if small_rows.shuffle.reducers != reducers:
             small_rows = hash_exchange(run, small_rows.by_map(), small.keys, reducers)
         if small.kind and (not large.kind or small_rows.rows <= large_rows.rows):
@@ -156,30 +152,34 @@ class HashJoin(Operator):
             build.kind, run.evaluator(probe.keys), residual, columns[0], columns[1], self.mark.id if self.mark else None
         )
 
-    def _broadcast(
-        self, run: Run, stream: Stream, side: Side, filtered: dict[int, int] | None = None, indexed: bool = True
-    ) -> _Broadcast:
-        filtered = filtered or {}
-        shuffle, statistics = run.map_stage(stream, 2, self._builder(run, side, list(filtered), indexed))
-        if rows := statistics.rows[UNINDEXED]:
-            return _Broadcast(shuffle, rows, [], Exchange(run, shuffle, statistics.rows, sum(statistics.bytes)))
-        filters = [JoinFilter(column, shuffle, key) for key, column in filtered.items()]
-        return _Broadcast(shuffle, statistics.rows[INDEXED], filters, None)
+    def _share(
+        self, run: Run, rows: Stream | Exchange, side: Side, filtered: Collection[int] = (), indexed: bool = True
+    ) -> _Built:
+        builder = self._builder(run, side, list(filtered), indexed)
+        if isinstance(rows, Exchange):
+            stream, count, is_steady = (
+                rows.whole(),
+                float(rows.rows),
+                rows.shuffle.maps * run.context.executors <= _MOST_FETCHES,
+            )
+        else:
+            stream, count = rows, min(rows.work, side.operator.rows)
+            is_steady = any(side.operator is each for each in self.steady)
+        if is_steady and stream.work < run.rebuilt_rows and not any(key.calls_python for key in side.keys):
+            return _Built(Rebuilt(stream.rdd, builder), count, overflowed=False)
+        shuffle, statistics = run.map_stage(stream, 2, builder)
+        return _Built(Broadcast(shuffle), sum(statistics.rows), overflowed=statistics.rows[UNINDEXED] > 0)
 
-    def _broadcast_join(
-        self, run: Run, broadcast: _Broadcast, build: Side, probe: Side, filters: list[JoinFilter]
+    def _probed(
+        self, run: Run, built: _Built, build: Side, probe: Side, filters: list[JoinFilter], filtered: dict[int, int]
     ) -> Stream:
-        return self._probe_broadcast(
-            run, probe.operator.lower(run, filters + broadcast.filters), probe, build, broadcast
-        )
+        stream = probe.operator.lower(run, filters + _filters(built, filtered))
+        return self._probe_shared(run, stream, probe, build, built)
 
-    def _probe_broadcast(self, run: Run, stream: Stream, probe: Side, build: Side, broadcast: _Broadcast) -> Stream:
-        probing = self._probe(run, probe, build)
-        step = partial(_probe_shared, probing, broadcast.shuffle)
-        if broadcast.overflow:
-            step = partial(_probe_unindexed, probing, broadcast.shuffle, self._builder(run, build, []))
-        pairs = stream.then(step, also=[broadcast.shuffle], split_by=stream.split_by)
-        return pairs if self.keys else replace(pairs, work=stream.work * max(broadcast.rows, 1))
+    def _probe_shared(self, run: Run, stream: Stream, probe: Side, build: Side, built: _Built) -> Stream:
+        step = partial(_probe_shared, self._probe(run, probe, build), built.shared, self._builder(run, build, []))
+        pairs = stream.then(step, also=[built.shared.dependency], split_by=stream.split_by)
+        return pairs if self.keys else replace(pairs, work=stream.work * max(built.rows, 1))
 
     def _join_partitions(
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange
@@ -214,16 +214,16 @@ class HashJoin(Operator):
         ]
 
 
+def _filters(built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:
+    return [JoinFilter(column, built.shared, key) for key, column in filtered.items()]
+
+
 def _probe_shared(
-    probe: Probe, broadcast: ShuffleDependency, batches: Iterator[Batch], task: TaskContext
+    probe: Probe, shared: Shared, builder: Builder, batches: Iterator[Batch], task: TaskContext
 ) -> Iterator[Batch]:
-    return probe.join(batches, read_broadcast(task, broadcast))
-
-
-def _probe_unindexed(
-    probe: Probe, broadcast: ShuffleDependency, builder: Builder, batches: Iterator[Batch], task: TaskContext
-) -> Iterator[Batch]:
-    return joined(probe, batches, builder, read_batches(task, broadcast, range(UNINDEXED, UNINDEXED + 1)), task)
+    if side := shared.side(task):
+        return probe.join(batches, side)
+    return joined(probe, batches, builder, shared.unindexed(task), task)
 
 
 def _probe_partition(

@@ -71,6 +71,8 @@ class Measured(Operator):
 
 
 class MeasuringPlanner(Planner):
+    may_repeat = False  # It would count them each time.
+
     def __call__(self, plan: nodes.Plan, output: nodes.Columns | None = None) -> Operator:
         if isinstance(operator := super().__call__(plan, output), Measured):
             return operator

@@ -8,20 +8,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlrdd.operators.broadcast import Shared
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream
 from sqlrdd.optimizer.facts import stored_column
 from sqlrdd.plan.expressions import Expr
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.plan.text import tree_text
-from sqlrdd.rdd.dependencies import ShuffleDependency
 
 
 class JoinFilter(NamedTuple):
-    """A join further up drops every row whose `column` fails key filter number `key` of a broadcast."""
+    """A join further up drops every row whose `column` fails key filter number `key` of its build side."""
 
     column: int
-    broadcast: ShuffleDependency
+    build: Shared
     key: int
 
 

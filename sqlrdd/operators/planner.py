@@ -29,6 +29,9 @@ _MANY_GROUPS, _FEW_PER_KEY = 10_000, 8
 
 
 class Planner:
+    may_repeat = True
+    """Whether an operator may run in several tasks for the same rows."""
+
     def __init__(self, root: n.Plan) -> None:
         self._root, self._repeated = root, repeated_aggregates(root)
         self._reused: dict[int, Operator] = {}
@@ -69,12 +72,8 @@ class Planner:
                 return Project(*shape, self._once(first), [first.output])
             case n.Aggregate():
                 return self._aggregate(plan)
-            case n.Join(left, right, kind, condition, mark):
-                pairs = {term: as_key_pair(term, left.ids, right.ids) for term in conjuncts(condition)}
-                residual = all_of(term for term, pair in pairs.items() if not pair)
-                return HashJoin(
-                    *shape, self(left), self(right), kind, list(filter(None, pairs.values())), residual, mark
-                )
+            case n.Join():
+                return self._join(plan, *shape)
             case n.Limit(n.Sort(child, order, False), int(count), offset) if count + offset <= _MOST_TOP_ROWS:
                 return Limit(*shape, self(child), count, offset, order)
             case n.Limit(n.Recursion() as recursion, int(count), offset):
@@ -96,6 +95,13 @@ class Planner:
             case n.PreviousRound(name):
                 return Project(*shape, self._rounds[name], [self._rounds[name].output])
         raise TypeError(f"no operator for {type(plan).__name__}")
+
+    def _join(self, plan: n.Join, output: n.Columns, rows: float) -> Operator:
+        pairs = {term: as_key_pair(term, plan.left.ids, plan.right.ids) for term in conjuncts(plan.condition)}
+        keys, residual = list(filter(None, pairs.values())), all_of(term for term, pair in pairs.items() if not pair)
+        left, right = self(plan.left), self(plan.right)
+        steady = [side for side, part in ((left, plan.left), (right, plan.right)) if self.may_repeat and part.is_steady]
+        return HashJoin(output, rows, left, right, plan.kind, keys, residual, plan.mark, steady)
 
     def _once(self, plan: n.Plan) -> Operator:
         assert isinstance(plan, n.Aggregate)

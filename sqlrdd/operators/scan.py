@@ -10,7 +10,6 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.key_filter import KeyFilter
 from sqlrdd.kernels.memory import Array
-from sqlrdd.operators.broadcast import read_broadcast
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.row_groups import ruled_out
 from sqlrdd.operators.run import Run
@@ -38,8 +37,8 @@ class Scan(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stored, rows = self._row_groups(run) if self._is_parquet else self._pieces(run)
         read = _Reader(stored, *tests_of(run, self.condition), filters, self.ids)
-        broadcasts = list(dict.fromkeys(each.broadcast for each in filters))
-        return Stream(BatchRDD(run.context, broadcasts, len(stored.partitions), read), rows)
+        builds = list(dict.fromkeys(each.build.dependency for each in filters))
+        return Stream(BatchRDD(run.context, builds, len(stored.partitions), read), rows)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         table, files = self.source.table, self.source.files or ()
@@ -154,7 +153,9 @@ class _Reader:
         return coalesced(self._passing(partition, task), rows=BATCH_ROWS // 16)
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
-        keys = [_KeyTest(each.column, read_broadcast(task, each.broadcast).filters[each.key]) for each in self.filters]
+        keys = [
+            _KeyTest(column, side.filters[key]) for column, build, key in self.filters if (side := build.side(task))
+        ]
         tests = [_Tried(test.reads, test.passing, _COST_OF_COMPARING, needed=True) for test in self.cheap]
         tests += [step for key in keys for step in key.steps()]
         for batch in self.stored(partition, task, keys):

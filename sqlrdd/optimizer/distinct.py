@@ -50,8 +50,7 @@ def split_distinct(plan: Plan) -> Plan | None:
     together = Aggregate(
         Expand(plan.child, tuple(projections), columns), passed([*keys, *unique.values()]), tuple(partials)
     )
-    is_repeatable = all(part.deterministic and not part.calls_python for part in plan.expressions)
-    apart = len(copies) > 1 and is_repeatable and is_cheap_to_repeat(plan.child)
+    apart = len(copies) > 1 and plan.is_steady and is_cheap_to_repeat(plan.child)
     first = _copy_by_copy(together, keys, copies) if apart else together
     named_keys = [Alias(ours, key.attribute) for ours, key in zip(keys, plan.keys, strict=True)]
     return Project(Aggregate(first, passed(keys), tuple(finals)), (*named_keys, *results))

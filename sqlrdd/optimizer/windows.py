@@ -21,9 +21,7 @@ def join_partition_totals(plan: Plan, estimate: Estimator) -> Plan | None:
     if not isinstance(plan, Window) or plan.order or not is_cheap_to_repeat(plan.child):
         return None
     totals = [total for column in plan.columns if (total := _of_whole_partition(column.child))]
-    if len(totals) < len(plan.columns) or not all(part.deterministic for part in plan.expressions):
-        return None
-    if any(part.calls_python for part in plan.expressions):
+    if len(totals) < len(plan.columns) or not plan.is_steady:
         return None
     again = renewed(plan.child)
     twins = {ours.id: theirs for ours, theirs in zip(plan.child.output, again.output, strict=True)}

@@ -37,6 +37,15 @@ class Plan(Node):
         reads = reads_of(self.expressions).union(*[child.outer_reads for child in self.children])
         return reads.difference(*[child.ids for child in self.children])
 
+    @derived
+    def is_steady(self) -> bool:
+        """Whether running it twice gives the same rows, and calls no user code."""
+        return (
+            not isinstance(self, External | MapBatches)
+            and all(part.deterministic and not part.calls_python for part in self.expressions)
+            and all(child.is_steady for child in self.children)
+        )
+
     def map_children(self, change: Callable[[Plan], Plan]) -> Self:
         return self._with_parts(PLANS, self.children, [change(child) for child in self.children])
 
