@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlrdd.datatypes import BOOLEAN, LONG, STRING, TIMESTAMP, DataType
-from sqlrdd.errors.secrets import REDACTED as REDACTED
-from sqlrdd.errors.secrets import is_secret, shown_setting, without_url_secrets
+from sqlrdd.errors.secrets import REDACTED, is_secret, shown_setting, without_url_secrets
 from sqlrdd.plan.expressions import Attribute, Literal
 from sqlrdd.plan.nodes import Plan, Values
 

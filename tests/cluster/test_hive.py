@@ -4,11 +4,13 @@ import os
 import shutil
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
 import pytest
 from cluster.hive_server import running_hive, running_spark
+from cluster.postgres_server import running_postgres
 from sql.test_files import HERE, check
 from sqltest import read_cases
 
@@ -172,8 +174,11 @@ def test_the_other_tables_of_spark(ours, theirs, agree, hive, database, folder):
     assert "sqlrdd" not in str(theirs("SHOW CREATE TABLE j")).replace(str(folder), "")
 
 
-def test_views(ours, theirs, agree, database):
+def test_views(ours, theirs, agree, edit, database):
     ours("CREATE TABLE t AS SELECT 1 AS n")
+    ours("CREATE VIEW of_hive AS SELECT n / 0 AS r FROM t")
+    edit("of_hive", lambda view: view.parameters.clear())
+    agree("of_hive", 1)
     theirs("SET spark.sql.ansi.enabled = false")
     theirs("CREATE VIEW lenient (Number COMMENT 'c', Ratio) AS SELECT *, n / 0 AS r FROM t")
     theirs("SET spark.sql.ansi.enabled = true")
@@ -312,6 +317,28 @@ def test_a_crash_around_each_change_to_hive_leaves_the_old_state_or_the_new(kind
     assert old != new and steps
     for at in range(steps):
         assert attempt(at)[1] in (old, new), at
+
+
+def test_databases_statistics_and_functions(ours, database):
+    ours(f"ALTER DATABASE {database} SET DBPROPERTIES (k = 'v')")
+    assert ("Properties", "((k,v))") in ours(f"DESCRIBE DATABASE EXTENDED {database}")
+    with pytest.raises(PySparkException, match="changing a database's location"):
+        ours(f"ALTER DATABASE {database} SET LOCATION 'elsewhere'")
+    ours("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, 1 AS p")
+    ours("ANALYZE TABLE t PARTITION (p) COMPUTE STATISTICS")
+    assert "1 rows" in str(ours("DESCRIBE EXTENDED t PARTITION (p = 1)"))
+    ours("CREATE FUNCTION twice(n INT) RETURNS INT RETURN 2 * n")
+    assert ours("SELECT twice(n) FROM t") == [("2",)]
+
+
+def test_drivers_that_share_a_side_store_in_postgresql(new_session, conf, ours, database):
+    ours("CREATE TABLE t AS SELECT 1 AS n")
+    with running_postgres() as url, ThreadPoolExecutor(3) as pool:
+        drivers = [new_session(conf | {"sqlrdd.metastore": url}) for _ in range(3)]
+        list(pool.map(lambda at: drivers[at].sql(f"ALTER TABLE {database}.t ADD COLUMNS (c{at} INT)"), range(3)))
+        drivers[0].sql(f"DROP TABLE {database}.t")
+        drivers[1].sql(f"RESTORE TABLE {database}.t")
+    assert ours("TABLE t") == [("1", "None", "None", "None")]
 
 
 def test_new_databases_go_to_the_warehouse_of_hive(conf, folder, command):
