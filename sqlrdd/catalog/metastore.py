@@ -176,6 +176,9 @@ class Metastore:
                 [(folder, place and self._stored(place), table_id) for folder, place in added.items()],
             )
 
+    def check_partitions(self, table_id: str, folders: Iterable[str], places: Mapping[str, str]) -> None:
+        """Refuse new partitions before they are committed. `places` are given if they are all of the commit."""
+
     def note_write(self, table_id: str, folders: Iterable[str]) -> None:
         """The files in these folders of a table have changed."""
 

@@ -76,3 +76,11 @@ def partitions_not_registered(table: str) -> AnalysisException:
         f"The partitions of `{table}` are the folders that it has, so they cannot be added, moved or dropped by name. "
         f"To keep them in the metastore from now on, run MSCK REPAIR TABLE {table}.",
     )
+
+
+def partition_too_long(folder: str, name: int, value: int) -> AnalysisException:
+    return AnalysisException(
+        "INVALID_PARTITION_VALUE",
+        f"The partition {folder[:60]}... is too long for a Hive Metastore, which holds {value} characters of a value "
+        f"and {name} of a partition's name.",
+    )

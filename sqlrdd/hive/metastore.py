@@ -23,7 +23,7 @@ from sqlrdd.hive import reading, writing
 from sqlrdd.hive.client import Client, user_name, wire
 from sqlrdd.hive.columns import Evaluate
 from sqlrdd.hive.parameters import without_counts
-from sqlrdd.hive.partitions import HivePartitions
+from sqlrdd.hive.partitions import HivePartitions, check_lengths
 from sqlrdd.settings.metastores import HIVE_WAREHOUSE, unprefixed
 from sqlrdd.settings.setting import Conf
 from sqlrdd.settings.warehouse import WAREHOUSE_DIR
@@ -206,6 +206,12 @@ class HiveMetastore(Metastore):
         with self._changing() as outbox:
             outbox.changes.append(partial(self._change_partitions, table_id, added, list(dropped)))
 
+    def check_partitions(self, table_id: str, folders: Iterable[str], places: Mapping[str, str]) -> None:
+        """A commit that Hive will never take would block the table. Only adding them shows if it takes the places."""
+        check_lengths(folders)
+        if places:
+            self.change_partitions(table_id, places, ())
+
     def note_write(self, table_id: str, folders: Iterable[str]) -> None:
         """Hive answers count(*) from the counts that it has, and Spark chooses joins by them."""
         if self._is_own(table_id) or not (record := self.with_id(table_id)):
@@ -289,6 +295,8 @@ class HiveMetastore(Metastore):
                     if error.condition != errors.UNREACHABLE:  # Else Hive may have it: the next change tries again.
                         state = State.CREATING if id in created else State.DROPPING
                         store.execute("UPDATE tables SET state = ? WHERE id = ?", (state, id))
+                        if id in created and self._in_hive(record):  # It took the table, but not the partitions.
+                            self._hive.drop_table(record)
             if failure:
                 raise failure
 

@@ -19,6 +19,14 @@ from sqlrdd.warehouse.folders import is_within, joined
 from sqlrdd.warehouse.formats import table_format
 from sqlrdd.warehouse.partitions import NULL_VALUE, find_folders, folder_of, split_folder
 
+_LONGEST_NAME, _LONGEST_VALUE = 767, 256
+
+
+def check_lengths(folders: Iterable[str]) -> None:
+    for folder in folders:
+        if len(folder) > _LONGEST_NAME or any(len(value) > _LONGEST_VALUE for value in _values_in(folder)):
+            raise errors.partition_too_long(folder, _LONGEST_NAME, _LONGEST_VALUE)
+
 
 class HivePartitions:
     """Hive names a partition as its folder would be if the columns were in lower case."""
