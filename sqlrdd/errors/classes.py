@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+from sqlrdd.errors.secrets import without_secrets
 from sqlrdd.errors.span import Span
 
 
@@ -11,6 +12,7 @@ class PySparkException(Exception):
     """An error that is the user's to act on: a stable condition name, a message, and perhaps a place in the SQL."""
 
     def __init__(self, condition: str, message: str, span: Span | None = None) -> None:
+        message = without_secrets(span.hidden_in(message) if span else message)
         Exception.__init__(self, condition, message)
         self.condition, self.message, self.span = condition, message, span
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from sqlrdd.errors.secrets import REDACTED, starred
 
 _EXCERPT_WIDTH = 100
+_LONGEST_SECRET = 4000
 
 
 @dataclass(frozen=True)
 class Span:
     """The characters `text[start:end]`."""
 
-    text: str
+    text: str = field(repr=False)
     start: int
     end: int
 
@@ -19,10 +22,16 @@ class Span:
     def line(self) -> int:
         return self.text.count("\n", 0, self.start) + 1
 
+    def hidden_in(self, message: str) -> str:
+        """`message` may quote these characters, which may be a secret's."""
+        own, before = self.text[self.start : self.end], self.text[max(0, self.start - _LONGEST_SECRET) : self.start]
+        is_secret = own in message and not starred(before + own).endswith(own)
+        return message.replace(own, REDACTED) if is_secret else message
+
     def excerpt(self, first_line: int = 1) -> str:
         """The line that the span starts on, underlined. `first_line` is where `text` starts in its file."""
         line_start = self.text.rfind("\n", 0, self.start) + 1
-        line = self.text[line_start:].partition("\n")[0].rstrip("\r").replace("\t", " ")
+        line = starred(self.text)[line_start:].partition("\n")[0].rstrip("\r").replace("\t", " ")
         column = self.start - line_start
         hidden = max(0, min(column - _EXCERPT_WIDTH // 2, len(line) - _EXCERPT_WIDTH))
         line, column = line[hidden : hidden + _EXCERPT_WIDTH], column - hidden

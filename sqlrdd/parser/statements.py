@@ -188,12 +188,12 @@ def _explain(cursor: Cursor) -> Command:
 
 
 def _set(text: str, span: Span) -> Command:
-    if not text:
-        return commands.Set()
+    if text in ("", "-v"):
+        return commands.Set(text or None)
     if re.fullmatch(r"CATALOG\s+['`\"]?spark_catalog['`\"]?", text, re.IGNORECASE):
         return commands.Use(("spark_catalog",), span=span)
-    if lacking := re.match(r"-v$|(CATALOG|ROLE|PATH)\s+[^\s=]", text, re.IGNORECASE):
-        raise unsupported(f"SET {lacking[1] or lacking[0]}", span)
+    if lacking := re.match(r"(CATALOG|ROLE|PATH)\s+[^\s=]", text, re.IGNORECASE):
+        raise unsupported(f"SET {lacking[1]}", span)
     if not (found := _KEY_AND_VALUE.fullmatch(text)):
         raise parsing.invalid_statement("Write SET, SET key or SET key=value", span)
     value = found[3] and found[3].strip()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from sqlrdd import datatypes as types
+from sqlrdd.errors.secrets import without_secrets
 from sqlrdd.plan import expressions as e
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan import subqueries as s
@@ -36,7 +37,7 @@ def tree_text(root: T, describe: Callable[[T], tuple[str, Sequence[T]]]) -> str:
 
     text = "\n".join(lines(root, "", ""))
     numbers = {id: number for number, id in enumerate(sorted(set(map(int, re.findall(rf"{_ID}(\d+)", text)))), 1)}
-    return re.sub(rf"{_ID}(\d+)", lambda found: f"#{numbers[int(found[1])]}", text)
+    return without_secrets(re.sub(rf"{_ID}(\d+)", lambda found: f"#{numbers[int(found[1])]}", text))
 
 
 def _subqueries(plan: n.Plan) -> list[n.Plan]:
