@@ -117,7 +117,7 @@ def _launch(part, entrant, options):
         environment = {**os.environ, "XDG_CACHE_HOME": scratch, "XDG_STATE_HOME": scratch, "PYTHONPATH": str(ROOT)}
         environment |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": str(python), "TZ": "UTC", "LC_ALL": "C.UTF-8"}
         done = subprocess.run(
-            [python, "-c", "from benchmarks.harness import work; work()"],
+            [python, "-m", __name__],
             input=pickle.dumps((part.jobs, entrant, options, inputs, time.time())),
             cwd=scratch,
             env=environment,
@@ -143,3 +143,7 @@ def work():
             except Exception as error:
                 result["error"] = f"{type(error).__name__}: {error}".splitlines()[0][:200]
     Path("results").write_bytes(pickle.dumps({"start": round(start, 6), "jobs": results}))
+
+
+if __name__ == "__main__":
+    work()

@@ -133,7 +133,19 @@ def divide(site: Site, left: Any, right: Any) -> Any:
         return left / right
     left_scale, right_scale = _scales(site)
     shift = scale_of(site.call.type) - left_scale + right_scale
-    return fitted(site, (left * 10 ** max(shift, 0)).divide_half_up(right * 10 ** max(-shift, 0)))
+    return fitted(site, _scaled_quotient(left, max(shift, 0), right * 10 ** max(-shift, 0)))
+
+
+def _scaled_quotient(left: Int, places: int, right: Int) -> Any:
+    """`left * 10**places / right`. A narrow divisor takes some digits at a time, in 64-bit divisions."""
+    step = len(str(2**62 // max(right.high, -right.low, 1))) - 1
+    if (left * 10**places).bits <= 64 or left.bits > 64 or not 0 < places <= 3 * step:
+        return (left * 10**places).divide_half_up(right)
+    quotient, rest = left.divide(right)
+    while places > step:
+        digits, rest = (rest * 10**step).divide(right)
+        quotient, places = quotient * 10**step + digits, places - step
+    return quotient * 10**places + (rest * 10**places).divide_half_up(right)
 
 
 @emitted("%", fallible=True, nullable=True)

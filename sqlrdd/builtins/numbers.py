@@ -5,15 +5,20 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.datatypes import BOOLEAN, FLOAT, DataType, Decimal, Integral, signed_range
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.code import Fault
 from sqlrdd.kernels.integers import Int, bits_for
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, FLOAT64, Array, Buffer
 from sqlrdd.kernels.values import Bool, Float
 from sqlrdd.plan.expressions import Call
 
-_EXACT_INTEGERS, _EXACT_SCALE = 2**53, 22  # A double holds such an integer, and such a power of ten, exactly.
+_EXACT_INTEGERS, EXACT_POWERS = 2**53, 22  # A double holds such an integer, and such a power of ten, exactly.
+_TIES_ARE_DISTINCT = 1e14  # Below it, a tie has at most 15 digits, so it is how its nearest double prints.
 
 
 def scale_of(type: DataType) -> int:
@@ -75,7 +80,7 @@ def _to_float(digits: Int, source: DataType, precision: str) -> Float:
         return digits.to_float(precision)
     code = digits.code
     result = code.variable(digits.assuming(-_EXACT_INTEGERS, _EXACT_INTEGERS).to_float() / 10.0**scale)
-    inexact = digits.outside(-_EXACT_INTEGERS, _EXACT_INTEGERS) | code.truth(scale > _EXACT_SCALE)
+    inexact = digits.outside(-_EXACT_INTEGERS, _EXACT_INTEGERS) | code.truth(scale > EXACT_POWERS)
     if inexact.known is not False:
         with code.when(inexact):
             shift = 56 + (10**scale).bit_length()
@@ -92,6 +97,30 @@ def _from_float(site: Site, number: Float, target: Integral, overflow: Fault) ->
     whole = number.resized("double").intrinsic("trunc")
     site.fail_if((whole < float(low)) | (whole > float(high)), overflow)
     return Int.from_float(number, target.bits)
+
+
+@kernel
+def _count_units(code: Kernel, values: Buffer, power: Buffer, coarse: bool, to_even: bool) -> tuple[Buffer, Buffer]:
+    units, unsure = code.new_buffer(FLOAT64, values.length), code.new_buffer(BOOL, values.length)
+    factor = power[0]
+    with code.loop(values.length) as row:
+        size = abs(value := values[row].resized("double"))
+        below = (size / factor if coarse else size * factor).intrinsic("floor")
+        tie = (below + 0.5) * factor if coarse else (below + 0.5) / factor
+        is_odd = (below * 0.5).intrinsic("floor") != below * 0.5
+        up = (size > tie) | ((size == tie) & is_odd) if to_even else size >= tie
+        units[row] = up.choose(below + 1.0, below).intrinsic("copysign", value) + 0.0
+        unsure[row] = below >= _TIES_ARE_DISTINCT
+    return units, unsure
+
+
+def rounded_units(values: Array, places: int, to_even: bool = False) -> tuple[Array, Array]:
+    """Floats as whole numbers of `10**-places`, and the rows in which those are meaningless.
+
+    It rounds the digits that a number prints with, so 1.005 is a tie although its double lies below one.
+    """
+    units, unsure = _count_units(values, np.array([10.0 ** min(abs(places), EXACT_POWERS)]), places < 0, to_even)
+    return units, np.flatnonzero(unsure | (abs(places) > EXACT_POWERS))
 
 
 @by_value("cast")

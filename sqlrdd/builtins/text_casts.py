@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from sqlrdd.builtins.number_texts import read_numbers, respell_float, write_decimal
-from sqlrdd.builtins.numbers import scale_of
+from sqlrdd.builtins.numbers import rounded_units, scale_of
 from sqlrdd.builtins.operations import checked_result, on_vectors
 from sqlrdd.builtins.text.nested import write_nested
 from sqlrdd.builtins.text.values import read_value, write_value
-from sqlrdd.builtins.texts import on_distinct, value_at
+from sqlrdd.builtins.texts import on_distinct, over_range, value_at
 from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, to_arrow
 from sqlrdd.columns.nested import overlaid
 from sqlrdd.columns.python import map_values
@@ -37,13 +37,13 @@ from sqlrdd.datatypes import (
 )
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import flat, take, validity
-from sqlrdd.kernels.memory import FLOAT64, INT32, Array
+from sqlrdd.kernels.memory import FLOAT64, INT32, INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.kernels.writer import write_rows
 from sqlrdd.plan.expressions import Call, Mode
 
 _WORTH_A_KERNEL = 256  # Rows.
-_PLAIN_SCALE = 6  # Past it, Arrow writes small decimals with an exponent.
+_PLAIN_SCALE = 6  # Past it, legacy casts write small decimals with an exponent.
 
 
 @on_vectors("cast")
@@ -80,11 +80,16 @@ def float_to_decimal(call: Call, length: int, numbers: Vector) -> Vector:
     """Rounds the digits that the number prints with, so 1.005 becomes 1.01. NaN and the infinities become NULL."""
     numbers = flat(numbers)
     finite = np.isfinite(numbers.values) & (True if numbers.valid is None else numbers.valid)
-    doubles = Vector(numbers.values.astype(FLOAT64, copy=False), finite)
-    texts = _by_arrow(doubles, DOUBLE, STRING) if length >= _WORTH_A_KERNEL else write_texts(doubles, DOUBLE, "")
-    return checked_result(
-        call, read_texts(texts, call.type, ""), finite, lambda row: evaluation.decimal_overflow(call.type.sql)
-    )
+    units, hard = rounded_units(numbers.values, scale_of(call.type))
+    units[hard], hard = 0, hard[finite[hard]]
+    assert isinstance(call.type, Decimal)
+    fits = finite & (np.abs(units) < 10.0**call.type.precision)
+    result = Vector((units * fits).astype(INT64), None if fits.all() else fits)
+    if len(hard):
+        doubles = Vector(numbers.values[hard].astype(FLOAT64))
+        texts = _by_arrow(doubles, DOUBLE, STRING) if len(hard) >= _WORTH_A_KERNEL else write_texts(doubles, DOUBLE, "")
+        result = overlaid(result, hard, read_texts(texts, call.type, ""))
+    return checked_result(call, result, finite, lambda row: evaluation.decimal_overflow(call.type.sql))
 
 
 def _by_arrow(vector: Vector, source: DataType, target: DataType) -> Vector:
@@ -118,13 +123,11 @@ def write_texts(vector: Vector, type: DataType, zone: str, legacy: bool = False)
         usual = np.isfinite(size) & ((size >= np.finfo(size.dtype).tiny) | (size == 0))
         shortest = _by_arrow(Vector(np.where(usual, vector.values, 0), vector.valid), type, STRING)
         return _finished(write_rows(respell_float, None, [shortest], length), ~usual, vector, one_by_one)
-    if scale_of(type) > _PLAIN_SCALE:
-        return one_by_one(vector) if legacy else write_rows(write_decimal, scale_of(type), [vector], length)
-    return (
-        _by_arrow(vector, type, STRING)
-        if isinstance(type, Integral | Decimal) or type == BOOLEAN
-        else one_by_one(vector)
-    )
+    if (scale := scale_of(type)) and not (legacy and scale > _PLAIN_SCALE):
+        return write_rows(write_decimal, scale, [vector], length)
+    if not scale and (isinstance(type, Integral | Decimal) or type == BOOLEAN):
+        return over_range(lambda some: _by_arrow(some, type, STRING), vector)
+    return one_by_one(vector)
 
 
 def read_texts(texts: Vector, type: DataType, zone: str, legacy: bool = False) -> Vector:

@@ -12,8 +12,10 @@ from sqlrdd.columns.arrow import from_arrow, nulls, to_arrow
 from sqlrdd.columns.python import map_values, to_python
 from sqlrdd.datatypes import BINARY, INT, STRING, DataType
 from sqlrdd.kernels.gather import concat, flat, take
-from sqlrdd.kernels.memory import BYTES, INT32, Array
+from sqlrdd.kernels.memory import BYTES, INT32, INT64, Array
 from sqlrdd.kernels.vector import Strings, Vector
+
+_WORTH_A_RANGE = 4096  # Rows.
 
 
 def packed(texts: Vector) -> Vector:
@@ -74,6 +76,20 @@ def on_distinct(compute: Callable[[Vector], Vector], texts: Vector) -> Vector:
     """`compute` of the texts, which sees each only once."""
     distinct, codes = _encoded(texts)
     return take(compute(distinct), codes)
+
+
+def over_range(compute: Callable[[Vector], Vector], numbers: Vector) -> Vector:
+    """The texts `compute(numbers)`. Of integers in a narrow range, such as dates, it gets each in that range once."""
+    if len(numbers) >= _WORTH_A_RANGE and numbers.values.dtype.kind == "i":
+        values, valid = (numbers := flat(numbers)).values, numbers.valid
+        known = values if valid is None else values[valid]
+        if len(known) and (count := int(known.max()) - (low := int(known.min())) + 1) <= len(values) // 4:
+            entries = compute(Vector((np.arange(count) + low).astype(values.dtype)))
+            rows = np.subtract(values, low, dtype=INT64).astype(INT32)
+            if valid is not None:
+                entries, rows = concat([entries, nulls(STRING, 1)]), np.where(valid, rows, count)
+            return take(entries, rows)
+    return compute(numbers)
 
 
 def _encoded(texts: Vector) -> tuple[Vector, Array]:

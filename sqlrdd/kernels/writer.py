@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from sqlrdd.kernels.vector import Column, Strings, Vector
 
 _BYTES_PER_ROW = 32  # A guess, beyond the size of the arguments.
 MOST_BYTES = 1 << 32
+_SAMPLE = 256  # Rows.
 
 
 class Writer:
@@ -36,6 +38,13 @@ class Writer:
             self._data[self.size.value] = byte
         self.size.value += 1
 
+    @contextmanager
+    def room(self, size: Word) -> Iterator[Buffer]:
+        """The next `size` bytes, for the block to fill in any order. It is skipped if they do not fit."""
+        with self.code.when(self.size.value + size <= self._data.length):
+            yield self._data.part(self.size.value, size)
+        self.size.value += size
+
     def literal(self, text: str) -> None:
         if len(encoded := text.encode()) == 1:
             self.byte(encoded[0])
@@ -51,9 +60,14 @@ class Writer:
         """One digit, in a base up to 36."""
         self.byte((value < 10).choose(value + ord("0"), value + (ord("a" if lower_case else "A") - 10)))
 
-    def hex_byte(self, byte: Word, lower_case: bool = False) -> None:
-        self.digit(byte >> 4 & 15, lower_case)
-        self.digit(byte & 15, lower_case)
+    def hex_byte(self, byte: Word) -> None:
+        self.digit(byte >> 4 & 15)
+        self.digit(byte & 15)
+
+    def hex_text(self, text: Text, lower_case: bool = False) -> None:
+        digits = Buffer.constant(self.code, b"0123456789abcdef" if lower_case else b"0123456789ABCDEF")
+        with self.room(text.length << 1) as room, self.code.loop(text.length) as at:
+            room[at << 1], room[(at << 1) + 1] = digits[text[at] >> 4], digits[text[at] & 15]
 
     def digits(self, number: Int, least: int = 1) -> None:
         """A number that is not negative, padded with zeros."""
@@ -67,19 +81,21 @@ class Writer:
             stop_if(rest.value <= 0)
             count.value += 1
             rest.value //= 10
-        self.size.value += count.value
         rest.value = number
-        with code.when(self.size.value <= self._data.length), code.loop(count.value) as place:
+        with self.room(count.value) as room, code.loop(count.value) as place:
             rest.value, digit = divmod(rest.value, 10)
-            self._data[self.size.value - place - 1] = digit + ord("0")
+            room[count.value - place - 1] = digit + ord("0")
 
 
 def written(write: Callable[..., int], length: int, room: int, *arguments: Any) -> Strings:
     """Runs the kernel `write(offsets, data, length, *arguments)`, which returns the size of its `Writer`.
 
-    `room` is a guess at that size. If it is too small, the kernel runs again.
+    `room` is a guess at that size. The first rows may raise it. If it is too small, the kernel runs again.
     """
-    offsets, room = np.zeros(length + 1, INT64), min(room, MOST_BYTES)
+    offsets = np.zeros(length + 1, INT64)
+    if length >= 32 * _SAMPLE:
+        room = max(room, write(offsets, np.empty(0, BYTES), _SAMPLE, *arguments) * length // _SAMPLE * 5 // 4)
+    room = min(room, MOST_BYTES)
     while (size := write(offsets, data := np.empty(room, BYTES), length, *arguments)) > room:
         if (room := size) > MOST_BYTES:
             raise evaluation.text_too_long()

@@ -14,7 +14,7 @@ from sqlrdd.builtins.collections.sets import array_compact, array_distinct
 from sqlrdd.builtins.datetimes.arithmetic import is_time
 from sqlrdd.builtins.operations import by_value, on_vectors
 from sqlrdd.builtins.registry import Rules, function
-from sqlrdd.columns.nested import Lists, element_type, members_of
+from sqlrdd.columns.nested import Lists, Spans, element_type, members_of, null_unless
 from sqlrdd.columns.sorting import Key, sort_order
 from sqlrdd.datatypes import BINARY, DOUBLE, STRING, Array, Field, Floating, Numeric, Struct
 from sqlrdd.errors import analysis, evaluation
@@ -75,6 +75,11 @@ def in_order(call: Call, length: int, arrays: Vector) -> Vector:
     return lists.kept(None if most is None else lists.positions < most).null_unless(lists.lengths > 0).vector(call.type)
 
 
+@on_vectors("listagg", nullable=True)
+def if_any(call: Call, length: int, arrays: Vector) -> Vector:
+    return null_unless(arrays, Spans.of(arrays, call.type).lengths > 0)
+
+
 def _in_order(name: str, col: Expr, order: Sequence[SortKey], present: Expr, most: int | None = None) -> Expr:
     """NULL if `present` is in no row."""
     rows = where_all_present([present], row_of(col, *[sort_key(name, key.child) for key in order]))
@@ -102,7 +107,7 @@ def listagg(rules: Rules, col: Expr, delimiter: Expr | None = None, *, order: Se
     if between is not None and delimiter and delimiter.type != type:
         raise evaluation.wrong_argument_type("listagg", f"a {type.sql} delimiter", delimiter.type.sql)
     text = implicitly("listagg", col, type, rules)
-    texts = _in_order("listagg", text, order, col)
+    texts = _in_order("listagg", text, order, col) if order else Call(if_any, (collected(text),), Array(type))
     return Call(joined_texts, (texts, Literal(between or ("" if type == STRING else b""), type)), type)
 
 

@@ -13,12 +13,12 @@ def _days_before(year_of_era: Any) -> Any:
 
 
 def fields_of(days: Any) -> tuple[Any, Any, Any]:
-    """The year, month and day."""
-    era, day = divmod(days - _MARCH_OF_YEAR_0, DAYS_PER_400_YEARS)
-    year = (day - day // 1460 + day // 36524 - day // (DAYS_PER_400_YEARS - 1)) // 365
-    since_march, rest = divmod((day - _days_before(year)) * 5 + 2, 153)
-    carry, month = divmod(since_march + 2, 12)
-    return era * 400 + year + carry, month + 1, rest // 5 + 1
+    """The year, month and day, by Neri and Schneider's method: each step is one multiplication and one division."""
+    century, quarters = divmod((days - _MARCH_OF_YEAR_0) * 4 + 3, DAYS_PER_400_YEARS)
+    year, quarters = divmod(quarters // 4 * 4 + 3, 1461)
+    months, rest = divmod(quarters // 4 * 2141 + 132377, 1 << 16)
+    carry, month = divmod(months, 12)
+    return century * 100 + year + carry, month + 1, rest // 2141 + 1
 
 
 def days_of(year: Any, month: Any, day: Any) -> Any:

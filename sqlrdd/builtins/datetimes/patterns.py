@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sqlrdd.builtins.datetimes.reading import NO_OFFSET, Pattern, read_rows
 from sqlrdd.builtins.datetimes.writing import write_time
 from sqlrdd.builtins.datetimes.zone_names import name_at, zone_called
 from sqlrdd.builtins.text.intervals import DAY, SECOND
-from sqlrdd.builtins.texts import by_distinct_text
+from sqlrdd.builtins.texts import by_distinct_text, over_range
 from sqlrdd.columns.arrow import nulls
 from sqlrdd.columns.python import from_python
 from sqlrdd.datatypes import DATE, STRING, TIMESTAMP, DataType
@@ -28,7 +28,7 @@ PLAIN_TIMESTAMP = *PLAIN_DATE, *pieces_of(" HH:mm:ss", False), Fraction(6, trimm
 PLAIN_SPELLINGS = *PLAIN_DATE, Section((Fixed(" T"), *pieces_of("HH:mm[:ss[.SSSSSSSSS][XXX]]", True)))
 """What casts write, and the commonest of what they read."""
 
-_pattern = lru_cache(maxsize=None)(Pattern)
+_pattern = lru_cache(maxsize=1024)(Pattern)
 
 
 def read_times(texts: Vector, pattern: str | Pieces, type: DataType, zone: str, range_matters: bool = False) -> Vector:
@@ -67,6 +67,11 @@ def _in_named_zones(names: Vector, times: Array, default: str, abbreviated: bool
 def write_times(times: Vector, type: DataType, pattern: str | Pieces, zone: str) -> Vector:
     """A TIMESTAMP is written as the clocks of `zone` show it."""
     pieces = pieces_of(pattern, reading=False) if isinstance(pattern, str) else pattern
+    write = partial(_write_each, type=type, pieces=pieces, zone=zone)
+    return over_range(write, times) if type == DATE else write(times)
+
+
+def _write_each(times: Vector, type: DataType, pieces: Pieces, zone: str) -> Vector:
     times = flat(times)
     values = times.values.astype(INT32 if type == DATE else INT64, copy=False)
     if times.valid is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -9,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from sqlrdd.builtins.datetimes.calendar import DAYS_PER_400_YEARS
-from sqlrdd.builtins.text.intervals import DAY
+from sqlrdd.builtins.text.intervals import DAY, SECOND
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.memory import INT64, Array
 from sqlrdd.settings.sql import zone_named
@@ -61,15 +62,22 @@ def instants(local_times: Array, zone: str) -> Array:
 
 
 def _offsets(times: Array, zone: str, offset: Callable[[int, str], int]) -> Array:
-    """Asks once for each day, and for each time only on the days when the offset changes."""
+    """Asks about each day's ends, and where those differ seeks the moment of the change."""
     if (fixed := fixed_offset(zone)) is not None:
         return np.full(1, fixed, INT64)
     days, which = _distinct(times // DAY)
     first, last = (np.array([offset(day * DAY + time, zone) for day in days.tolist()], INT64) for time in (0, DAY - 1))
-    offsets: Array = first[which]
-    changing = np.flatnonzero((first != last)[which])
-    offsets[changing] = [offset(time, zone) for time in times[changing].tolist()]
-    return offsets
+    changes = np.zeros(len(days), INT64)
+    for at in np.flatnonzero(first != last):
+        changes[at] = _change_within(int(days[at]) * DAY, zone, offset)
+    return np.where(times < changes[which], first[which], last[which])
+
+
+@lru_cache(maxsize=1 << 12)
+def _change_within(midnight: int, zone: str, offset: Callable[[int, str], int]) -> int:
+    before = offset(midnight, zone)
+    moments = range(midnight, midnight + DAY, SECOND)
+    return midnight + SECOND * bisect_left(moments, True, key=lambda moment: offset(moment, zone) != before)
 
 
 def _distinct(days: Array) -> tuple[Array, Array]:

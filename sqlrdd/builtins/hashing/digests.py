@@ -83,11 +83,12 @@ class _Digest:
 
     def write(self, out: Writer, size: int) -> None:
         """The first `size` bytes of the digest, in hexadecimal."""
+        code, digest = self.code, Buffer.scratch(self.code, BYTES, size)
         for at, total in enumerate(self._totals):
             self.words[at] = self._ordered(total.value)
-        with self.code.loop(self.code.word(size)) as place:
-            word = self.words.word(place >> (2 if self.bits == 32 else 3))
-            out.hex_byte(word >> (place << 3 & self.bits - 1), lower_case=True)
+        with code.loop(digest.length) as place:
+            digest[place] = self.words.word(place >> (2 if self.bits == 32 else 3)) >> (place << 3 & self.bits - 1)
+        out.hex_text(Text(digest, code.word(0), digest.length), lower_case=True)
 
 
 @scalar(BINARY, returns=STRING)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.coercion import exact_type
-from sqlrdd.builtins.numbers import fitted, scale_of
+from sqlrdd.builtins.numbers import EXACT_POWERS, fitted, rounded_units, scale_of
 from sqlrdd.builtins.operations import Site, emitted, on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant_number, numeric
@@ -20,13 +20,10 @@ from sqlrdd.datatypes import DOUBLE, INT, LONG, MAX_PRECISION, Decimal, Floating
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.integers import Int
-from sqlrdd.kernels.memory import FLOAT64
 from sqlrdd.kernels.values import Float
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 
-_EXACT_POWERS = 22  # Of ten, in a double.
-_TIES_ARE_DISTINCT = 1e14  # Below it, a tie has at most 15 digits, so it is how its nearest double prints.
 _NOTHING_TO_ROUND = 1e17  # A double prints with at most 17 digits.
 _MOST_PLACES = 400
 
@@ -47,21 +44,15 @@ def rounded(site: Site, digits: Int) -> Int:
 
 @on_vectors("round")
 def rounded_float(call: Call, length: int, numbers: Vector) -> Vector:
-    """Rounds the digits that a number prints with, so 1.005 is a tie although its double lies below one."""
     (places, way), numbers = call.options, flat(numbers)
-    size = np.abs(values := numbers.values.astype(FLOAT64, copy=False))
-    power = 10.0 ** min(abs(places), _EXACT_POWERS)
-    scaled, unscaled = (np.multiply, np.divide) if places >= 0 else (np.divide, np.multiply)
+    units, hard = rounded_units(values := numbers.values, places, to_even=way != decimal.ROUND_HALF_UP)
+    power = 10.0 ** min(abs(places), EXACT_POWERS)
     with np.errstate(all="ignore"):
-        below = np.floor(scaled(size, power))
-        tie = unscaled(below + 0.5, power)
-        up = size >= tie if way == decimal.ROUND_HALF_UP else (size > tie) | ((size == tie) & (below % 2 == 1))
-        result = np.copysign(unscaled(below + up, power), values) + 0.0
-        hard = np.flatnonzero(~(below < _TIES_ARE_DISTINCT) | (abs(places) > _EXACT_POWERS))
+        result = units / power if places >= 0 else units * power
         result[hard] = values[hard]
-        hard = hard[~(below[hard] >= _NOTHING_TO_ROUND) | (places < -_EXACT_POWERS)]
+        hard = hard[~(np.abs(units[hard]) >= _NOTHING_TO_ROUND) | (places < -EXACT_POWERS)]
         result[hard] = [_rounded_exactly(value, places, way) for value in values[hard].tolist()]
-        return Vector(result.astype(numbers.values.dtype, copy=False), numbers.valid)
+        return Vector(result.astype(values.dtype, copy=False), numbers.valid)
 
 
 def _rounded_exactly(value: float, places: int, way: str) -> float:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-_WORTH_FOLDING = 0x1F000  # No later character has a case.
+from sqlrdd.kernels.utf8 import CASELESS_FROM
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Characters:
         return self.ranges[0][0] if len(self.ranges) == 1 and len(set(self.ranges[0])) == 1 else None
 
     def in_any_case(self, unicode: bool) -> Characters:
-        most = _WORTH_FOLDING if unicode else 0x7F
+        most = CASELESS_FROM if unicode else 0x7F
         letters = (chr(point) for first, last in self.ranges for point in range(first, min(last, most) + 1))
         others = (other for letter in letters for other in (letter.upper(), letter.lower(), letter.upper().lower()))
         return self | Characters.spelled(*{other for other in others if len(other) == 1})
@@ -117,7 +117,7 @@ def named(name: str, any_case: bool) -> Characters | None:
     bare = name.removeprefix("Is").rpartition("=")[2]
     if test := _TESTS.get(bare.lower()):
         tests = (str.islower, str.isupper, str.istitle) if any_case else (test,)
-        return Characters.of((point, point) for test in tests for point in range(_WORTH_FOLDING) if test(chr(point)))
+        return Characters.of((point, point) for test in tests for point in range(CASELESS_FROM) if test(chr(point)))
     if len(prefix := _CATEGORY_NAMES.get(bare.lower(), bare)) in (1, 2):
         kinds = _CASED if prefix == "LC" or (any_case and prefix in _CASED) else prefix
         found = Characters.of((first, last) for kind, first, last in _categories() if kind.startswith(kinds))

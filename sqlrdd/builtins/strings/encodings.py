@@ -63,8 +63,7 @@ def in_hex(site: Site, out: Writer, value: Int | Text) -> None:
     if isinstance(value, Int):
         write_unsigned(out, value.word, site.code.word(16))
     else:
-        with site.code.loop(value.length) as offset:
-            out.hex_byte(value[offset])
+        out.hex_text(value)
 
 
 @function("hex")
@@ -130,16 +129,21 @@ def conv(site: Site, out: Writer, col: Text, fromBase: Int, toBase: Int) -> None
 @written("base64")
 def in_base64(site: Site, out: Writer, col: Text) -> None:
     code, digits = site.code, Buffer.constant(site.code, _BASE64)
-    with code.loop((col.length + 2).divide(code.word(3))[0]) as group:
-        start = group * 3
-        with code.when(
-            code.truth(*site.call.options) & (start > 0) & (start.divide(code.word(_BYTES_PER_LINE))[1] == 0)
-        ):
-            out.literal("\r\n")
-        bits = col[start] << 16 | col.byte_or_zero(start + 1) << 8 | col.byte_or_zero(start + 2)
-        for place in range(4):
-            digit = digits.word(bits >> 18 - 6 * place & 63)
-            out.byte((start + place <= col.length).choose(digit, code.word(ord("="))))
+    start, most = code.variable(code.word(0)), code.word(_BYTES_PER_LINE) if site.call.options[0] else col.length
+    with code.repeat() as stop_if:
+        line = col.part(start.value, (col.length - start.value).least(most))
+        groups, rest = (line.length + 2).divide(code.word(3))
+        with out.room(groups << 2) as room:
+            with code.loop(groups) as group:
+                at, four = group * 3, room.part(group << 2, code.word(4))
+                bits = line[at] << 16 | line.byte_or_zero(at + 1) << 8 | line.byte_or_zero(at + 2)
+                for place in range(4):
+                    four[place] = digits[bits >> 18 - 6 * place & 63]
+            with code.loop(code.word(2) - rest) as padding:
+                room[room.length - padding - 1] = ord("=")
+        start.value += line.length
+        stop_if(start.value >= col.length)
+        out.literal("\r\n")
 
 
 @function("base64")

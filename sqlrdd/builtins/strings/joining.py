@@ -12,7 +12,7 @@ from sqlrdd.datatypes import BINARY, INT, LONG, STRING, Array
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.memory import Text
-from sqlrdd.kernels.utf8 import character_before
+from sqlrdd.kernels.utf8 import each_character, is_ascii
 from sqlrdd.kernels.vector import Nullable
 from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Case, Expr, Literal
@@ -208,12 +208,12 @@ def replace(site: Site, out: Writer, src: Text, search: Text, replace: Text = ""
 @written("reverse")
 def backwards(site: Site, out: Writer, text: Text) -> None:
     code = site.code
-    end = code.variable(text.length)
-    with code.repeat() as stop_if:
-        stop_if(end.value == 0)
-        last = text.part(end.value - 1, code.word(1)) if site.call.type == BINARY else character_before(text, end.value)
-        out.text(last)
-        end.value -= last.length
+    by_byte = code.truth(True) if site.call.type == BINARY else is_ascii(text)
+    with out.room(text.length) as room:
+        with code.when(by_byte), code.loop(text.length) as at:
+            room[at] = text[text.length - at - 1]
+        with code.when(~by_byte), each_character(text) as character, code.loop(character.length) as at:
+            room[text.start + text.length - character.start - character.length + at] = character[at]
 
 
 @function("reverse")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -13,17 +13,21 @@ from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.operations import Site, emitted, on_vectors, written
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar, setting
-from sqlrdd.builtins.texts import changed_together, is_ascii, packed
+from sqlrdd.builtins.texts import changed_together, is_ascii, is_well_formed, packed
+from sqlrdd.columns.nested import overlaid
 from sqlrdd.datatypes import BOOLEAN, INT, NULL, STRING
 from sqlrdd.errors import evaluation
+from sqlrdd.kernels.gather import take
 from sqlrdd.kernels.integers import Int
-from sqlrdd.kernels.memory import BYTES, Array, Text
-from sqlrdd.kernels.utf8 import character_at, code_point
-from sqlrdd.kernels.values import Bool
-from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.kernels.jit import Kernel, kernel
+from sqlrdd.kernels.memory import BOOL, BYTES, INT32, Array, Buffer, Text
+from sqlrdd.kernels.utf8 import CASELESS_FROM, character_at, code_point, each_beyond_ascii
+from sqlrdd.kernels.values import Bool, Word
+from sqlrdd.kernels.vector import Strings, Texts, Vector
 from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Call, Expr, Literal
 
+_WORTH_A_TABLE = 4096  # Rows.
 _CASE_BIT = np.uint8(0x20)
 _UPPER, _LOWER, _DIGIT, _KEPT = (Literal(mark, STRING) for mark in ("X", "x", "n", None))
 _SOUNDS = b"01230127022455012623017202"  # Of A to Z. A vowel is 0, and 7 is a letter that does not even separate.
@@ -35,12 +39,48 @@ def _is_letter(data: Array, first: str) -> Array:
     return found
 
 
-def _recased(texts: Vector, flipped: Callable[[Array, Array], Array], change: Callable[[str], str]) -> Vector:
-    """ASCII letters change case in the bytes that `flipped(offsets, data)` marks; other text takes Unicode's rules."""
-    if not is_ascii(texts := packed(texts)):
-        return changed_together(change, texts)
-    offsets, data = texts.values.parts()
-    return Vector(Strings(offsets, data ^ flipped(offsets, data).view(BYTES) * _CASE_BIT), texts.valid)
+@kernel
+def _flip_alphabet(code: Kernel, data: Buffer, first: Word) -> Buffer:
+    flipped = code.new_buffer(BYTES, data.length)
+    with code.loop(data.length) as at:
+        flipped[at] = data[at] ^ ((data[at] - first) & 0xFF < 26).word << 5
+    return flipped
+
+
+@cache
+def _partners(change: Callable[[str], str]) -> Array:
+    """What each character below U+10000 becomes; 0 unless that is always one character of as many bytes."""
+    partners = np.arange(0x10000, dtype=np.uint16)
+    for point in range(0x80, len(partners)):
+        if (changed := change(character := chr(point))) != character:
+            is_simple = len(changed) == 1 and len(changed.encode()) == len(character.encode()) and character != "Σ"
+            partners[point] = ord(changed) if is_simple else 0
+    return partners
+
+
+@kernel
+def _change_others(code: Kernel, texts: Texts, partners: Buffer, changed: Buffer, hard: Buffer) -> None:
+    """Overwrites the characters beyond ASCII, and marks the rows in which that is not enough."""
+    with code.loop(hard.length) as row, each_beyond_ascii(texts[row]) as character:
+        point, size = code_point(character), character.length
+        partner = partners[point & 0xFFFF]
+        hard[row] |= (size < 4).choose(partner == 0, point < CASELESS_FROM)
+        with code.when((size < 4) & (partner != point)):
+            changed[character.start] = (size == 2).choose(partner >> 6 | 0xC0, partner >> 12 | 0xE0)
+            with code.loop(size - 1) as place:
+                changed[character.start + size - place - 1] = partner >> place * 6 & 0x3F | 0x80
+
+
+def _recased(texts: Vector, first: str, change: Callable[[str], str]) -> Vector:
+    """`change` flips the case of the alphabet that starts with `first`. Kernels do all that keeps a string's size."""
+    offsets, data = (texts := packed(texts)).values.parts()
+    changed, hard = _flip_alphabet(data, ord(first)), np.zeros(len(texts), BOOL)
+    if not is_ascii(texts):
+        if len(texts) < _WORTH_A_TABLE or not is_well_formed(texts):
+            return changed_together(change, texts)
+        _change_others(texts.values, _partners(change), changed, hard)
+    result, rows = Vector(Strings(offsets, changed), texts.valid), np.flatnonzero(hard).astype(INT32)
+    return overlaid(result, rows, changed_together(change, take(texts, rows))) if len(rows) else result
 
 
 @scalar(STRING, returns=STRING, aliases="ucase")
@@ -51,7 +91,7 @@ def upper(call: Call, length: int, col: Vector) -> Vector:
     > SELECT upper('sql'), upper('straße')
     SQL | STRASSE
     """
-    return _recased(col, lambda offsets, data: _is_letter(data, "a"), str.upper)
+    return _recased(col, "a", str.upper)
 
 
 @scalar(STRING, returns=STRING, aliases="lcase")
@@ -62,7 +102,7 @@ def lower(call: Call, length: int, col: Vector) -> Vector:
     > SELECT lower('SQL'), lower('ÉTÉ')
     sql | été
     """
-    return _recased(col, lambda offsets, data: _is_letter(data, "A"), str.lower)
+    return _recased(col, "A", str.lower)
 
 
 @scalar(STRING, returns=STRING)
@@ -73,14 +113,14 @@ def initcap(call: Call, length: int, col: Vector) -> Vector:
     > SELECT initcap('new YORK'), initcap('émile zola-roy')
     New York | Émile Zola-roy
     """
-
-    def flipped(offsets: Array, data: Array) -> Array:
-        first = np.append(True, data == ord(" "))
-        first[offsets] = True
-        return np.where(first[:-1], _is_letter(data, "a"), _is_letter(data, "A"))
-
-    words = "[^ \0]+" if (col := packed(col)).values.data.all() else "[^ ]+"
-    return _recased(col, flipped, lambda text: re.sub(words, lambda word: word[0].capitalize(), text))
+    offsets, data = (col := packed(col)).values.parts()
+    if not is_ascii(col):
+        words = "[^ \0]+" if data.all() else "[^ ]+"
+        return changed_together(lambda text: re.sub(words, lambda word: word[0].capitalize(), text), col)
+    first = np.append(True, data == ord(" "))
+    first[offsets] = True
+    flipped = _is_letter(data, "a") & first[:-1] | _is_letter(data, "A") & ~first[:-1]
+    return Vector(Strings(offsets, data ^ flipped.view(BYTES) * _CASE_BIT), col.valid)
 
 
 @on_vectors("translate")
