@@ -16,7 +16,7 @@ from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.nested import offsets_of, picked
 from sqlrdd.columns.sorting import run_starts
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.gather import concat, sliced, take, validity
+from sqlrdd.kernels.gather import compact, concat, sliced, take, validity
 from sqlrdd.kernels.memory import BOOL, INT32, INT64, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators.frames import reach
@@ -81,7 +81,7 @@ class SpilledWindows:
                 marks = run_starts(keys[:count], batch.length)
                 marks[0] = not number or run_starts(edge[:count], 2)[1]
                 columns[id] = Vector(marks)
-            last = [concat([sliced(key, batch.length - 1, batch.length)]) for key in keys]
+            last = [compact(sliced(key, batch.length - 1, batch.length)) for key in keys]
             yield Batch(batch.columns | columns, batch.length)
 
 
@@ -92,8 +92,8 @@ class _Chunks:
         self.batches, self._memory = batches, memory
         self.offsets = np.cumsum([0, *[batch.length for batch in batches]])
         self.length = int(self.offsets[-1])
-        self._totals = cache(self._reduced_chunks)
-        self._present = cache(self._present_before_chunks)
+        self._known_totals: dict[Reduce, Vector] = {}
+        self._known_present: dict[int, Array] = {}
 
     def chunk_of(self, row: int) -> int:
         return min(int(self.offsets.searchsorted(row, "right")), len(self.batches)) - 1
@@ -153,16 +153,24 @@ class _Chunks:
     def _framed(self, reduction: Reduce, values: Vector, starts: Array, ends: Array) -> Vector:
         return reduce_frames(reduction, values, starts.astype(INT32), ends.astype(INT32), self._memory)
 
-    def _reduced_chunks(self, reduction: Reduce, id: int) -> Vector:
-        whole = partial(self._framed, reduction, starts=np.zeros(1))
-        return concat([concat([whole(batch.columns[id], ends=np.array([batch.length]))]) for batch in self.batches])
+    def _totals(self, reduction: Reduce, id: int) -> Vector:
+        """One for each chunk."""
+        if reduction not in self._known_totals:
+            whole = partial(self._framed, reduction, starts=np.zeros(1))
+            totals = [compact(whole(batch.columns[id], ends=np.array([batch.length]))) for batch in self.batches]
+            self._known_totals[reduction] = concat(totals)
+        return self._known_totals[reduction]
 
     def _valid(self, id: int, chunk: int) -> Array:
         valid = validity(self.batches[chunk].columns[id])
         return np.ones(self.batches[chunk].length, BOOL) if valid is None else valid
 
-    def _present_before_chunks(self, id: int) -> Array:
-        return np.cumsum([0, *[np.count_nonzero(self._valid(id, n)) for n in range(len(self.batches))]])
+    def _present(self, id: int) -> Array:
+        """How many values that are not NULL come before each chunk."""
+        if id not in self._known_present:
+            counts = [np.count_nonzero(self._valid(id, chunk)) for chunk in range(len(self.batches))]
+            self._known_present[id] = np.cumsum([0, *counts])
+        return self._known_present[id]
 
 
 def _by_chunk(offsets: Array, rows: Array) -> Iterator[tuple[int, Array]]:

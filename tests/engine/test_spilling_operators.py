@@ -2,9 +2,14 @@
 
 import datetime
 import decimal
+import gc
+import os
 import random
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +17,7 @@ import pytest
 
 from sqlrdd.columns.batch import coalesced
 from sqlrdd.errors import SparkRuntimeException
-from sqlrdd.operators import skew
+from sqlrdd.operators import skew, spill
 from sqlrdd.rdd import memory
 
 ROWS, BATCH_ROWS = 3000, 512
@@ -43,6 +48,13 @@ def table(rng, rows, hot):
     return pa.Table.from_pylist([row(id) for id in range(rows)])
 
 
+def spill_files_of(spark):
+    """Those that this process still has open or mapped."""
+    held = Path("/proc/self/maps").read_text().splitlines()
+    held += [os.path.realpath(path) for path in Path("/proc/self/fd").iterdir()]
+    return [name for name in held if re.search(rf"{spark.sparkContext.scratch_folder}/(#|tmp).*deleted", name)]
+
+
 @pytest.fixture
 def compare(new_session, tmp_path, monkeypatch):
     """Checks that a query spills, and that its rows do not change. Tasks run in the driver, whose memory can be set."""
@@ -55,6 +67,7 @@ def compare(new_session, tmp_path, monkeypatch):
             )
             spark.read.parquet(tmp_path / f"{name}.parquet").createOrReplaceTempView(name)
         expected = spark.sql(sql).collect()
+        earlier = spill_files_of(spark)  # A failed query's traceback holds its files.
         tracker, create = spark.sparkContext.statusTracker(), memory.TaskMemory.__init__
         before = set(tracker.getJobIdsForGroup())
         with monkeypatch.context() as patch:
@@ -63,7 +76,12 @@ def compare(new_session, tmp_path, monkeypatch):
             for name, module in list(sys.modules.items()):
                 if name.startswith("sqlrdd.") and "BATCH_ROWS" in vars(module):
                     patch.setattr(module, "BATCH_ROWS", BATCH_ROWS)
-            found = spark.sql(sql).collect()
+            gc.disable()  # Executors seldom collect cycles.
+            try:
+                found = spark.sql(sql).collect()
+                assert set(spill_files_of(spark)) <= set(earlier)
+            finally:
+                gc.enable()
         stages = {s for job in set(tracker.getJobIdsForGroup()) - before for s in tracker.getJobInfo(job).stageIds}
         assert any(task.metrics.diskBytesSpilled for stage in stages for task in tracker.getTaskInfos(stage))
         assert expected
@@ -211,3 +229,25 @@ rows = spark.range(10**8).toLocalIterator()
 print(next(rows).id, spark.range(10).count(), next(rows).id)"""
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("0 10 1\n", "")
+
+
+def test_a_full_disk_is_named(compare, monkeypatch):
+    monkeypatch.setattr(spill.tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b", buffering=0))  # noqa: SIM115
+    with pytest.raises(SparkRuntimeException, match=r"No space left on device.*spark\.local\.dir"):
+        compare("SELECT * FROM t ORDER BY s")
+
+
+def test_with_little_shared_memory_the_cache_is_on_disk(tmp_path):
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=2m tmpfs /dev/shm"
+    if not shutil.which("unshare") or subprocess.run([*private, mount]).returncode:
+        pytest.skip("it needs a mount namespace")
+    pq.write_table(pa.table({"id": range(0, 10**12, 10**6)}), tmp_path / "t.parquet", row_group_size=100_000)
+    program = """
+from sqlrdd.sql import SparkSession
+spark = SparkSession.builder.master("local[2]").getOrCreate()
+print(spark.sql("SELECT count(*) FROM (SELECT DISTINCT id + 1 FROM parquet.`t.parquet`)").first()[0])
+print(sum(path.stat().st_size for path in spark.sparkContext.cache_directory.glob("columns/*")) >> 20)"""
+    line = [*private, f'{mount} && exec "$0" -c "$1"', sys.executable, program]
+    rows, megabytes = subprocess.check_output(line, cwd=tmp_path, timeout=60).split()
+    assert int(rows) == 10**6 and int(megabytes) > 2
