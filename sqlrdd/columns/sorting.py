@@ -43,6 +43,11 @@ def _unpack(code: Kernel, words: Buffer, row_bits: Word) -> tuple[Buffer, Buffer
     return rows, tied, runs, count.value
 
 
+def _ascend(words: Array) -> bool:
+    """Tables are often in order already. The first few words mostly show that one is not."""
+    return all((part[1:] > part[:-1]).all() for part in (words[:64], words))
+
+
 def sort_order(keys: Sequence[Key], length: int) -> Array:
     """The rows in order. Ties keep theirs."""
     order = np.arange(length, dtype=INT32)
@@ -60,7 +65,8 @@ def sort_order(keys: Sequence[Key], length: int) -> Array:
             if not digit.bits and room:
                 digit = next(digits, None)
         _append_bits(words, np.arange(len(words), dtype=WORDS), 0, row_bits)
-        words.sort()
+        if not _ascend(words):
+            words.sort()
         moved, tied, runs, count = _unpack(words, row_bits)
         if places is None:
             order = moved

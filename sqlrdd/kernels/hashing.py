@@ -67,7 +67,7 @@ def _partitions(code: Kernel, hashes: Buffer, count: Word) -> Buffer:
 
 
 def rows_by_partition(keys: list[Vector], length: int, partitions: int) -> list[Array]:
-    return _split(_partitions(hashes_of(keys, length), partitions), partitions)
+    return rows_by_number(_partitions(hashes_of(keys, length), partitions), partitions)
 
 
 @kernel
@@ -81,9 +81,9 @@ def _stretches(code: Kernel, keys: Column, length: Word, low: Word, shift: Word,
 
 def rows_by_stretch(key: Vector, low: int, shift: int, partitions: int) -> list[Array]:
     """Each partition has 2**shift neighbouring integers, counted from `low`. The last also has all that are left."""
-    return _split(_stretches(flat(key), len(key), low, shift, partitions), partitions)
+    return rows_by_number(_stretches(flat(key), len(key), low, shift, partitions), partitions)
 
 
-def _split(numbers: Array, partitions: int) -> list[Array]:
+def rows_by_number(numbers: Array, partitions: int) -> list[Array]:
     order, offsets = by_number(numbers, partitions)
     return [order[start:end] for start, end in pairwise(offsets.tolist())]

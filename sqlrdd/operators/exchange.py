@@ -55,7 +55,8 @@ class Exchange:
 
     def _stream(self, parts: Sequence[tuple[range, range | None]], split_by: Ids | None = None) -> Stream:
         rdd = BatchRDD(self.run.context, [self.shuffle], len(parts), partial(_read_part, self.shuffle, parts))
-        return Stream(rdd, self.rows, split_by)
+        counts = [sum(self.rows_by_reducer[own.start : own.stop]) for own, maps in parts if maps is None]
+        return Stream(rdd, self.rows, split_by, counts)
 
 
 def reducer_ranges(run: Run, rows: Sequence[int]) -> list[range]:

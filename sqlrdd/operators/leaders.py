@@ -5,21 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from sqlrdd.columns.batch import Batch
-from sqlrdd.datatypes import signed_range
+from sqlrdd.columns.digits import Key
+from sqlrdd.columns.ordinals import LAST_ORDINAL, ordinals_of
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.grouping import Grouping
-from sqlrdd.kernels.hashing import plain
-from sqlrdd.kernels.integers import Int
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.key_table import with_room
-from sqlrdd.kernels.memory import INT32, WORDS, Buffer, Text
-from sqlrdd.kernels.values import Float, Word
-from sqlrdd.kernels.vector import Column
+from sqlrdd.kernels.memory import INT32, WORDS, Buffer
+from sqlrdd.kernels.values import Word
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream
@@ -29,7 +26,6 @@ from sqlrdd.rdd.task_context import TaskContext
 
 MOST_LEADERS = 1000
 
-_SIGN, _LAST = 1 << 63, (1 << 64) - 1
 _MOST_PLACES = 1 << 21
 
 
@@ -68,40 +64,20 @@ def _leading(
                 yield batch
                 break
             best = with_room(best, used, needed)
-            best[used:needed], used = _LAST, needed
-            rows, kept = _contenders(plain(key), groups, best, count, *rules)
+            best[used:needed], used = LAST_ORDINAL, needed
+            rows, kept = _contenders(ordinals_of(Key(key, *rules[:2])), groups, best, count, rules[2])
             yield batch.take(rows[:kept] if kept < batch.length else None)
     yield from batches
 
 
-def _ordinal(value: Any) -> Word:
-    """Never greater for a value that sorts earlier."""
-    if isinstance(value, Text):
-        return value.leading_word()
-    if isinstance(value, Float):
-        bits = value.fingerprint()
-        return (bits >= _SIGN).choose(~bits, bits | _SIGN)
-    ordinal: Word = (value.clamped(*signed_range(64)) if isinstance(value, Int) else value).word ^ _SIGN
-    return ordinal
-
-
 @kernel
 def _contenders(
-    code: Kernel,
-    keys: Column,
-    groups: Buffer,
-    best: Buffer,
-    count: Word,
-    descending: bool,
-    nulls_first: bool,
-    counts_ties: bool,
+    code: Kernel, ordinals: Buffer, groups: Buffer, best: Buffer, count: Word, counts_ties: bool
 ) -> tuple[Buffer, Word]:
     """`best` has `count` ordinals for each group, the least that it has met, from the greatest down."""
     rows = code.new_buffer(INT32, groups.length)
     with code.sifting(groups.length) as step:
-        key, first = keys[step.row], groups.word(step.row) * count
-        ordinal = _ordinal(key.value) ^ (_LAST if descending else 0)
-        ordinal = key.valid.choose(ordinal, code.word(0 if nulls_first else _LAST))
+        ordinal, first = ordinals[step.row], groups.word(step.row) * count
         rows[step.place], step.keep = step.row, ordinal <= best[first]
         with code.when(ordinal < best[first], rarely=True):
             own, greater = best.part(first, count), code.variable(code.word(0))

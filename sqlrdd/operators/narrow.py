@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlrdd.columns.batch import Batch
@@ -12,6 +12,7 @@ from sqlrdd.operators.operator import Input, JoinFilters, Operator, filters_belo
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.sieve import sift, tests_of
 from sqlrdd.operators.stream import Stream, merged
+from sqlrdd.optimizer.facts import is_arithmetic
 from sqlrdd.plan.expressions import Alias, Expr
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.rdd.task_context import TaskContext
@@ -51,7 +52,11 @@ class Project(Operator):
         repeatable = all(value.deterministic for projection in self.projections for value in projection)
         stream = self.child.lower(run, filters_below(filters, steady) if repeatable else ())
         step = partial(_project, list(map(run.evaluator, self.projections)), self.ids)
-        return stream.then(step, split_by=stream.split_by)
+        projected = stream.then(step, split_by=stream.split_by)
+        if len(self.projections) > 1 or not repeatable:
+            return projected
+        is_cheap = stream.is_cheap and all(map(is_arithmetic, self.projections[0]))
+        return replace(projected, counts=stream.counts, is_cheap=is_cheap)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         lists = [listed(map(Alias, projection, self.output)) for projection in self.projections]

@@ -16,6 +16,7 @@ from sqlrdd.operators.run import Run
 from sqlrdd.operators.sieve import sift, tests_of
 from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
 from sqlrdd.operators.stream import BatchRDD, Stream
+from sqlrdd.optimizer.facts import is_arithmetic
 from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr, Ids
 from sqlrdd.plan.table import DataFile
@@ -24,6 +25,10 @@ from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.warehouse.formats.base import Piece
 from sqlrdd.warehouse.formats.parquet import Parquet
 from sqlrdd.warehouse.parquet import Chunk, Footer, footer
+from sqlrdd.warehouse.snapshots import for_files
+
+_RowGroup = tuple[DataFile, int, int]
+"""Its file, its number and its rows."""
 
 _WORTHWHILE_SHARE = 0.6  # A join's filter that lets more rows through is dropped: the join tests them all again.
 _COST_OF_COMPARING, _COST_OF_A_SELECTION = 0.4, 3  # For a row, where looking up its bit costs 1.
@@ -37,15 +42,16 @@ class Scan(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stored, rows = self._row_groups(run) if self._is_parquet else self._pieces(run)
         read = _Reader(stored, *tests_of(run, self.condition), filters, self.ids)
+        is_cheap = self._is_parquet and not filters and is_arithmetic(self.condition)
         builds = list(dict.fromkeys(each.build.dependency for each in filters))
-        return Stream(BatchRDD(run.context, builds, len(stored.partitions), read), rows)
+        return Stream(BatchRDD(run.context, builds, len(stored.partitions), read), rows, is_cheap=is_cheap)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         table, files = self.source.table, self.source.files or ()
         extent = table.format.name
         if self._is_parquet:
-            read = sum(len(split.row_groups) for split in self._splits())
-            extent = f"row groups: {read} of {sum(len(footer(file).row_counts) for file in files)}"
+            wanted, total = self._wanted_row_groups()
+            extent = f"row groups: {len(wanted)} of {total}"
         where = f" where {sql(self.condition)}" if self.condition != TRUE else ""
         return f"Scan {table.name} {listed(self.output)}{where} [files: {len(files)}, {extent}]", []
 
@@ -54,22 +60,24 @@ class Scan(Operator):
         return isinstance(self.source.table.format, Parquet)
 
     def _row_groups(self, run: Run) -> tuple[RowGroups, float]:
-        splits = self._splits()
-        rows = sum(footer(split.file).row_counts[index] for split in splits for index in split.row_groups)
-        return RowGroups(layout_of(self.source), _spread(splits, rows, run.tasks_for(rows))), rows
+        groups = self._wanted_row_groups()[0]
+        rows = sum(count for _, _, count in groups)
+        return RowGroups(layout_of(self.source), _spread(groups, rows, run.tasks_for(rows))), rows
 
-    def _splits(self) -> list[Split]:
-        splits, layout = [], layout_of(self.source)
-        for file in self.source.files or ():
-            counts = footer(file).row_counts
-            skipped = ruled_out(self.condition, partial(_chunks, footer(file), layout), counts)
-            splits.append(Split(file, [index for index, rows in enumerate(counts) if rows and index not in skipped]))
-        return splits
+    def _wanted_row_groups(self) -> tuple[list[_RowGroup], int]:
+        """And how many there are in all."""
+        wanted, total, layout = list[_RowGroup](), 0, layout_of(self.source)
+        files = self.source.files or ()
+        for file, found in zip(files, for_files(footer, files), strict=True):
+            skipped = ruled_out(self.condition, partial(_chunks, found, layout), found.row_counts)
+            wanted += [(file, at, rows) for at, rows in enumerate(found.row_counts) if rows and at not in skipped]
+            total += len(found.row_counts)
+        return wanted, total
 
     def _pieces(self, run: Run) -> tuple[Pieces, float]:
         table, files = self.source.table, self.source.files or ()
         format = table.format.reading(files, table.data_columns)
-        pieces = [piece for file in files for piece in format.pieces(file)]
+        pieces = [piece for own in for_files(format.pieces, files) for piece in own]
         rows, before = sum(piece.rows for piece in pieces), 0.0
         tasks, partitions = run.tasks_for(rows), dict[int, list[Piece]]()
         for piece in pieces:
@@ -83,16 +91,13 @@ def _chunks(file: Footer, layout: Layout, column: Attribute) -> list[Chunk] | No
     return file.chunks(source.field) if source.as_stored else None
 
 
-def _spread(splits: list[Split], rows: int, tasks: int) -> list[list[Split]]:
+def _spread(groups: list[_RowGroup], rows: int, tasks: int) -> list[list[Split]]:
     """Runs of row groups with about as many rows each."""
     partitions: dict[int, dict[DataFile, list[int]]] = {}
     before = 0
-    for file, row_groups in splits:
-        counts = footer(file).row_counts
-        for index in row_groups:
-            task = (before + counts[index] // 2) * tasks // rows
-            partitions.setdefault(task, {}).setdefault(file, []).append(index)
-            before += counts[index]
+    for file, index, count in groups:
+        partitions.setdefault((before + count // 2) * tasks // rows, {}).setdefault(file, []).append(index)
+        before += count
     return [[Split(*split) for split in partition.items()] for partition in partitions.values()] or [[]]
 
 

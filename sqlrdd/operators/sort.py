@@ -3,53 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, pairwise
-
-import numpy as np
+from itertools import accumulate, chain, pairwise
 
 from sqlrdd.columns.batch import Batch, coalesced
-from sqlrdd.columns.sorting import Key, first_rows, may_precede, sort_order
-from sqlrdd.kernels.memory import INT32, Array
-from sqlrdd.operators.exchange import exchange, in_one_partition
+from sqlrdd.columns.sorting import first_rows, may_precede
+from sqlrdd.operators.exchange import in_one_partition
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
+from sqlrdd.operators.ranges import Order, range_exchange
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.spill import Intake
 from sqlrdd.operators.spilled_sort import sorted_on_disk
-from sqlrdd.operators.stream import Stream
+from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import SortKey
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.plan.text import limit_text, listed
+from sqlrdd.rdd.dependencies import NarrowDependency
+from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.task_context import TaskContext
 
-_SAMPLES_PER_REDUCER = 100
 _COPIES, _BYTES_PER_ROW = 3, 24
-_UNEVENNESS = 1.5  # Of ranges that were cut by a sample.
 
 
-class _Order:
-    def __init__(self, run: Run, keys: Sequence[SortKey]) -> None:
-        self._values = run.evaluator([key.child for key in keys])
-        self._directions = [(key.descending, key.nulls_first) for key in keys]
-
-    def values(self, batch: Batch) -> Batch:
-        """The keys alone, numbered from 0."""
-        return Batch(dict(enumerate(self._values(batch))), batch.length)
-
-    def keys(self, values: Batch) -> list[Key]:
-        return [Key(values.columns[index], *direction) for index, direction in enumerate(self._directions)]
-
-    def of(self, values: Batch) -> Array:
-        return sort_order(self.keys(values), values.length)
-
-    def sorted(self, columns: Columns, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
-        with task.memory.reservation("ORDER BY") as memory:
-            intake = Intake(batches, memory, _COPIES, _BYTES_PER_ROW)
-            if not (rows := intake.whole(columns)):
-                yield from (batch for batch, _ in sorted_on_disk(intake, self._values, self._directions, task))
-            elif rows.length:
-                yield from rows.take(self.of(self.values(rows))).pieces()
+def _sorted(order: Order, columns: Columns, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+    with task.memory.reservation("ORDER BY") as memory:
+        intake = Intake(batches, memory, _COPIES, _BYTES_PER_ROW)
+        if not (rows := intake.whole(columns)):
+            yield from (batch for batch, _ in sorted_on_disk(intake, order.evaluator, order.directions, task))
+        elif rows.length:
+            yield from rows.take(order.of(order.values(rows))).pieces()
 
 
 @dataclass
@@ -62,42 +45,16 @@ class Sort(Operator):
     ranges: int | None = None
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
-        stream, order = self.child.lower(run, filters), _Order(run, self.keys)
-        if self.within_partitions:
-            return stream.then(partial(order.sorted, self.output), split_by=stream.split_by)
-        if stream.partitions > 1 or self.ranges:
-            stored = exchange(run, stream)  # So that sampling does not compute the input a second time.
-            memory = _UNEVENNESS * (_COPIES * stored.bytes + _BYTES_PER_ROW * stored.rows)
-            reducers = self.ranges or run.reducers_for(stored.rows / 4, memory)
-            if stored.rows < (2 if self.ranges else max(run.small_rows, 2)) or reducers == 1:
-                stream = stored.whole()
-            else:
-                route = partial(_by_range, order, _bounds(run, stored.by_map(), order, reducers))
-                ranges = exchange(run, stored.by_map(), reducers, route)
-                stream = ranges.by_each_reducer(None) if self.ranges else ranges.by_reducer()
-        return stream.then(partial(order.sorted, self.output))
+        stream, order = self.child.lower(run, filters), Order(run, self.keys)
+        if not self.within_partitions and (stream.partitions > 1 or self.ranges):
+            ranges = range_exchange(run, stream, order, (_COPIES, _BYTES_PER_ROW), self.ranges)
+            stream = ranges.by_each_reducer(None) if self.ranges else ranges.by_reducer()
+        split_by = stream.split_by if self.within_partitions else None
+        return replace(stream.then(partial(_sorted, order, self.output), split_by=split_by), counts=stream.counts)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         route = None if self.within_partitions else f"shuffle by range of {listed(self.keys)}"
         return f"Sort {listed(self.keys)}", [Input(self.child, route)]
-
-
-def _bounds(run: Run, stream: Stream, order: _Order, reducers: int) -> Batch:
-    """The keys that cut a sample into equal parts."""
-    stride = max(int(stream.work) // (_SAMPLES_PER_REDUCER * reducers), 1)
-    sample = Batch.concat(run.result_stage(stream, partial(_sample, order, stride)))
-    return sample.take(order.of(sample)[(np.arange(1, reducers) * sample.length - 1) // reducers]).compacted()
-
-
-def _sample(order: _Order, stride: int, batches: Iterator[Batch]) -> Iterator[Batch]:
-    return (order.values(batch.take(np.arange(0, batch.length, stride, dtype=INT32))).compacted() for batch in batches)
-
-
-def _by_range(order: _Order, bounds: Batch, batch: Batch) -> list[Array]:
-    """Sorts the bounds in among the rows, and cuts where they land. A row equal to a bound comes before it."""
-    rows = order.of(Batch.concat([order.values(batch), bounds]))
-    cuts = [-1, *np.flatnonzero(rows >= batch.length).tolist(), len(rows)]
-    return [rows[start + 1 : end] for start, end in pairwise(cuts)]
 
 
 @dataclass
@@ -112,7 +69,9 @@ class Limit(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, ())
         end = None if self.count is None else self.offset + self.count
-        cut = partial(_top, _Order(run, self.keys)) if self.keys else _slice
+        if stream.counts and not self.keys:
+            return in_one_partition(run, _stretch(stream, self.offset, end))
+        cut = partial(_top, Order(run, self.keys)) if self.keys else _slice
         if stream.partitions > 1 and end is not None:
             stream = stream.then(partial(cut, 0, end))
         return in_one_partition(run, stream).then(partial(cut, self.offset, end))
@@ -123,6 +82,23 @@ class Limit(Operator):
         return line, [Input(self.child, "limit each partition, then gather")]
 
 
+def _stretch(stream: Stream, start: int, end: int | None) -> Stream:
+    """Where the size of each partition is known, those outside the wanted rows are not even computed."""
+    firsts = list(accumulate(stream.counts, initial=0))
+    cuts = [
+        (partition, max(start - first, 0), None if end is None else end - first)
+        for partition, (first, after) in enumerate(pairwise(firsts))
+        if start < after and (end is None or first < end)
+    ] or [(0, 0, 0)]
+    rdd = BatchRDD(stream.rdd.context, [NarrowDependency(stream.rdd)], len(cuts), partial(_cut, stream.rdd, cuts))
+    return Stream(rdd, sum(stream.counts[partition] for partition, _, _ in cuts))
+
+
+def _cut(rdd: RDD[Batch], cuts: list[tuple[int, int, int | None]], index: int, task: TaskContext) -> Iterator[Batch]:
+    partition, start, end = cuts[index]
+    return _slice(start, end, rdd.iterator(partition, task), task)
+
+
 def _slice(start: int, end: int | None, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
     seen = 0
     while (end is None or seen < end) and (batch := next(batches, None)):
@@ -131,7 +107,7 @@ def _slice(start: int, end: int | None, batches: Iterator[Batch], task: TaskCont
         seen += batch.length
 
 
-def _top(order: _Order, start: int, end: int, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
+def _top(order: Order, start: int, end: int, batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
     def best(rows: Batch) -> Batch:
         return rows.take(first_rows(order.keys(order.values(rows)), rows.length, end)).compacted()
 
@@ -150,7 +126,7 @@ def _top(order: _Order, start: int, end: int, batches: Iterator[Batch], task: Ta
             top = best(Batch.concat([top, best(batch)])) if top else best(batch)
             if not memory.try_resize(_COPIES * top.nbytes):
                 memory.resize(0)
-                yield from _slice(start, end, order.sorted((), chain([top], coming), task), task)
+                yield from _slice(start, end, _sorted(order, (), chain([top], coming), task), task)
                 return
         if top and top.length > start:
             yield from top.slice(start, end).pieces()

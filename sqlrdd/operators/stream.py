@@ -44,6 +44,10 @@ class Stream:
     """About how many rows its stage goes through."""
     split_by: Ids | None = None
     """Rows that agree on these columns are in the same partition."""
+    counts: Sequence[int] = ()
+    """The rows in each partition, if they are known."""
+    is_cheap: bool = False
+    """Whether computing it again gives the same rows, for less than storing them would cost."""
 
     @property
     def partitions(self) -> int:

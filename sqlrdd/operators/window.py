@@ -5,27 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import accumulate
 
 import numpy as np
 
 from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.sorting import Key, sort_order
-from sqlrdd.kernels.gather import take
+from sqlrdd.kernels.gather import flat, take
 from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.operators.exchange import hash_exchange, in_one_partition, key_columns
 from sqlrdd.operators.frames import Places
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
+from sqlrdd.operators.ranges import Order, range_exchange
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.sliding import nth_of_frames, reduce_frames
 from sqlrdd.operators.spill import Intake
 from sqlrdd.operators.spilled_window import SpilledWindows
-from sqlrdd.operators.stream import Stream
+from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import Alias, Attribute, Expr, Reduce, SortKey, reads_of
 from sqlrdd.plan.text import listed, window_text
-from sqlrdd.plan.windows import Edge, Framed, Nth, Peers, Place, Reaching, Rows
+from sqlrdd.plan.windows import Edge, Framed, Measure, Nth, Peers, Place, Reaching, Rows
+from sqlrdd.rdd.dependencies import OneToOneDependency
 from sqlrdd.rdd.memory import Reservation
+from sqlrdd.rdd.rdd import RDD
 from sqlrdd.rdd.task_context import TaskContext
 
 _BYTES_PER_ROW_AND_FUNCTION = 40
@@ -41,6 +45,8 @@ class Window(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         keys = reads_of(key for key in self.partition if isinstance(key, Attribute))
         stream = self.child.lower(run, [each for each in filters if each.column in keys])
+        if not self.partition and stream.partitions > 1 and self._only_ranks:
+            return self._ranked_in_ranges(run, stream)
         if not self.partition:
             stream = in_one_partition(run, stream)
         elif not stream.keeps_together(keys):
@@ -48,9 +54,35 @@ class Window(Operator):
             stream = shuffled.by_reducer(key_columns(self.partition))
         return stream.then(_Windows(run, self), split_by=stream.split_by)
 
+    @property
+    def _only_ranks(self) -> bool:
+        places = [c.child.measure for c in self.columns if isinstance(c.child, Place)]
+        is_steady = all(key.deterministic and not key.calls_python for key in self.order)
+        return bool(self.order) and is_steady and len(places) == len(self.columns) and Measure.PEER_GROUP not in places
+
+    def _ranked_in_ranges(self, run: Run, stream: Stream) -> Stream:
+        """A row's place in the whole table is that in its range, after all rows of the earlier ranges."""
+        needs = 3, _BYTES_PER_ROW_AND_FUNCTION * (len(self.columns) + 1)
+        ranges = range_exchange(run, stream, Order(run, self.order), needs).by_reducer()
+        ranked = ranges.then(_Windows(run, self)).rdd
+        places = partial(_in_whole_table, ranked, self.columns, list(accumulate(ranges.counts, initial=0)))
+        return Stream(BatchRDD(run.context, [OneToOneDependency(ranked)], ranges.partitions, places), ranges.work)
+
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         route = f"shuffle by hash of {listed(self.partition)}" if self.partition else "gather"
+        if not self.partition and self._only_ranks:
+            route = f"shuffle by range of {listed(self.order)}"
         return f"Window {window_text(self.columns, self.partition, self.order)}", [Input(self.child, route)]
+
+
+def _in_whole_table(
+    ranked: RDD[Batch], columns: Sequence[Alias], firsts: list[int], partition: int, task: TaskContext
+) -> Iterator[Batch]:
+    before, others = firsts[partition], firsts[-1] - firsts[partition + 1] + firsts[partition]
+    offsets = {c.attribute.id: others if c.child == Place(Measure.PARTITION_SIZE) else before for c in columns}
+    for batch in ranked.iterator(partition, task):
+        moved = {id: Vector(flat(batch.columns[id]).values + np.int64(offset)) for id, offset in offsets.items()}
+        yield batch.beside(Batch(moved, batch.length))
 
 
 class _Windows:

@@ -76,10 +76,13 @@ def _becomes_null(expr: Expr, columns: Ids) -> bool:
     return strict and any(_becomes_null(child, columns) for child in expr.children)
 
 
+def is_arithmetic(expr: Expr) -> bool:
+    """Whether it is steady, and takes about as long as reading its columns."""
+    return expr.deterministic and all(p.operation.form is Form.EMITTER for p in expr.walk() if isinstance(p, Call))
+
+
 def is_cheap_to_repeat(plan: Plan) -> bool:
     """Whether it only does arithmetic on columns that a first run leaves in the cache."""
     if isinstance(plan, Filter | Project):
-        calls = [part for expr in plan.expressions for part in expr.walk() if isinstance(part, Call)]
-        is_simple = all(call.operation.form is Form.EMITTER and call.deterministic for call in calls)
-        return is_simple and is_cheap_to_repeat(plan.child)
+        return all(map(is_arithmetic, plan.expressions)) and is_cheap_to_repeat(plan.child)
     return isinstance(plan, Scan) and isinstance(plan.table.format, Parquet)

@@ -45,8 +45,8 @@ PASSES = (
     Pass("group_before_expanding", lambda plan, fired: plan.transform(group_before_expanding)),
     Pass("split_distinct", lambda plan, fired: plan.transform(split_distinct), required=True),
     Pass("drop_repeats", _estimating(drop_repeats_before_testing)),
-    Pass("encode_nested_keys", lambda plan, fired: encode_nested_keys(plan), required=True),
     Pass("prune_columns", lambda plan, fired: prune_columns(plan)),
+    Pass("encode_nested_keys", lambda plan, fired: encode_nested_keys(plan), required=True),
 )
 
 

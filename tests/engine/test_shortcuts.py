@@ -82,3 +82,23 @@ def test_groups_of_dense_keys_have_exact_sums_and_distinct_counts(loaded, key):
         group: (sum(small) if small else None, sum(huge) if huge and -(2**63) <= sum(huge) < 2**63 else None)
         for group, (huge, small, _) in expected.items()
     }
+
+
+@pytest.mark.parametrize("order", ["huge", "small DESC, huge", "tag NULLS LAST, huge DESC", "key DESC, huge"])
+@pytest.mark.parametrize("source", ["t", "(SELECT /*+ REPARTITION(3) */ * FROM t)"])
+def test_a_whole_table_is_sorted_and_ranked_in_ranges(loaded, order, source):
+    spark, table = loaded
+    keys = [term.split() for term in order.split(", ")]
+    directions = [
+        (key[0], "descending" if "DESC" in key else "ascending", "at_end" if key[1:] else "at_start") for key in keys
+    ]
+    columns = ", ".join(key[0] for key in keys)
+    expected = list(zip(*table.sort_by(directions).select(columns.split(", ")).to_pydict().values(), strict=True))
+    for start, count in (140_000, 3), (1, 200_000), (ROWS - 2, 5), (ROWS, 1):
+        query = f"SELECT {columns} FROM {source} ORDER BY {order} LIMIT {count} OFFSET {start}"
+        assert spark.sql(query).collect() == expected[start : start + count]
+    places = {}
+    for place, row in enumerate(expected, 1):
+        places[row] = places.get(row, [place])[0], place / ROWS
+    ranks = f"SELECT {columns}, rank() OVER w, cume_dist() OVER w FROM {source} WINDOW w AS (ORDER BY {order})"
+    assert {row[:-2]: row[-2:] for row in spark.sql(ranks).collect()} == places
