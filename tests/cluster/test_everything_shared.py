@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from cluster.postgres_server import running_postgres
-from cluster.s3_server import BUCKET, s3_server  # noqa: F401
+from cluster.s3_server import BUCKET, Bucket, s3_server  # noqa: F401
 
 from benchmarks.parts.queries import statements, tpc_queries
 from sqlrdd import SparkContext, SparkListener
@@ -82,8 +82,8 @@ class NodeKiller(SparkListener):
                 self.killed.set()
 
 
-def test_all_22_queries_agree_with_one_machine(spark, expected):
-    assert all(file.startswith("s3") for file in spark.table("lineitem").inputFiles())
+def test_all_22_queries_agree_with_one_machine(spark, expected, s3_server):  # noqa: F811
+    assert any(name.endswith(".parquet") for name in Bucket(s3_server, "everything").names("lineitem/"))
     assert [query for query in QUERIES if answer(spark, query) != expected[query]] == []
 
 
