@@ -19,7 +19,8 @@ from sqlrdd.storage.base import FileSystem, Status, Version
 @cache
 def arrow_files(root: str) -> ArrowFiles:
     with _naming(root):
-        files, start = fs.FileSystem.from_uri(root)
+        is_default = root == "hdfs://default"
+        files, start = (fs.HadoopFileSystem("default", 0), "") if is_default else fs.FileSystem.from_uri(root)
     return ArrowFiles(files, start.rstrip("/"))
 
 

@@ -50,15 +50,23 @@ class S3Files(FileSystem):
         self._leases = Leases(self._read_tagged, self._write_if)
 
     def status(self, path: str) -> Status | None:
-        # One listing tells a file from a folder, and unlike HEAD it says why it fails. Such a name as `a.b` or `a-b`
-        # is listed between `a` and `a/`, so there may be more to ask.
+        """One listing tells a file from a folder. But keys may be allowed to list only inside it, or not at all."""
         key, name = _key(path), os.path.basename(path)
-        page = self._client.call("list_objects_v2", path, Prefix=key, Delimiter="/", MaxKeys=16)
+        try:
+            page = self._client.call("list_objects_v2", path, Prefix=key, Delimiter="/", MaxKeys=16)
+        except PermissionError:
+            if not key:
+                raise
+            with suppress(FileNotFoundError, PermissionError):
+                answer = self._client.call("head_object", path, Key=key)
+                return _status(name, answer, answer["ContentLength"])
+            page = {"IsTruncated": True}
         for found in page.get("Contents", ()):
             if found["Key"] == key:
                 return _status(name, found, found["Size"])
         if not key or {"Prefix": f"{key}/"} in page.get("CommonPrefixes", ()):
             return Status(name, True, 0, 0)
+        # Such names as `a.b` and `a-b` are listed between `a` and `a/`.
         if page["IsTruncated"] and self._client.call("list_objects_v2", path, Prefix=f"{key}/", MaxKeys=1)["KeyCount"]:
             return Status(name, True, 0, 0)
         return None

@@ -34,10 +34,14 @@ if not (_log := logging.getLogger("botocore")).level:
 
 
 class Refused(OSError):
-    """The server answered, so the request had no effect."""
+    """An error that the server answered with."""
 
     status = 0
     code = ""
+
+
+class Denied(Refused, PermissionError):
+    pass
 
 
 class Client:
@@ -63,7 +67,8 @@ class Client:
             code = str(cause.response.get("Error", {}).get("Code"))
             if code in ("NoSuchKey", "404"):
                 raise FileNotFoundError(errno.ENOENT, "No such file", path) from None
-            error = Refused(0, self._hidden(_ADVICE.get(code, f"The server answered {code}")), path)
+            kind = Denied if code in ("AccessDenied", "403") else Refused
+            error = kind(0, self._hidden(_ADVICE.get(code, f"The server answered {code}")), path)
             error.status, error.code = cause.response["ResponseMetadata"].get("HTTPStatusCode", 0), code
             raise error from None
         except NoCredentialsError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -188,9 +189,17 @@ def drop_partitions(
             change.dropped.update(folders)
         change.purge = purge
         if table.record.managed:
-            change.emptied = {folder for folder in change.dropped if not change.registered[folder]}
+            change.emptied = {
+                each for each in change.dropped if _is_at_home(table.record.location, each, change.registered)
+            }
 
     _change(warehouse, table, "DROP PARTITION", make, files=table.record.managed)
+
+
+def _is_at_home(root: str, folder: str, places: Places) -> bool:
+    """Spark spells the columns in a Hive table's folders in lower case."""
+    lowered = re.sub(r"[^/=]+=", lambda key: key[0].lower(), folder)
+    return place_of(root, folder, places) in (joined(root, folder), joined(root, lowered))
 
 
 def rename_partition(warehouse: Warehouse, table: CatalogTable, old: Spec, new: Spec, folder: str) -> None:

@@ -4,13 +4,16 @@
 import gzip
 import io
 import logging
+import random
 import traceback
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from boto3.s3.transfer import TransferConfig
 from botocore.client import BaseClient
+from botocore.exceptions import ClientError
 from cluster.s3_server import bucket, s3_server
 from pyarrow import fs
 from sql.test_files import HERE, check
@@ -18,7 +21,9 @@ from sqltest import read_cases
 from warehouse.conftest import fails
 
 from sqlrdd.errors import PySparkException
-from sqlrdd.storage import arrow, filesystem, leases
+from sqlrdd.storage import arrow, filesystem, leases, s3
+from sqlrdd.warehouse.parquet import footer
+from sqlrdd.warehouse.snapshots import opened
 
 ROWS = "SELECT id, concat('a b+', id % 3) AS p FROM range(100)"
 
@@ -265,3 +270,78 @@ def test_a_file_system_of_arrows_holds_a_table(new_session, tmp_path, monkeypatc
     spark.sql("RESTORE TABLE t")
     assert rows(spark.table("t")) == rows(spark.sql(ROWS))
     assert len([*tmp_path.glob("there/w/t/p=*/*.parquet")]) == 3
+
+
+def test_a_listed_file_is_read_after_an_overwrite_but_not_after_a_change(spark, bucket, fails):
+    bucket.put("t/data.parquet", parquet_of(1))
+    spark.sql(f"CREATE TABLE t (x BIGINT) USING parquet LOCATION '{bucket.url}/t'")
+    table = spark._engine.names.table(("t",))
+    [changed] = table.files({"": ()})
+    bucket.put("t/data.parquet", parquet_of(2))
+    [removed] = table.files({"": ()})
+    spark.sql("INSERT OVERWRITE t VALUES (3)")
+    assert pq.read_table(opened(removed))["x"].to_pylist() == [2]
+    fails(lambda: footer(changed), "FAILED_READ_FILE", "removed or rewritten")
+
+
+def test_a_large_file_is_sent_and_copied_in_parts(new_session, bucket, requests, monkeypatch):
+    monkeypatch.setattr(s3, "_TRANSFER", TransferConfig(5 << 20, multipart_chunksize=5 << 20, use_threads=False))
+    call, data = BaseClient._make_api_call, random.Random(1).randbytes(11 << 20)
+
+    def refusing_to_copy(client, operation, arguments):
+        if operation == "CopyObject":
+            raise ClientError({"Error": {"Code": "InvalidRequest"}, "ResponseMetadata": {"HTTPStatusCode": 400}}, "")
+        return call(client, operation, arguments)
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", refusing_to_copy)
+    new_session(bucket.s3.conf)
+    with filesystem.writer(f"{bucket.url}/a") as file:
+        file.write(data)
+    filesystem.move_files([(f"{bucket.url}/a", f"{bucket.url}/b")])
+    made = Counter(operation for operation, _ in requests)
+    assert made["UploadPart"] == made["UploadPartCopy"] == 3
+    assert bucket.names() == ["b"] and bucket.get("b") == data
+
+
+def test_every_new_object_is_encrypted_if_asked(spark, monkeypatch):
+    call, asked = BaseClient._make_api_call, set()
+
+    def noting(client, operation, arguments):
+        """This server has no key service."""
+        plain = {
+            name: value for name, value in arguments.items() if name not in ("ServerSideEncryption", "SSEKMSKeyId")
+        }
+        if operation in ("PutObject", "CopyObject"):
+            asked.add((arguments.get("ServerSideEncryption"), arguments.get("SSEKMSKeyId")))
+        return call(client, operation, plain)
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", noting)
+    spark.conf.set("fs.s3a.server-side-encryption-algorithm", "SSE-KMS")
+    spark.conf.set("fs.s3a.encryption.key", "alias/lake")
+    spark.sql("CREATE TABLE t AS SELECT 1 AS x")
+    assert asked == {("aws:kms", "alias/lake")}
+
+
+def test_lines_to_parse_are_kept_where_a_cluster_finds_them(spark, bucket, monkeypatch):
+    lines = spark.sparkContext.parallelize(['{"x": 1}'])
+    with monkeypatch.context() as patch:
+        patch.setattr(spark.sparkContext, "on_cluster", True)
+        frame = spark.read.json(lines)
+    assert rows(frame) == [(1,)]
+    assert len(bucket.names("w/_sqlrdd.scratch/")) == 1
+
+
+def test_keys_that_may_list_only_one_folder_read_it(spark, bucket, monkeypatch):
+    call = BaseClient._make_api_call
+
+    def restricted(client, operation, arguments):
+        if operation == "ListObjectsV2" and not arguments["Prefix"].startswith(f"{bucket.prefix}/mine/"):
+            raise ClientError({"Error": {"Code": "AccessDenied"}, "ResponseMetadata": {"HTTPStatusCode": 403}}, "")
+        return call(client, operation, arguments)
+
+    bucket.put("mine/a.txt", b"mine")
+    bucket.put("public.txt", b"public")
+    monkeypatch.setattr(BaseClient, "_make_api_call", restricted)
+    paths = [f"{bucket.url}/mine", f"{bucket.url}/public.txt"]
+    assert rows(spark.read.text(paths)) == [("mine",), ("public",)]
+    assert spark.sparkContext.textFile(",".join(paths)).collect() == ["mine", "public"]

@@ -4,6 +4,7 @@
 import random
 import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +13,7 @@ from botocore.exceptions import ReadTimeoutError
 from cluster.s3_server import BUCKET, bucket, s3_server
 from warehouse.conftest import fails, full, rows, state
 from warehouse.test_crashes import COMMITS, SET_UP, Crash
-from warehouse.test_processes import READER, WRITER, start
+from warehouse.test_processes import CYCLE, CYCLING, READER, WRITER, start
 
 from sqlrdd.errors import PySparkException
 from sqlrdd.storage import leases
@@ -250,3 +251,24 @@ def insist(sql):
         except PySparkException as error:
             assert error.getCondition() == "CONCURRENT_WRITE", error
 """
+
+
+def test_a_killed_writer_leaves_the_old_state_or_the_new(start, new_session, conf, state, monkeypatch, full):
+    """The model is a local warehouse. Each writer waits for the last one's lease, which here lapses sooner."""
+    if not full:
+        pytest.skip("only in the full form")
+    monkeypatch.setattr(leases, "LAPSE_SECONDS", 1)
+    model = new_session({"spark.sql.sources.partitionOverwriteMode": "static"})
+    after = [(model.sql(sql), state(model))[1] for sql in CYCLE]
+    chance, first = random.Random(1), 0
+    for _ in range(25):
+        script = CYCLING.format(first=first, cycle=CYCLE, length=len(CYCLE))
+        writer = start(f"import sqlrdd.storage.leases as leases\nleases.LAPSE_SECONDS = 1{script}", conf)
+        started = [writer.stdout.readline() for _ in range(chance.randint(2, 4))]
+        time.sleep(chance.random() * 0.3)
+        assert writer.poll() is None
+        writer.kill()
+        last = int([*started, *writer.stdout.readlines()][-1])
+        now, old, new = state(new_session(conf)), after[(last - 1) % len(CYCLE)], after[last % len(CYCLE)]
+        assert now in (old, new), CYCLE[last % len(CYCLE)]
+        first = last + (now == new)
