@@ -63,7 +63,7 @@ def by_distinct_text(texts: Vector, compute: Callable[[str | None, Array], Vecto
     """Puts together `compute(text, rows)` of each distinct text, or NULL, and the rows that hold it."""
     if not len(texts):
         return nulls(type, 0)
-    distinct, codes = _encoded(texts)
+    distinct, codes = encoded(texts)
     order = np.argsort(codes, kind="stable").astype(INT32)
     groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
     results = concat(list(map(compute, to_python(distinct, STRING), groups)))
@@ -74,7 +74,7 @@ def by_distinct_text(texts: Vector, compute: Callable[[str | None, Array], Vecto
 
 def on_distinct(compute: Callable[[Vector], Vector], texts: Vector) -> Vector:
     """`compute` of the texts, which sees each only once."""
-    distinct, codes = _encoded(texts)
+    distinct, codes = encoded(texts)
     return take(compute(distinct), codes)
 
 
@@ -92,6 +92,7 @@ def over_range(compute: Callable[[Vector], Vector], numbers: Vector) -> Vector:
     return compute(numbers)
 
 
-def _encoded(texts: Vector) -> tuple[Vector, Array]:
-    encoded = to_arrow(texts, BINARY).dictionary_encode(null_encoding="encode")
-    return from_arrow(encoded.dictionary, BINARY), from_arrow(encoded.indices, INT).values
+def encoded(texts: Vector) -> tuple[Vector, Array]:
+    """The distinct texts, NULL among them, and which of them each row has."""
+    found = to_arrow(texts, BINARY).dictionary_encode(null_encoding="encode")
+    return from_arrow(found.dictionary, BINARY), from_arrow(found.indices, INT).values

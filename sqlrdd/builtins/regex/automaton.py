@@ -22,7 +22,7 @@ from sqlrdd.builtins.regex.trees import Anchor, Choice, Group, Repeat, Tree, may
 from sqlrdd.kernels.memory import WORDS, Array
 
 _MOST_NODES, _MOST_STATES, _MOST_STEPS = 2000, 1 << 13, 1 << 21
-_MOST_GROUPS = 23
+_MOST_GROUPS, _MOST_VISITS = 23, 1 << 18
 PLACE_BITS = 16
 """A step holds the next place, or 0 at the match's end, and above that a bit for each group's edge that it passes."""
 _ACCEPT, _START = 0, 1
@@ -62,7 +62,7 @@ class Automaton:
         self._tree, self._nodes = tree, [_Node([]), _Node([])]
         self._nodes[_START].onward = [self._build(Group(0, tree), _ACCEPT)]
         self._readers = [at for at, node in enumerate(self._nodes) if node.characters]
-        self._ways = cache(self._find_ways)
+        self._ways, self._visits = cache(self._find_ways), 0
         firsts, classes, self._classes = self._partition()
         self._kinds = sorted({kind for _, kind in self._classes})
         self.class_bits = (len(self._classes) - 1).bit_length()
@@ -140,6 +140,9 @@ class Automaton:
                     ways.append((at, edges))
                 elif not node.anchor or node.anchor.match(before + after, len(before)):
                     pending += [(onward, edges | node.edge) for onward in reversed(node.onward)]
+        self._visits += len(seen)
+        if self._visits > _MOST_VISITS:
+            raise TooLarge
         return ways
 
     def _place(self, node: int, kind: str) -> int:

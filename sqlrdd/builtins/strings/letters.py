@@ -15,6 +15,7 @@ from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import constant, scalar, setting
 from sqlrdd.builtins.texts import changed_together, is_ascii, is_well_formed, packed
 from sqlrdd.columns.nested import overlaid
+from sqlrdd.columns.texts import character_counts, sizes_of
 from sqlrdd.datatypes import BOOLEAN, INT, NULL, STRING
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import take
@@ -79,7 +80,12 @@ def _recased(texts: Vector, first: str, change: Callable[[str], str]) -> Vector:
         if len(texts) < _WORTH_A_TABLE or not is_well_formed(texts):
             return changed_together(change, texts)
         _change_others(texts.values, _partners(change), changed, hard)
-    result, rows = Vector(Strings(offsets, changed), texts.valid), np.flatnonzero(hard).astype(INT32)
+    return _amended(Vector(Strings(offsets, changed), texts.valid), hard, texts, change)
+
+
+def _amended(result: Vector, hard: Array, texts: Vector, change: Callable[[str], str]) -> Vector:
+    """`result`, with `change` of the texts in the `hard` rows."""
+    rows = np.flatnonzero(hard).astype(INT32)
     return overlaid(result, rows, changed_together(change, take(texts, rows))) if len(rows) else result
 
 
@@ -114,13 +120,15 @@ def initcap(call: Call, length: int, col: Vector) -> Vector:
     New York | Émile Zola-roy
     """
     offsets, data = (col := packed(col)).values.parts()
-    if not is_ascii(col):
-        words = "[^ \0]+" if data.all() else "[^ ]+"
-        return changed_together(lambda text: re.sub(words, lambda word: word[0].capitalize(), text), col)
     first = np.append(True, data == ord(" "))
     first[offsets] = True
     flipped = _is_letter(data, "a") & first[:-1] | _is_letter(data, "A") & ~first[:-1]
-    return Vector(Strings(offsets, data ^ flipped.view(BYTES) * _CASE_BIT), col.valid)
+    result = Vector(Strings(offsets, data ^ flipped.view(BYTES) * _CASE_BIT), col.valid)
+    if is_ascii(col):
+        return result
+    words = re.compile("[^ \0]+" if data.all() else "[^ ]+")
+    hard = character_counts(col) != sizes_of(col)
+    return _amended(result, hard, col, lambda text: words.sub(lambda word: word[0].capitalize(), text))
 
 
 @on_vectors("translate")

@@ -18,13 +18,13 @@ from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.builtins.signatures import calling, constant_number
 from sqlrdd.builtins.strings.sifting import holding, sifted
-from sqlrdd.builtins.texts import is_well_formed
-from sqlrdd.columns.nested import Lists, null_unless
+from sqlrdd.builtins.texts import by_distinct_text, encoded, is_well_formed
+from sqlrdd.columns.nested import Lists, null_unless, present
 from sqlrdd.columns.python import map_values
 from sqlrdd.columns.texts import character_counts
 from sqlrdd.datatypes import BOOLEAN, INT, STRING, Array, DataType
 from sqlrdd.errors import PySparkException, evaluation
-from sqlrdd.kernels.gather import validity
+from sqlrdd.kernels.gather import take_all, validity
 from sqlrdd.kernels.memory import BOOL, INT32
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
@@ -50,17 +50,31 @@ def _run(
     call: Call, vectors: tuple[Vector, ...], one_row: Callable[..., Any], batch: Callable[..., Vector | None]
 ) -> Vector:
     """Both get the text, the regex and the other arguments. `batch` need not mind NULLs, and may decline with None."""
-    texts, constants = vectors[0], [arg.value if isinstance(arg, Literal) else None for arg in call.args[1:]]
-    if len(texts) >= _WORTH_TABLES and None not in constants:
-        regex = _regex(constants[0] or "")
-        suits = regex.literal or (regex.automaton and is_well_formed(texts))
-        if suits and (result := batch(texts, regex, *constants[1:])) is not None:
-            return null_unless(result, validity(texts))
+    types, constants = (
+        [arg.type for arg in call.args],
+        [arg.value if isinstance(arg, Literal) else None for arg in call.args],
+    )
 
-    def compute(text: str, pattern: str, *others: Any) -> Any:
-        return one_row(text, _regex(pattern), *others)
+    def by_rows(*some: Vector) -> Vector:
+        return map_values(lambda text, pattern, *rest: one_row(text, _regex(pattern), *rest), some, types, call.type)
 
-    return map_values(compute, vectors, [arg.type for arg in call.args], call.type)
+    def with_pattern(pattern: str | None, texts: Vector, *rest: Vector) -> Vector:
+        if pattern is not None and len(texts) >= _WORTH_TABLES and present(texts).any():
+            regex = _regex(pattern)
+            suits = regex.literal or (regex.automaton and is_well_formed(texts))
+            if suits and (result := batch(texts, regex, *constants[2:])) is not None:
+                return null_unless(result, validity(texts))
+        return by_rows(texts, *rest)
+
+    if None in constants[2:]:
+        return by_rows(*vectors)
+    if isinstance(call.args[1], Literal):
+        return with_pattern(constants[1], *vectors)
+    if not 0 < _WORTH_TABLES * len(encoded(vectors[1])[0]) <= len(vectors[0]):
+        return by_rows(*vectors)
+    return by_distinct_text(
+        vectors[1], lambda pattern, rows: with_pattern(pattern, *take_all(vectors, rows)), call.type
+    )
 
 
 def _matches(

@@ -4,6 +4,7 @@ import base64
 import datetime
 import decimal
 import random
+import re
 import zoneinfo
 
 import pytest
@@ -30,7 +31,14 @@ def each(oracle, *columns):
     return [None if None in row else oracle(*row) for row in zip(*columns, strict=True)]
 
 
-@pytest.mark.parametrize(("name", "oracle"), [("upper", str.upper), ("lower", str.lower)])
+@pytest.mark.parametrize(
+    ("name", "oracle"),
+    [
+        ("upper", str.upper),
+        ("lower", str.lower),
+        ("initcap", lambda text: " ".join(map(str.capitalize, text.split(" ")))),
+    ],
+)
 @pytest.mark.parametrize("alphabet", ["azAZ@[`{ ", "aZ éÉжЖÿŸßΣςİǅḁḀⅰ中😀\U00010400\U00010428"])
 def test_case(name, oracle, alphabet, compute):
     values = texts(alphabet, 6)[:-50] + [text and text * 20 for text in texts(alphabet[:7], 6)[:50]]
@@ -96,3 +104,9 @@ def test_double_to_decimal_rounds_the_printed_digits(precision, scale, spark):
 
 def test_the_grammar_of_urls_fits_an_automaton():
     assert regex_of(urls._URL).automaton and regex_of(urls._NAMES_A_SERVER).automaton
+
+
+def test_a_column_of_a_few_patterns(compute):
+    values, patterns = texts("ab é", 9), column(lambda: RANDOM.choice(["a+b", "ab", "é|^b", "(?<=a)b"]))
+    expected = each(lambda text, pattern: re.sub(pattern, "-", text), values, patterns)
+    assert compute("regexp_replace", (STRING, values), (STRING, patterns), "-") == expected

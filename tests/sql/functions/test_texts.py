@@ -116,7 +116,7 @@ def random_regex(depth=0):
 
 @pytest.mark.parametrize("column", [texts("ab ,", 8, 260), texts("ab é\n\r\u2028😀", 8, 260)], ids=["plain", "mixed"])
 def test_the_two_regex_engines_agree(column, compute):
-    """A constant pattern in a large batch goes to the automaton, and a column of patterns to Python."""
+    """A large batch goes to the automaton, and its halves go to Python."""
     for pattern in ["", ",", "a b", *[random_regex() for _ in range(60)]]:
         group = min(regex_of(pattern).compiled.groups, 2)
         for name, *more in [
@@ -129,7 +129,9 @@ def test_the_two_regex_engines_agree(column, compute):
             ("regexp_extract_all", group),
             ("regexp_replace", f"<${group}\\\\>"),
         ]:
-            by_python = compute(name, (STRING, column), (STRING, [pattern] * len(column)), *more)
+            by_python = [
+                row for half in (column[:130], column[130:]) for row in compute(name, (STRING, half), pattern, *more)
+            ]
             assert compute(name, (STRING, column), pattern, *more) == by_python, (name, pattern)
 
 
