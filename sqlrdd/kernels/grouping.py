@@ -14,6 +14,7 @@ from sqlrdd.kernels.vector import Strings, Vector
 _LEAST_GRID_ROWS, _CELLS_PER_ROW, _MOST_CELLS = 2048, 16, 1 << 23
 _TRIAL_ROWS = 300_000
 _ROWS_PER_ENTRY, _MOST_ENTRIES = 8, 2048
+_MOST_REPEATING = 1 << 15  # More strings than that are likely a column's own, of which a filter has picked some.
 _MOST_CODES = 64  # Beyond that, it is worth more that keys go on sharing their row numbers.
 
 
@@ -49,7 +50,9 @@ class Grouping:
     def number(self, keys: list[Vector], length: int) -> Array:
         """The group of each row."""
         if self._strings is None:
-            repeating = [at for at, key in enumerate(keys) if type(key.values) is Strings and key.is_dictionary]
+            most = max(length - 1, min(self._expected_rows // 4, _MOST_REPEATING))
+            texts = [at for at, key in enumerate(keys) if type(key.values) is Strings and key.rows is not None]
+            repeating = [at for at in texts if len(keys[at].values) <= most]
             self._strings = {at: _StringNumbers() for at in repeating if len(keys) > 1 or _has_few_entries(keys[at])}
         keys = [
             self._strings[at].by_entry(key) if at in self._strings and _has_few_entries(key) else key

@@ -13,7 +13,8 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.key_filter import KeyFilter
-from sqlrdd.operators.exchange import block_of, read_batches
+from sqlrdd.operators.blocks import block_of, read_batches
+from sqlrdd.operators.run import Run
 from sqlrdd.operators.spill import Intake
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.rdd.dependencies import Block, Dependency, NarrowDependency, ShuffleDependency
@@ -46,11 +47,15 @@ class Builder:
             return Intake((batch.only(self.keys.reads) for batch in batches), memory, copies=2, per_row=8)
         return Intake(batches, memory, copies=3, per_row=24)
 
-    def build(self, rows: Batch) -> BuildSide:
-        keys = [flat(key) for key in self.keys(rows)]
-        filters = {index: KeyFilter.build(keys[index]) for index in self.filtered_keys}
+    def filters(self, rows: Batch) -> dict[int, KeyFilter]:
+        keys = self.keys(rows) if self.filtered_keys else []
+        return {index: KeyFilter.build(flat(keys[index])) for index in self.filtered_keys}
+
+    def build(self, rows: Batch, filters: dict[int, KeyFilter] | None = None) -> BuildSide:
+        filters = self.filters(rows) if filters is None else filters
         if self.payload is None:
             return BuildSide(Batch({}, 0), JoinTable.build([], 0), filters)
+        keys = self.keys(rows)
         table = JoinTable.build(keys, rows.length, self.nulls_match, filters.get(0))
         return BuildSide(rows.only(self.payload), table, filters)
 
@@ -75,6 +80,9 @@ class Shared(ABC):
     @abstractmethod
     def unindexed(self, task: TaskContext) -> Iterator[Batch]: ...
 
+    def filters(self, task: TaskContext) -> dict[int, KeyFilter]:
+        return side.filters if (side := self.side(task)) else {}
+
 
 @dataclass(eq=False)
 class Broadcast(Shared):
@@ -97,18 +105,33 @@ class Rebuilt(Shared):
 
     def __init__(self, rows: RDD[Batch], builder: Builder) -> None:
         self.dependency, self._builder = NarrowDependency(rows), builder
-        self._built: list[BuildSide | None] = []
+        self._filters: dict[int, KeyFilter] | None = None
+        self._rows: Batch | None = None
+        self._side: BuildSide | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_built": []}
+        return vars(self) | dict.fromkeys(["_filters", "_rows", "_side"])
 
-    def side(self, task: TaskContext) -> BuildSide | None:
-        if not self._built:
+    def filters(self, task: TaskContext) -> dict[int, KeyFilter]:
+        """A stage that wants only these does not pay for the table."""
+        if self._filters is None:
             with task.memory.reservation("a join") as memory:
                 rows = self._builder.intake(self.unindexed(task), memory).whole(self._builder.input)
-                is_small = rows and rows.nbytes <= task.memory.limit // _SHARE_OF_MEMORY  # It outlives the task.
-                self._built.append(self._builder.build(rows) if rows and is_small else None)
-        return self._built[0]
+            if rows and rows.nbytes <= task.memory.limit // _SHARE_OF_MEMORY:  # They outlive the task.
+                self._rows = rows
+            self._filters = self._builder.filters(self._rows) if self._rows else {}
+        return self._filters
+
+    def side(self, task: TaskContext) -> BuildSide | None:
+        filters = self.filters(task)
+        if self._rows and not self._side:
+            self._side = self._builder.build(self._rows, filters)
+        return self._side
 
     def unindexed(self, task: TaskContext) -> Iterator[Batch]:
         return self.dependency.rdd.iterator(0, task)
+
+
+def is_worth_rebuilding(run: Run, rows: float, size: float, stored: bool) -> bool:
+    """A broadcast is built by one task while the others wait, and then copied. Stored rows cost less to get."""
+    return rows < run.small_rows * (8 if stored else 3) and 2 * size <= run.context.task_memory // _SHARE_OF_MEMORY

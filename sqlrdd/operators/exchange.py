@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -10,18 +10,15 @@ from itertools import pairwise
 import numpy as np
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
-from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.hashing import rows_by_partition, rows_by_stretch
 from sqlrdd.kernels.memory import Array
+from sqlrdd.operators.blocks import Router, read_batches, write_batches
 from sqlrdd.operators.run import Run, Write
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
-from sqlrdd.rdd.dependencies import Block, ShuffleDependency
+from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
-
-Router = Callable[[Batch], Sequence[Array | None]]
-"""For each reducer, which rows of a batch go to it."""
 
 
 @dataclass(frozen=True)
@@ -37,21 +34,25 @@ class Exchange:
     def rows(self) -> int:
         return sum(self.rows_by_reducer)
 
+    @property
+    def reducers(self) -> int:
+        return len(self.rows_by_reducer)
+
     def by_reducer(self, split_by: Ids | None = None) -> Stream:
         """Neighbouring reducers that are small share a partition."""
         return self._stream([(part, None) for part in reducer_ranges(self.run, self.rows_by_reducer)], split_by)
 
     def by_each_reducer(self, split_by: Ids | None) -> Stream:
-        return self._stream([(range(each, each + 1), None) for each in range(self.shuffle.reducers)], split_by)
+        return self._stream([(range(each, each + 1), None) for each in range(self.reducers)], split_by)
 
     def by_map(self) -> Stream:
         """The rows, split much as they were before the exchange."""
         tasks = min(self.run.tasks_for(self.rows), self.shuffle.maps)
         cuts = [self.shuffle.maps * index // tasks for index in range(tasks + 1)]
-        return self._stream([(range(self.shuffle.reducers), range(*cut)) for cut in pairwise(cuts)])
+        return self._stream([(range(self.reducers), range(*cut)) for cut in pairwise(cuts)])
 
     def whole(self) -> Stream:
-        return self._stream([(range(self.shuffle.reducers), None)])
+        return self._stream([(range(self.reducers), None)])
 
     def _stream(self, parts: Sequence[tuple[range, range | None]], split_by: Ids | None = None) -> Stream:
         rdd = BatchRDD(self.run.context, [self.shuffle], len(parts), partial(_read_part, self.shuffle, parts))
@@ -70,12 +71,12 @@ def reducer_ranges(run: Run, rows: Sequence[int]) -> list[range]:
 
 
 def exchange(run: Run, stream: Stream, reducers: int = 1, route: Router | None = None) -> Exchange:
-    return stored(run, stream, reducers, partial(_write, route if reducers > 1 else None))
+    return stored(run, stream, reducers, partial(write_batches, route if reducers > 1 else None, reducers))
 
 
 def stored(run: Run, stream: Stream, reducers: int, write: Write) -> Exchange:
-    shuffle, statistics = run.map_stage(stream, reducers, write)
-    return Exchange(run, shuffle, statistics.rows, sum(statistics.bytes))
+    shuffle, statistics = run.map_stage(stream, reducers + 1, write)
+    return Exchange(run, shuffle, statistics.rows[:reducers], sum(statistics.bytes))
 
 
 def hash_exchange(run: Run, stream: Stream, keys: Sequence[Expr], reducers: int) -> Exchange:
@@ -108,24 +109,7 @@ def _by_stretch(column: int, low: int, shift: int, reducers: int, batch: Batch) 
     return rows_by_stretch(batch.columns[column], low, shift, reducers)
 
 
-def _write(route: Router | None, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
-    for batch in coalesced(batches):
-        for reducer, rows in enumerate(route(batch) if route else [None]):
-            if rows is None or len(rows):
-                yield block_of(reducer, batch.take(rows))
-
-
-def block_of(reducer: int, batch: Batch) -> Block:
-    return Block(reducer, batch.length, pack(batch.compacted()))
-
-
-def read_batches(
-    task: TaskContext, shuffle: ShuffleDependency, reducers: range, maps: range | None = None
-) -> Iterator[Batch]:
-    return map(unpack, task.read_shuffle(shuffle, reducers, maps))
-
-
 def _read_part(
     shuffle: ShuffleDependency, parts: Sequence[tuple[range, range | None]], partition: int, task: TaskContext
 ) -> Iterator[Batch]:
-    return coalesced(read_batches(task, shuffle, *parts[partition]), rows=BATCH_ROWS // 16)
+    return coalesced(read_batches(task, shuffle, *parts[partition]))

@@ -12,14 +12,16 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
-from sqlrdd.operators.broadcast import UNINDEXED, Broadcast, Builder, Rebuilt, Shared
-from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, read_batches, reducer_ranges
+from sqlrdd.operators.blocks import read_batches
+from sqlrdd.operators.broadcast import UNINDEXED, Broadcast, Builder, Rebuilt, Shared, is_worth_rebuilding
+from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, reducer_ranges
 from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
 from sqlrdd.operators.probe import Probe
 from sqlrdd.operators.run import Run
+from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.skew import Share, shares
 from sqlrdd.operators.spilled_join import joined
-from sqlrdd.operators.stream import BatchRDD, Stream
+from sqlrdd.operators.stream import BatchRDD, Stream, merged
 from sqlrdd.optimizer.facts import KeyPair, stored_column
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr
 from sqlrdd.plan.nodes import Kind
@@ -83,7 +85,19 @@ class HashJoin(Operator):
         return size <= run.broadcast_bytes or not self.keys
 
     def _is_little(self, run: Run, side: Side, stream: Stream) -> bool:
-        return stream.partitions == 1 and stream.work < run.small_rows and self._fits(run, side.operator.bytes)
+        is_tiny = stream.partitions == 1 and stream.work < run.small_rows
+        return (is_tiny or self._can_rebuild(run, side, stream)) and self._fits(run, side.operator.bytes)
+
+    def _can_rebuild(self, run: Run, side: Side, rows: Stream | Exchange) -> bool:
+        if any(key.calls_python for key in side.keys):
+            return False
+        if isinstance(rows, Exchange):
+            fetches = rows.shuffle.maps * run.context.executors
+            return fetches <= _MOST_FETCHES and is_worth_rebuilding(run, rows.rows, rows.bytes, stored=True)
+        # Anything but a scan is worth sharing out among tasks, if it has been given several.
+        is_bounded = rows.partitions == 1 or isinstance(side.operator, Scan)
+        is_steady = any(side.operator is each for each in self.steady)
+        return is_steady and is_bounded and is_worth_rebuilding(run, rows.work, side.operator.bytes, stored=False)
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         small, large = self._sides
@@ -106,7 +120,7 @@ class HashJoin(Operator):
         if large.can_be_shared and self._is_little(run, large, stream):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
 
-        reducers = max(small_rows.shuffle.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
+        reducers = max(small_rows.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
         large_rows = hash_exchange(run, stream, large.keys, reducers)
         if (
             large.can_be_shared
@@ -114,7 +128,7 @@ class HashJoin(Operator):
             and large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
         ):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, large_rows, large))
-        if small_rows.shuffle.reducers != reducers:
+        if small_rows.reducers != reducers:
             small_rows = hash_exchange(run, small_rows.by_map(), small.keys, reducers)
         if small.kind and (not large.kind or small_rows.rows <= large_rows.rows):
             return self._join_partitions(run, large, large_rows, small, small_rows)
@@ -156,16 +170,9 @@ class HashJoin(Operator):
         self, run: Run, rows: Stream | Exchange, side: Side, filtered: Collection[int] = (), indexed: bool = True
     ) -> _Built:
         builder = self._builder(run, side, list(filtered), indexed)
-        if isinstance(rows, Exchange):
-            stream, count, is_steady = (
-                rows.whole(),
-                float(rows.rows),
-                rows.shuffle.maps * run.context.executors <= _MOST_FETCHES,
-            )
-        else:
-            stream, count = rows, min(rows.work, side.operator.rows)
-            is_steady = any(side.operator is each for each in self.steady)
-        if is_steady and stream.work < run.rebuilt_rows and not any(key.calls_python for key in side.keys):
+        stream = rows.whole() if isinstance(rows, Exchange) else merged([rows], 1)
+        if self._can_rebuild(run, side, rows):
+            count = rows.rows if isinstance(rows, Exchange) else min(rows.work, side.operator.rows)
             return _Built(Rebuilt(stream.rdd, builder), count, overflowed=False)
         shuffle, statistics = run.map_stage(stream, 2, builder)
         return _Built(Broadcast(shuffle), sum(statistics.rows), overflowed=statistics.rows[UNINDEXED] > 0)

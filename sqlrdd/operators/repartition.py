@@ -13,7 +13,8 @@ from sqlrdd.columns.batch import Batch
 from sqlrdd.datatypes import INT
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.memory import INT32, Array
-from sqlrdd.operators.exchange import block_of, exchange, hash_exchange, key_columns, stored
+from sqlrdd.operators.blocks import block_of
+from sqlrdd.operators.exchange import exchange, hash_exchange, key_columns, stored
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream, merged

@@ -32,7 +32,6 @@ class Run:
         self.context, self.conf = context, conf
         self.broadcast_bytes = min(settings.BROADCAST_THRESHOLD.read(conf), context.task_memory // 4)
         self.small_rows = settings.DRIVER_MAX_ROWS.read(conf)
-        self.rebuilt_rows = self.small_rows
         self._most_reducers = settings.SHUFFLE_PARTITIONS.read(conf)
         self.evaluator: MakeEvaluator = partial(Evaluator, fuse_from=settings.FUSION_MIN_ROWS.read(conf))
         self._shuffles: list[ShuffleDependency] = []

@@ -158,9 +158,7 @@ class _Reader:
         return coalesced(self._passing(partition, task), rows=BATCH_ROWS // 16)
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
-        keys = [
-            _KeyTest(column, side.filters[key]) for column, build, key in self.filters if (side := build.side(task))
-        ]
+        keys = [_KeyTest(column, own[key]) for column, build, key in self.filters if (own := build.filters(task))]
         tests = [_Tried(test.reads, test.passing, _COST_OF_COMPARING, needed=True) for test in self.cheap]
         tests += [step for key in keys for step in key.steps()]
         for batch in self.stored(partition, task, keys):

@@ -41,7 +41,7 @@ def _rows_if_skewed(side: Exchange, reducers: range) -> int:
     rows = sum(side.rows_by_reducer[reducers.start : reducers.stop])
     if rows < _LEAST_SKEWED_ROWS or side.run.context.executors == 1:
         return 0
-    usual = len(reducers) * (side.rows - rows) / max(side.shuffle.reducers - len(reducers), 1)
+    usual = len(reducers) * (side.rows - rows) / max(side.reducers - len(reducers), 1)
     return rows if rows > _TIMES_THE_USUAL * usual else 0
 
 

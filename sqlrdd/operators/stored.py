@@ -79,7 +79,7 @@ class RowGroups:
 
     def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Batch]:
         cache = column_cache(task.cache_directory, task.cache_budget)
-        cache.forget_evicted()
+        cache.catch_up()
 
         def cached(file: Footer, row_group: int, field: Field) -> Vector:
             return cache.get(

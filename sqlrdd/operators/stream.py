@@ -69,6 +69,8 @@ def _apply(step: Step, parent: RDD[Batch], partition: int, task: TaskContext) ->
 
 def merged(streams: Sequence[Stream], most: int) -> Stream:
     """The partitions of all `streams` in order, with neighbours joined up until there are at most `most`."""
+    if len(streams) == 1 and streams[0].partitions <= most:
+        return streams[0]
     parts = [(stream.rdd, partition) for stream in streams for partition in range(stream.partitions)]
     count = min(most, len(parts))
     shares = [parts[len(parts) * share // count : len(parts) * (share + 1) // count] for share in range(count)]

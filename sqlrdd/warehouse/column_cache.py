@@ -39,12 +39,14 @@ class ColumnCache:
         self._missed: dict[Hashable, int] = {}
         self._oldest_use = 0  # No cached column was last used before this.
         self._evictions_seen = 0
+        self._is_crowded = True  # Until it is, nothing is evicted, and uses need no recording.
 
     def get(self, key: Hashable, decode: Callable[[], Vector]) -> Vector:
         """`key` must change whenever what `decode` gives might, and so must its `repr`."""
         if entry := self._mapped.get(key):
             try:
-                os.utime(entry[0])
+                if self._is_crowded:
+                    os.utime(entry[0])
             except FileNotFoundError:
                 self.forget_evicted()
             return entry[1]
@@ -55,6 +57,12 @@ class ColumnCache:
             if self._store(key, path, vector) and (shared := self._map(key, path)) is not None:
                 return shared
         return vector
+
+    def catch_up(self) -> None:
+        """With what other processes have done. Call it as a task begins."""
+        self.forget_evicted()
+        with contextlib.suppress(FileNotFoundError):
+            self._is_crowded = self._evictions_seen > 0 or 2 * self._ledger.stat().st_size > self._budget
 
     def forget_evicted(self) -> None:
         """A mapping keeps a deleted file's memory in use."""

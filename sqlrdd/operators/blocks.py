@@ -1,0 +1,74 @@
+"""Batches as shuffle blocks. A large dictionary is written once for a map task, and not into each of its blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sqlrdd.columns.batch import Batch, coalesced
+from sqlrdd.columns.packing import pack, unpack
+from sqlrdd.kernels.gather import same_values
+from sqlrdd.kernels.memory import Array, narrowest
+from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.rdd.dependencies import Block, ShuffleDependency
+from sqlrdd.rdd.task_context import TaskContext
+
+Router = Callable[[Batch], Sequence[Array | None]]
+"""For each reducer, which rows of a batch go to it."""
+
+_WORTH_SHARING = 4096  # Bytes.
+
+
+class _Coded(NamedTuple):
+    """A column that the block holds only as codes, under the id `codes`."""
+
+    column: int
+    codes: int
+    map_task: int
+    dictionary: int
+
+
+def block_of(reducer: int, batch: Batch, coded: Sequence[_Coded] = ()) -> Block:
+    return Block(reducer, batch.length, pack((batch.compacted().columns, batch.length, list(map(tuple, coded)))))
+
+
+def write_batches(route: Router | None, reducers: int, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
+    """The dictionaries go to one more reducer, after the last."""
+    latest: dict[int, tuple[Vector, int]] = {}
+    written = 0
+    for batch in coalesced(batches):
+        columns, coded, holders = {}, [], dict[int, int]()
+        for column, vector in batch.columns.items():
+            if type(vector.values) is not Strings or vector.rows is None or vector.values.nbytes < _WORTH_SHARING:
+                columns[column] = vector
+                continue
+            if column not in latest or not same_values(vector, latest[column][0]):
+                if not vector.is_dictionary:
+                    columns[column] = vector
+                    continue
+                yield Block(reducers, 0, pack(vector.entries))
+                latest[column], written = (vector.entries, written), written + 1
+            if (holder := holders.setdefault(id(vector.rows), column)) == column:
+                columns[column] = Vector(vector.rows.astype(narrowest(0, len(vector.values)), copy=False))
+            coded.append(_Coded(column, holder, task.partitionId(), latest[column][1]))
+        plain = Batch(columns, batch.length)
+        for reducer, rows in enumerate(route(batch) if route else [None]):
+            if rows is None or len(rows):
+                yield block_of(reducer, plain.take(rows), coded)
+
+
+def read_batches(
+    task: TaskContext, shuffle: ShuffleDependency, reducers: range, maps: range | None = None
+) -> Iterator[Batch]:
+    @cache
+    def dictionaries(map_task: int) -> list[Vector]:
+        last = range(shuffle.reducers - 1, shuffle.reducers)
+        return list(map(unpack, task.read_shuffle(shuffle, last, range(map_task, map_task + 1))))
+
+    for columns, length, coded in map(unpack, task.read_shuffle(shuffle, reducers, maps)):
+        decoded = {}
+        for column, codes, map_task, number in coded:
+            entries = dictionaries(map_task)[number]
+            decoded[column] = Vector(entries.values, entries.valid, columns[codes].values)
+        yield Batch(columns | decoded, length)
