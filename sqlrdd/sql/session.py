@@ -74,7 +74,7 @@ class Builder:
 
     def _apply(self, session: SparkSession) -> None:
         for key, value in self._options.items():
-            if key in STATIC and not key.startswith(("spark.sql.", "sqlrdd.metastore")):
+            if key in STATIC and not key.startswith("spark.sql.") and "metastore" not in key:
                 continue  # As in Spark, the running context keeps its executors.
             session.conf.set(key, value)
 
