@@ -34,6 +34,12 @@ def _strings(*texts: str) -> Strings:
     return Strings.of([text.encode(errors="surrogateescape") for text in texts])
 
 
+def padded(values: Sequence[bytes]) -> Strings:
+    """With spare bytes at the end, so that kernels can compare and copy them a whole register at a time."""
+    strings = Strings.of([*values, bytes(64)])
+    return Strings(strings.offsets[:-1], strings.data)
+
+
 def constant_texts(text: str, length: int) -> Vector:
     return repeated(Vector(_strings(text)), length)
 

@@ -52,9 +52,9 @@ class Tables(NamedTuple):
     """The code points at which the class changes, from 0."""
     classes: Array
     onward: Array
-    """For each move, the next state."""
-    opens: Array
-    """For each move, the place from which a walk finds the match that starts there; 0 if none does."""
+    """For each move, the next state, which is even; plus 1 if a match starts there."""
+    starts: Array
+    """For each class, the place from which a walk finds a match that follows such a character."""
 
 
 class Automaton:
@@ -70,7 +70,8 @@ class Automaton:
         self._states = [(1 << _ACCEPT, "")]
         """The nodes that can go on from here, as bits; and as much of the text from here as anchors care about."""
         ascii_classes = classes[np.searchsorted(firsts, np.arange(0x80), "right") - 1]
-        self.tables = Tables(ascii_classes, firsts, classes, *self._moves())
+        starts = np.array([self._place(_START, kind) for _, kind in self._classes], _ENTRY)
+        self.tables = Tables(ascii_classes, firsts, classes, self._moves(), starts)
 
     def _add(self, node: _Node) -> int:
         if len(self._nodes) == _MOST_NODES:
@@ -149,7 +150,7 @@ class Automaton:
         """Where a walk is once `node` has read a character of that kind."""
         return node * len(self._kinds) + self._kinds.index(kind)
 
-    def _moves(self) -> tuple[Array, Array]:
+    def _moves(self) -> Array:
         @cache
         def sources(before: str, after: str) -> list[int]:
             """For each node, those that it can follow."""
@@ -159,7 +160,7 @@ class Automaton:
                     found[target] |= 1 << source
             return found
 
-        numbers, onward, opens = {self._states[0]: 0}, [], []
+        numbers, onward = {self._states[0]: 0}, []
         unused = [0] * ((1 << self.class_bits) - len(self._classes))
         for viable, after in self._states:
             nodes = list(_bits(viable))
@@ -169,13 +170,11 @@ class Automaton:
                 state = (ready[kind] & readers | 1 << _ACCEPT, seen) if kind else self._states[0]
                 if (number := numbers.setdefault(state, len(numbers))) == len(self._states):
                     self._states.append(state)
-                onward.append(number << self.class_bits)
-                opens.append(self._place(_START, kind) if ready[kind] >> _START & 1 else 0)
+                onward.append(number << self.class_bits | ready[kind] >> _START & 1)
             if len(self._states) > _MOST_STATES or len(onward) > _MOST_STEPS:
                 raise TooLarge
             onward += unused
-            opens += unused
-        return np.array(onward, _ENTRY), np.array(opens, _ENTRY)
+        return np.array(onward, _ENTRY)
 
     @cached_property
     def steps(self) -> Array | None:

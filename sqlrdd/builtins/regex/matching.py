@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlrdd.builtins.regex.automaton import PLACE_BITS, Automaton
-from sqlrdd.columns.texts import sizes_of, stretches
+from sqlrdd.columns.texts import padded, sizes_of, stretches
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, WORDS, Array, Buffer, Text
+from sqlrdd.kernels.memory import BOOL, INT32, INT64, WORDS, Array, Buffer, Text
 from sqlrdd.kernels.utf8 import character_before, code_point
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
@@ -44,8 +43,8 @@ class Matches(NamedTuple):
         between = [""]
         for part in template:
             between[-1:] = [between[-1] + part] if isinstance(part, str) else [between[-1], ""]
-        literals = Strings.of([text.encode(errors="surrogateescape") for text in between])
-        room = int((self.records[:, 1::2] - self.records[:, ::2]).sum()) + len(self.records) * len(literals.data)
+        literals = padded([text.encode(errors="surrogateescape") for text in between])
+        room = int((self.records[:, 1::2] - self.records[:, ::2]).sum()) + len(self.records) * int(literals.offsets[-1])
         parts = Strings(self.records.ravel(), self.data)
         return Vector(written(_replace, len(self.offsets) - 1, room, self.offsets, parts, literals))
 
@@ -66,23 +65,25 @@ def _replace(
     return out.size.value
 
 
-@contextmanager
-def _each_move(text: Text, tables: list[Buffer]) -> Iterator[tuple[Word, Word, Callable[[Bool], None]]]:
-    """Runs the automaton from the text's end to its start. Gives each offset between characters, and the move there."""
+def _run_backwards(text: Text, tables: list[Buffer], visit: Callable[[Word, Word, Bool], None]) -> None:
+    """Calls `visit` for each offset between characters, with the move there and whether a match starts there."""
     code, (ascii_classes, firsts, classes, onward, _) = text.code, tables
+    ascii_classes, data = ascii_classes.part(code.word(0), code.word(0x80)), text.data.part(text.start, text.length)
     offset, state = code.variable(text.length), code.variable(code.word(0))
+
+    def move(kind: Word, size: Word | int) -> None:
+        entry = onward[made := state.value + kind]
+        visit(offset.value, made, entry & 1 != 0)
+        state.value, offset.value = entry & ~1, offset.value - size
+
     with code.repeat() as stop_if:
-        at, kind = offset.value, code.variable(code.word(0))
-        with code.when(at != 0):
-            byte, offset.value = text[at - 1], at - 1
-            kind.value = ascii_classes[byte & 0x7F]
-            with code.when(byte >= 0x80, rarely=True):
-                character = character_before(text, at)
-                kind.value = classes[_last_up_to(firsts, code_point(character))]
-                offset.value = at - character.length
-        yield at, (move := state.value + kind.value), stop_if
-        stop_if(at == 0)
-        state.value = onward[move]
+        with code.repeat() as beyond_ascii_if:
+            stop_if(offset.value - 1 >= data.length)  # At 0. Put this way, it also serves as the next line's check.
+            beyond_ascii_if((byte := data[offset.value - 1]) >= 0x80)
+            move(ascii_classes[byte], 1)
+        character = character_before(text, offset.value)
+        move(classes[_last_up_to(firsts, code_point(character))], character.length)
+    move(code.word(0), 0)
 
 
 def _last_up_to(ascending: Buffer, value: Word) -> Word:
@@ -98,13 +99,13 @@ def _last_up_to(ascending: Buffer, value: Word) -> Word:
 
 @kernel
 def _has_match(code: Kernel, texts: Column, length: Word, tables: list[Buffer]) -> Buffer:
-    verdicts, opens = code.new_buffer(BOOL, length), tables[-1]
+    verdicts = code.new_buffer(BOOL, length)
     with code.loop(length) as row:
-        found = code.variable(code.truth(False))
-        with _each_move(texts[row].value, tables) as (_, move, stop_if):
-            found.value = opens[move] != 0
-            stop_if(found.value)
-        verdicts[row] = found.value
+        verdicts[row] = code.truth(True)
+        with code.repeat() as done_if:
+            _run_backwards(texts[row].value, tables, lambda offset, move, opens: done_if(opens))
+            verdicts[row] = code.truth(False)
+            done_if(code.truth(True))
     return verdicts
 
 
@@ -116,8 +117,8 @@ def has_match(texts: Vector, automaton: Automaton) -> Array:
 class _Literal:
     """Like `_Walker`, for a pattern that is one text."""
 
-    def __init__(self, text: Text, edges: Buffer, needle: Buffer) -> None:
-        self._text, self._edges, self._needle = text, edges, Text(needle, text.code.word(0), needle.length)
+    def __init__(self, text: Text, edges: Buffer, needle: Texts) -> None:
+        self._text, self._edges, self._needle = text, edges, needle[text.code.word(0)]
         self._start = text.code.variable(text.code.word(0))
 
     def advance(self, stop_if: Callable[[Bool], None]) -> None:
@@ -130,26 +131,30 @@ class _Walker:
     """Notes the automaton's moves through a text in `trail`, the last first, and then follows them forwards."""
 
     def __init__(self, text: Text, edges: Buffer, tables: list[Buffer], trail: Buffer, steps: Buffer, *shape: Word):
-        self._code, self._edges, self._opens, self._trail, self._steps = text.code, edges, tables[-1], trail, steps
+        code = self._code = text.code
+        self._edges, self._starts, self._trail, self._steps = edges, tables[-1], trail, steps
         self._class_bits, self._places = shape
-        self._left = text.code.variable(text.code.word(0))
-        with _each_move(text, tables) as (offset, move, _):
-            trail[self._left.value] = offset << 32 | move
-            self._left.value += 1
+        self._left, noted = code.variable(code.word(0)), code.variable(code.word(0))
+
+        def note(offset: Word, move: Word, opens: Bool) -> None:
+            trail[noted.value] = offset << 32 | move << 1 | opens.word
+            noted.value += 1
+            self._left.value = opens.choose(noted.value, self._left.value)
+
+        _run_backwards(text, tables, note)
 
     def _here(self) -> tuple[Word, Word]:
         noted = self._trail[self._left.value - 1]
-        return noted >> 32, noted & 0xFFFFFFFF
+        return noted >> 32, noted >> 1 & 0x7FFFFFFF
 
     def advance(self, stop_if: Callable[[Bool], None]) -> None:
         """Sets the edges of the next match's groups, or stops."""
         code, left = self._code, self._left
-        place = code.variable(code.word(0))
         with code.repeat() as found_if:
             stop_if(left.value == 0)
-            place.value = self._opens[self._here()[1]]
-            found_if(place.value != 0)
+            found_if(self._trail[left.value - 1] & 1 != 0)
             left.value -= 1
+        place = code.variable(self._starts[self._here()[1] & (code.word(1) << self._class_bits) - 1])
         began = left.value
         with code.repeat() as ends_if:
             offset, move = self._here()
@@ -204,7 +209,7 @@ def find_matches(
     """The first `most` of each row. One is passed over if it ends before `least_end`, or in the last `spare` bytes."""
     sizes = sizes_of(texts)
     if isinstance(pattern, bytes):
-        finder: list[object] = [np.frombuffer(pattern, BYTES)]
+        finder: list[object] = [padded([pattern])]
     else:
         trail = np.empty(int(sizes.max(initial=0)) + 1, WORDS)
         finder = [list(pattern.tables), trail, pattern.steps, pattern.class_bits, pattern.places]

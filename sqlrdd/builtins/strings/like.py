@@ -15,6 +15,7 @@ from sqlrdd.builtins.signatures import calling, constant
 from sqlrdd.builtins.strings.sifting import holding, sifted
 from sqlrdd.builtins.texts import value_at
 from sqlrdd.columns.nested import both
+from sqlrdd.columns.texts import padded
 from sqlrdd.datatypes import BOOLEAN, STRING
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import repeated, validity
@@ -22,7 +23,7 @@ from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, Array, Buffer, Text
 from sqlrdd.kernels.utf8 import character_at
 from sqlrdd.kernels.values import Bool, Word
-from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
+from sqlrdd.kernels.vector import Column, Texts, Vector
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 
 
@@ -68,12 +69,10 @@ def _search_parts(code: Kernel, texts: Column, length: Word, ends: Texts | None,
 def has_parts(call: Call, length: int, texts: Vector) -> Vector:
     """The options are the texts before, between and after the `%`s."""
     first, *between, last = map(_encoded, call.options)
-    ends = Strings.of([first, last]) if first or last else None
+    ends = padded([first, last]) if first or last else None
     if not ends and len(between) == 1:
         return Vector(holding(texts, between[0]), validity(texts))
-    verdicts = sifted(
-        texts, max(between, key=len), lambda some: _search_parts(some, len(some), ends, Strings.of(between))
-    )
+    verdicts = sifted(texts, max(between, key=len), lambda some: _search_parts(some, len(some), ends, padded(between)))
     return Vector(verdicts, validity(texts))
 
 

@@ -6,20 +6,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sqlrdd.columns.texts import padded
 from sqlrdd.kernels.gather import gather, positions, repeated, take
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, BYTES, Array, Buffer, Text
+from sqlrdd.kernels.memory import BOOL, Array, Buffer, Text
 from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
+from sqlrdd.kernels.vector import Column, Texts, Vector
 
 _TELLING = 3  # Bytes. A shorter needle is in too many rows to be worth a pass of its own.
 
 
 @kernel
-def _mark_holders(code: Kernel, texts: Texts, wanted: Buffer, marks: Buffer) -> None:
+def _mark_holders(code: Kernel, texts: Texts, wanted: Texts, marks: Buffer) -> None:
     """Only places that have the needle's first, middle and last bytes are compared. Those are found 64 at a time."""
-    data, offsets, needle = texts.data, texts.offsets, Text(wanted, code.word(0), wanted.length)
-    probes = [(at, wanted[at]) for at in (code.word(0), needle.length >> 1, needle.length - 1)]
+    data, offsets, needle = texts.data, texts.offsets, wanted[code.word(0)]
+    probes = [(at, needle[at]) for at in (code.word(0), needle.length >> 1, needle.length - 1)]
     block, end, row = code.variable(offsets.word(0)), offsets.word(marks.length), code.variable(code.word(0))
     with code.repeat() as stop_if:
         stop_if(block.value + needle.length > end)
@@ -57,8 +58,8 @@ def each_holding(texts: Vector, needles: Vector) -> Array:
 
 def holding(texts: Vector, needle: bytes) -> Array:
     if not needle or not _is_dense(texts):
-        return each_holding(texts, repeated(Vector(Strings.of([needle])), len(texts)))
-    _mark_holders(texts.values, np.frombuffer(needle, BYTES), marks := np.zeros(len(texts.values), BOOL))
+        return each_holding(texts, repeated(Vector(padded([needle])), len(texts)))
+    _mark_holders(texts.values, padded([needle]), marks := np.zeros(len(texts.values), BOOL))
     return marks if texts.rows is None else gather(marks, texts.rows)
 
 
