@@ -18,6 +18,7 @@ import ctypes
 import functools
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -36,11 +37,11 @@ _CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 
 _PATIENCE_PER_LINE = 30e-6  # Seconds.
 _CALL_SECONDS = 10e-6  # What a call takes however good the code is.
-_MOST_KERNELS = 2000  # Then all are unloaded, and those still in use come back from the disk.
+_MOST_KERNELS = 800  # Then all are unloaded, and those still in use come back from the disk.
 
 _lock = threading.RLock()  # LLVM is not thread-safe.
 _machine = functools.cache(Machine)
-_specialisations: dict[tuple[Any, ...], Kernel] = {}
+_specialisations: dict[tuple[Any, ...], _Compiled] = {}
 
 
 class Bundle:
@@ -57,61 +58,34 @@ class Bundle:
 
 
 class Kernel(Code):
-    """One specialisation of a kernel function."""
+    """One specialisation of a kernel function, while it is traced."""
 
     def __init__(self, describe: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         super().__init__()
         self._buffers: list[Buffer] = []
-        self._words: list[Word] = []
-        self._allocations: list[tuple[DType, Callable[[list[Array], list[int]], int]]] = []
+        self.words: list[Word] = []
+        self.allocations: list[tuple[DType, Callable[[list[Array], list[int]], int]]] = []
         result = describe(self, *self._trace(arguments))
-        self._returns_tuple = isinstance(result, tuple)
-        results = result if self._returns_tuple else (result,)
+        self.returns_tuple = isinstance(result, tuple)
+        results = result if self.returns_tuple else (result,)
         self.do(f"ret {next((part for part in results if isinstance(part, Word)), 'i64 0')}")
         # Indexes into the arrays, after which `run` puts the returned word and None.
-        self._results = [
+        self.results = [
             -1 if part is None else -2 if isinstance(part, Word) else self._buffers.index(part) for part in results
         ]
-        self._signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, *[ctypes.c_int64] * len(self._words))
-        self._ir = self._module()
-        self._machine = _machine()
-        address, self._optimised = self._machine.quick(self._ir)
-        self._entry = self._signature(address)
-        self._patience = _PATIENCE_PER_LINE * len(self.lines)
-        self.lines.clear()
 
     def new_buffer(self, dtype: DType, length: Word | int) -> Buffer:
         """An uninitialised array. Its length is a constant, a `Word` argument or the length of a buffer."""
-        words, lengths = [word.raw for word in self._words], [buffer.length.raw for buffer in self._buffers]
+        words, lengths = [word.raw for word in self.words], [buffer.length.raw for buffer in self._buffers]
         if isinstance(length, int):
-            self._allocations.append((dtype, lambda arrays, numbers: length))
+            self.allocations.append((dtype, lambda arrays, numbers: length))
         elif length.raw in words:
             word = words.index(length.raw)
-            self._allocations.append((dtype, lambda arrays, numbers: numbers[word]))
+            self.allocations.append((dtype, lambda arrays, numbers: numbers[word]))
         else:
             buffer = lengths.index(length.raw)
-            self._allocations.append((dtype, lambda arrays, numbers: len(arrays[buffer])))
+            self.allocations.append((dtype, lambda arrays, numbers: len(arrays[buffer])))
         return self._add_buffer(dtype)
-
-    def run(self, arrays: list[Any], words: list[int]) -> Any:
-        for dtype, length in self._allocations:
-            arrays.append(np.empty(length(arrays, words), dtype))
-        returned = (self._entry if self._optimised else self._run_until_hot)(tuple(arrays), *words)
-        if returned < 0:
-            raise self.faults[-1 - returned]()
-        arrays += returned, None
-        return tuple([arrays[index] for index in self._results]) if self._returns_tuple else arrays[self._results[0]]
-
-    def _run_until_hot(self, *arguments: Any) -> Any:
-        """Run the unoptimised code, until it has been slow for long enough that optimising it will pay."""
-        if self._patience < 0:
-            with _lock:
-                if address := self._machine.optimised(self._ir):
-                    self._entry, self._optimised = self._signature(address), True
-        began = time.perf_counter()
-        returned = self._entry(*arguments)
-        self._patience -= max(time.perf_counter() - began - _CALL_SECONDS, 0)
-        return returned
 
     def _add_buffer(self, dtype: DType) -> Buffer:
         self._buffers.append(Buffer(self, f"%b{len(self._buffers)}", dtype))
@@ -121,20 +95,20 @@ class Kernel(Code):
         if type(value) is np.ndarray:
             return self._add_buffer(value.dtype)
         if type(value) is int:
-            self._words.append(Word(self, f"%w{len(self._words)}"))
-            return self._words[-1]
+            self.words.append(Word(self, f"%w{len(self.words)}"))
+            return self.words[-1]
         if type(value) in (tuple, list):
             return [self._trace(part) for part in value]
         return value.traced(*self._trace(value.parts())) if isinstance(value, Bundle) else value
 
-    def _module(self) -> str:
+    def module(self) -> str:
         """The loop, whose buffers do not overlap, and an entry point that checks them and is not worth optimising."""
         entry = Code()
 
         def read(type: str, base: str, offset: int) -> str:
             return entry.emit(f"load {type}, ptr {entry.emit(f'getelementptr i8, ptr {base}, i64 {offset}')}")
 
-        words = [str(word) for word in self._words]
+        words = [str(word) for word in self.words]
         parameters, arguments = words[:], words[:]
         usable = entry.truth(True)
         for index, buffer in enumerate(self._buffers):
@@ -159,6 +133,40 @@ class Kernel(Code):
         )
 
 
+class _Compiled:
+    """No more of a kernel than running it takes, since a long session has many."""
+
+    def __init__(self, traced: Kernel) -> None:
+        self._allocations, self._faults = traced.allocations, traced.faults
+        self._results, self._returns_tuple = traced.results, traced.returns_tuple
+        self._signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, *[ctypes.c_int64] * len(traced.words))
+        self._machine = _machine()
+        address, self._optimised = self._machine.quick(ir := traced.module())
+        self._ir = b"" if self._optimised else zlib.compress(ir.encode(), 1)
+        self._entry = self._signature(address)
+        self._patience = _PATIENCE_PER_LINE * len(traced.lines)
+
+    def run(self, arrays: list[Any], words: list[int]) -> Any:
+        for dtype, length in self._allocations:
+            arrays.append(np.empty(length(arrays, words), dtype))
+        returned = (self._entry if self._optimised else self._run_until_hot)(tuple(arrays), *words)
+        if returned < 0:
+            raise self._faults[-1 - returned]()
+        arrays += returned, None
+        return tuple([arrays[index] for index in self._results]) if self._returns_tuple else arrays[self._results[0]]
+
+    def _run_until_hot(self, *arguments: Any) -> Any:
+        """Run the unoptimised code, until it has been slow for long enough that optimising it will pay."""
+        if self._patience < 0:
+            with _lock:
+                if address := self._machine.optimised(zlib.decompress(self._ir).decode()):
+                    self._entry, self._optimised = self._signature(address), True
+        began = time.perf_counter()
+        returned = self._entry(*arguments)
+        self._patience -= max(time.perf_counter() - began - _CALL_SECONDS, 0)
+        return returned
+
+
 def _take_apart(values: Any, signature: list[Any], arrays: list[Array], words: list[int]) -> None:
     for value in values:
         kind = type(value)
@@ -178,12 +186,12 @@ def _take_apart(values: Any, signature: list[Any], arrays: list[Array], words: l
             signature += kind, value
 
 
-def _specialise(signature: tuple[Any, ...], arguments: tuple[Any, ...]) -> Kernel:
+def _specialise(signature: tuple[Any, ...], arguments: tuple[Any, ...]) -> _Compiled:
     with _lock:
         if len(_specialisations) >= _MOST_KERNELS:
             _specialisations.clear()
             _machine.cache_clear()
-        _specialisations[signature] = specialised = Kernel(signature[0], arguments)
+        _specialisations[signature] = specialised = _Compiled(Kernel(signature[0], arguments))
         return specialised
 
 
