@@ -65,7 +65,9 @@ class Cluster:
 
     def _start(self, name, **parameters):
         parameters |= {f"{each}_socket_name": f"{self._folder}/{name}.{each}" for each in ("raylet", "plasma_store")}
-        line = ["unshare", "--mount", *([] if name == "head" else IN_A_BOX), *HIDING_A_FOLDER, self.scratch]
+        # A node deletes the uploads that it is done with, so it must not share those either.
+        worker = [*IN_A_BOX, *HIDING_A_FOLDER, f"{self._folder}/session_latest/runtime_resources"]
+        line = ["unshare", "--mount", *([] if name == "head" else worker), *HIDING_A_FOLDER, self.scratch]
         line += [sys.executable, "-P", __file__, json.dumps(parameters)]
         log = Path(self._folder, f"{name}.log")
         environment = os.environ | QUICK_TO_NOTICE_DEATH | {"NODE": name, "PYTHONUNBUFFERED": "1"}
