@@ -8,7 +8,9 @@ from itertools import combinations
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
+from urllib.parse import quote
 
+from sqlrdd.catalog.records import hadoop_path
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.names import GLOBAL_TEMP
 from sqlrdd.errors import api as errors
@@ -30,6 +32,7 @@ from sqlrdd.sql.observation import Observation
 from sqlrdd.sql.reshaping import Reshaping
 from sqlrdd.sql.row import Row
 from sqlrdd.sql.statistics import DataFrameStatFunctions, summary
+from sqlrdd.storage.filesystem import is_remote
 from sqlrdd.warehouse.snapshots import consistent_reads
 
 if TYPE_CHECKING:
@@ -192,7 +195,8 @@ class DataFrame(Exporting, Mapped, Reshaping, Combining, Caching, Display):
 
     def inputFiles(self) -> list[str]:
         with own_errors(), consistent_reads():
-            return list(dict.fromkeys(Path(file.path).absolute().as_uri() for file in files_of(self._relation.plan)))
+            paths = dict.fromkeys(file.path for file in files_of(self._relation.plan))
+        return [quote(hadoop_path(path), ":/=") if is_remote(path) else Path(path).as_uri() for path in paths]
 
     def sameSemantics(self, other: DataFrame) -> bool:
         """Whether the two have the same plan, but for their columns' names."""

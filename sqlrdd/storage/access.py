@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlrdd.errors import storage as errors
+from sqlrdd.errors import stores
 from sqlrdd.settings.s3 import ALIASES, OPTIONS
 from sqlrdd.settings.setting import Conf
 
@@ -56,7 +56,7 @@ def check(key: str, value: str) -> None:
     if option := _option(key):
         _parsed(key, OPTIONS[option[1]].parse, value)
     elif key.endswith("fs.defaultFS") and not value.startswith("file:"):
-        raise errors.invalid_s3_option(key, "file:///, and write other paths with their schemes")
+        raise stores.invalid_s3_option(key, "file:///, and write other paths with their schemes")
 
 
 def options_for(bucket: str) -> dict[str, Any]:
@@ -87,11 +87,11 @@ def _option(key: str) -> tuple[str, str] | None:
         scope = re.fullmatch(rf"(?:bucket\.(.+)\.)?{re.escape(name)}", rest) if rest.endswith(name) else None
         if scope and (match[1] == "s3a." or name == "impl"):
             return scope[1] or "", ALIASES.get(name, name)
-    raise errors.unknown_s3_option(key, [setting.key for setting in OPTIONS.values()])
+    raise stores.unknown_s3_option(key, [setting.key for setting in OPTIONS.values()])
 
 
 def _parsed(key: str, parse: Callable[[str], Any], text: str) -> Any:
     try:
         return parse(text.strip())
     except ValueError as expected:
-        raise errors.invalid_s3_option(key, str(expected)) from None
+        raise stores.invalid_s3_option(key, str(expected)) from None

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from typing import IO, Any, TypeVar
 
 from sqlrdd.errors import storage as errors
+from sqlrdd.errors import stores
 from sqlrdd.storage import local
 from sqlrdd.storage.base import FileSystem, Lister, Status, Version, copy_between
 
@@ -32,11 +33,11 @@ def absolute(text: str, base: str = "") -> str:
     if not (url := re.fullmatch(r"([A-Za-z][\w+.-]*):/(?:/([^/]*))?(.*)", text, re.DOTALL)):
         return os.path.abspath(text)
     if not (scheme := _SCHEMES.get(url[1].lower())):
-        raise errors.unknown_file_system(url[1])
+        raise stores.unknown_file_system(url[1])
     if scheme == "s3" and re.match(r"[^/]*(@|:.*@)", f"{url[2]}{url[3]}"):  # A secret key may have a slash in it.
-        raise errors.keys_in_url()
+        raise stores.keys_in_url()
     if scheme != "hdfs" and not re.fullmatch(r"[\w.-]+", url[2] or "", re.ASCII):
-        raise errors.no_bucket(url[1])
+        raise stores.no_bucket(url[1])
     return f"{scheme}://{url[2] or 'default'}{os.path.normpath('/' + url[3].lstrip('/')).rstrip('/')}"
 
 
@@ -64,7 +65,7 @@ def _system(path: str) -> FileSystem:
     try:
         from sqlrdd.storage.s3 import bucket_files
     except ImportError as cause:
-        raise errors.s3_needs_extra(cause) from None
+        raise stores.s3_needs_extra(cause) from None
     return bucket_files(authority)
 
 

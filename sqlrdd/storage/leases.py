@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from sqlrdd.errors import PySparkException
-from sqlrdd.errors import storage as errors
+from sqlrdd.errors import PySparkException, stores
 
 RENEWAL_SECONDS = 5.0
 LAPSE_SECONDS = 30.0
@@ -74,7 +73,7 @@ class Leases:
         """Some servers pass over a condition that they do not know. Both of these must be refused."""
         if not self._is_trusted:
             if self._write_if(path, _token(), None) or self._write_if(path, _token(), f'"{"0" * 32}"'):
-                raise errors.no_conditional_writes(path)
+                raise stores.no_conditional_writes(path)
             self._is_trusted = True
 
 

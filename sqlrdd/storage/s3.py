@@ -17,6 +17,7 @@ from typing import IO, Any
 from boto3.s3.transfer import TransferConfig
 
 from sqlrdd.errors import storage as errors
+from sqlrdd.errors import stores
 from sqlrdd.storage import access
 from sqlrdd.storage.base import LEASE, FileSystem, Lister, Status, Version
 from sqlrdd.storage.filesystem import each
@@ -203,7 +204,7 @@ class S3Files(FileSystem):
                 return None
             except Refused as error:
                 if error.status == 501:
-                    raise errors.no_conditional_writes(path) from None
+                    raise stores.no_conditional_writes(path) from None
                 if error.status == 412:
                     break
                 if error.status != 409 or attempt == 10:  # 409: another write to the file is under way.

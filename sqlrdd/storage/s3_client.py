@@ -14,7 +14,7 @@ from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from sqlrdd.errors import storage as errors
+from sqlrdd.errors import stores
 from sqlrdd.settings.s3 import ANONYMOUS, CHAIN, KEYS
 
 _OPTION_KEYS = ("access.key", "secret.key", "session.token")
@@ -72,7 +72,7 @@ class Client:
             error.status, error.code = cause.response["ResponseMetadata"].get("HTTPStatusCode", 0), code
             raise error from None
         except NoCredentialsError:
-            raise errors.no_s3_keys(path) from None
+            raise stores.no_s3_keys(path) from None
         except (BotoCoreError, ValueError) as cause:
             raise OSError(errno.EIO, self._hidden(str(cause)).rstrip("."), path) from None
 
@@ -119,7 +119,7 @@ def _keys(sources: tuple[str, ...], options: Mapping[str, Any]) -> tuple[str | N
         names = _OPTION_KEYS if source == KEYS else _VARIABLE_KEYS if source in ("env", CHAIN) else ()
         values = [(options[name] or "").strip() or None for name in names]
         if any(values[:2]) and not all(values[:2]):
-            raise errors.half_of_s3_keys(*names[:2])
+            raise stores.half_of_s3_keys(*names[:2])
         if any(values[:2]):
             return tuple(values)
     return None

@@ -14,7 +14,7 @@ from typing import Any
 from sqlrdd.catalog.metastore import Metastore
 from sqlrdd.catalog.opening import open_metastore
 from sqlrdd.catalog.records import TableRecord
-from sqlrdd.errors import PySparkException
+from sqlrdd.errors import PySparkException, stores
 from sqlrdd.errors import storage as errors
 from sqlrdd.settings import warehouse as settings
 from sqlrdd.settings.metastores import URIS, unprefixed
@@ -78,7 +78,7 @@ class Warehouse:
         self.folder = absolute(settings.WAREHOUSE_DIR.read(conf))
         access.follow(conf)
         if filesystem.is_remote(self.folder) and not (settings.METASTORE.read(conf) or URIS.read(unprefixed(conf))):
-            raise errors.warehouse_needs_metastore(self.folder)
+            raise stores.warehouse_needs_metastore(self.folder)
         self.metastore = open_metastore(conf, self.folder, absolute)
 
     @property
@@ -97,6 +97,9 @@ class Warehouse:
 
     def commit(self, log: IntentLog, entry: Entry, staging: str | None) -> None:
         """Only while `log` is locked."""
+        only_adds_partitions = not (entry.added or entry.removed or entry.dropped_partitions or entry.definitions)
+        places = {each: entry.places[each] for each in entry.added_partitions if each in entry.places}
+        self.metastore.check_partitions(entry.table, entry.added_partitions, places if only_adds_partitions else {})
         table = self.metastore.with_id(entry.table) if entry.definitions else None
         if table:
             self.metastore.alter_table(table, lambda now: replace(now, pending=""))
