@@ -162,8 +162,8 @@ def test_the_other_tables_of_spark(ours, theirs, agree, hive, database, folder):
     ours("INSERT INTO texts VALUES (2, NULL, 1), (3, map('b', 2), 2)")
     agree("texts", 3)
     ours("ALTER TABLE texts DROP PARTITION (P = 1)")
-    theirs("INSERT INTO texts PARTITION (P = 1) VALUES (4, NULL)")
-    agree("texts", 2)
+    ours("MSCK REPAIR TABLE texts")
+    agree("texts", 1)
     theirs(f"CREATE TABLE j (n INT) USING json CLUSTERED BY (n) INTO 2 BUCKETS LOCATION '{folder}/j s%20on'")
     ours("INSERT INTO j VALUES (1), (2), (3)")
     theirs("ALTER TABLE j ADD COLUMNS (s STRING DEFAULT 'x')")
@@ -339,6 +339,36 @@ def test_drivers_that_share_a_side_store_in_postgresql(new_session, conf, ours, 
         drivers[0].sql(f"DROP TABLE {database}.t")
         drivers[1].sql(f"RESTORE TABLE {database}.t")
     assert ours("TABLE t") == [("1", "None", "None", "None")]
+
+
+def test_partitions_that_hive_refuses_do_not_block_the_table(ours, tmp_path):
+    (tmp_path / "file").touch()
+    ours("CREATE TABLE t PARTITIONED BY (a, b, c, d) AS SELECT 1 AS n, '' AS a, '' AS b, '' AS c, '' AS d")
+    long = "SELECT 2 AS n, repeat('x', 200) AS a, a AS b, a AS c, a AS d"
+    refused = {
+        f"ALTER TABLE t ADD PARTITION (a = 1, b = 1, c = 1, d = 1) LOCATION '{tmp_path}/file/x'": "^.METASTORE_REFUSED",
+        f"INSERT INTO t {long}": "too long",
+        f"CREATE TABLE u PARTITIONED BY (a, b, c, d) AS {long}": "METASTORE_REFUSED",
+    }
+    for sql, words in refused.items():
+        with pytest.raises(PySparkException, match=words):
+            ours(sql)
+    ours("INSERT INTO t TABLE t")
+    ours("CREATE TABLE u AS SELECT n FROM t")
+    assert ours("TABLE u") == [("1",), ("1",)]
+
+
+def test_a_query_fetches_only_the_partitions_that_it_reads(ours, monkeypatch):
+    ours("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id AS p FROM range(9)")
+    call, batches = Client._call, []
+
+    def recording(client, method, *arguments):
+        batches.extend([arguments[-1]] if method == "get_partitions_by_names" else [])
+        return call(client, method, *arguments)
+
+    monkeypatch.setattr(Client, "_call", recording)
+    assert ours("SELECT sum(id) FROM t WHERE p > 5") == [("21",)]
+    assert batches == [["p=6", "p=7"], ["p=8"]]
 
 
 def test_new_databases_go_to_the_warehouse_of_hive(conf, folder, command):
