@@ -10,14 +10,13 @@ from sqlrdd import datatypes as types
 from sqlrdd.columns.arrow import full_dtype
 from sqlrdd.columns.lists import sorted_order
 from sqlrdd.columns.nested import Lists, Spans, element_type, member, members_of, struct_of
-from sqlrdd.columns.texts import written
 from sqlrdd.datatypes import DataType
 from sqlrdd.kernels.gather import take, validity
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Vector
-from sqlrdd.kernels.writer import Writer
+from sqlrdd.kernels.writer import Writer, written
 
 # What each value starts with. A shorter array comes before a longer one, and NULL before any other value.
 _END, _NULL, _PRESENT = 0, 1, 2

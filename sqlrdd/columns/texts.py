@@ -15,8 +15,7 @@ from sqlrdd.kernels.memory import BOOL, BYTES, INT32, INT64, Array, Buffer
 from sqlrdd.kernels.utf8 import count_characters
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
-from sqlrdd.kernels.writer import MOST_BYTES, Writer
-from sqlrdd.kernels.writer import written as written
+from sqlrdd.kernels.writer import MOST_BYTES, Writer, written
 
 
 class Brackets(NamedTuple):

@@ -13,6 +13,7 @@ from sqlrdd.columns.arrow import full_dtype
 from sqlrdd.columns.batch import Batch
 from sqlrdd.columns.keys import comparable
 from sqlrdd.columns.python import from_python
+from sqlrdd.columns.texts import padded
 from sqlrdd.datatypes import Nested
 from sqlrdd.errors import PySparkException
 from sqlrdd.evaluator.branches import Compute, lazy_operands, pick_branches, rows_where_true
@@ -23,7 +24,7 @@ from sqlrdd.evaluator.sharing import share
 from sqlrdd.kernels.gather import concat, flat, repeated, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
-from sqlrdd.kernels.vector import Vector
+from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.plan.expressions import (
     FALSE,
     And,
@@ -59,6 +60,10 @@ class Evaluator:
     def __reduce__(self) -> tuple[Any, ...]:
         return Evaluator, (self.exprs, self._fuse_from)
 
+    def of(self, exprs: Sequence[Expr]) -> Evaluator:
+        """Of other expressions, with the same settings."""
+        return Evaluator(exprs, self._fuse_from)
+
     @cached_property
     def reads(self) -> Ids:
         return reads_of(self.exprs)
@@ -66,7 +71,7 @@ class Evaluator:
     @cached_property
     def _parts(self) -> tuple[list[tuple[int, Evaluator]], list[Expr]]:
         shared, exprs = share([expr.transform(_in_small_steps) for expr in self.exprs])
-        return [(column.attribute.id, Evaluator([column.child], self._fuse_from)) for column in shared], exprs
+        return [(column.attribute.id, self.of([column.child])) for column in shared], exprs
 
     @property
     def _exprs(self) -> list[Expr]:
@@ -228,6 +233,8 @@ def _operand(expr: Expr, fuse: bool) -> Compute:
     """As `_compile`, but a constant is left as one value."""
     if isinstance(expr, Literal):
         constant = from_python([expr.value], expr.type)
+        if type(constant.values) is Strings:
+            constant.values = padded([constant.values.data.tobytes()])
         return lambda batch: constant
     return _compile(expr, fuse)
 

@@ -65,7 +65,7 @@ class Moments(Single):
         """Computes a pair's numbers, which need not become moments one by one."""
         child = self._reduction.child
         is_pair = isinstance(child, Call) and child.operation is single_pair
-        return Evaluator(list(dict.fromkeys(child.children)), self._argument._fuse_from) if is_pair else None
+        return self._argument.of(list(dict.fromkeys(child.children))) if is_pair else None
 
     def add(self, batch: Batch, groups: Array | None) -> None:
         if not self._pair:
