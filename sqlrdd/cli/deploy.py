@@ -100,6 +100,7 @@ def _deploy(conf: Conf, command: Sequence[str], words: Callable[[Package], list[
         there |= {each.key: ",".join(map(package.add, each.read(conf))) for each in _FILE_SETTINGS if each.key in conf}
         line = [*command, *(f"--conf={key}={value}" for key, value in there.items()), *words(package)]
         orders = {"words": line, "mark": package.mark, "directory": os.getcwd(), "attempts": attempts}
+        orders["on_any_node"] = bool(cores or memory)
         Path(folder, ORDERS).write_text(json.dumps(orders))
         jobs = _jobs(conf, "--deploy-mode cluster")
         jobs.submit(name, "python -P -m sqlrdd.cli.deployed", folder, _DRIVERS_ENVIRONMENT, cores, memory)

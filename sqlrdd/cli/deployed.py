@@ -7,7 +7,9 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from sqlrdd.cli.deploy import ORDERS
 from sqlrdd.cli.main import main
@@ -15,12 +17,20 @@ from sqlrdd.rdd.conf import SUBMITTED
 from sqlrdd.settings.core import DEPLOY_MODE
 
 _LONGEST_PAUSE = 60
+_SHORTEST_ON_A_WORKER = 6
 
 
 def run(supervised: bool) -> int:
-    orders, package = json.loads(Path(ORDERS).read_text()), os.getcwd()
-    if orders["attempts"] > 1 and not supervised:
-        return _supervise(orders["attempts"])
+    orders, began = json.loads(Path(ORDERS).read_text()), time.monotonic()
+    status = _supervise(orders["attempts"]) if orders["attempts"] > 1 and not supervised else _drive(orders)
+    if orders["on_any_node"] and not supervised:
+        # The first request for a worker node's logs starts a monitor there, which fails a job that has just ended.
+        time.sleep(max(0, began + _SHORTEST_ON_A_WORKER - time.monotonic()))
+    return status
+
+
+def _drive(orders: Mapping[str, Any]) -> int:
+    package = os.getcwd()
     # Ray deletes the package after the job, and would delete whatever a relative path had written with it.
     os.chdir(orders["directory"] if os.path.isdir(orders["directory"]) else Path.home())
     if os.getcwd() != orders["directory"]:

@@ -37,9 +37,13 @@ class Executor:
             raise errors.other_version(__version__, version)
         return ray.get_runtime_context().get_node_id(), os.getpid()
 
-    def start(self, worker: str, preload: Sequence[str], home: Any) -> None:
-        self._worker = load_worker(worker, preload)(home)
+    def load(self, worker: str, preload: Sequence[str]) -> None:
+        """Apart from `start`, so that it runs while the host is starting."""
+        self._make_worker = load_worker(worker, preload)
         gc.freeze()
+
+    def start(self, home: Any) -> None:
+        self._worker = self._make_worker(home)
 
     def handle(self, order: Any, briefing: Any) -> Any:
         return self._worker.handle(order, briefing)

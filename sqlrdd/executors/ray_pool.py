@@ -174,7 +174,8 @@ class RayPool:
             actor = self._host_class.options(scheduling_strategy=on_node).remote()
             self._hosts[executor.node] = _Host(actor, actor.furnish.remote(request.local_dir, request.furnish))
             self._when_done(actor.outlive.remote(), partial(self._lose_host, executor.node))
-        started = executor.actor.start.remote(request.worker, request.preload, self._hosts[executor.node].home)
+        self._expect(executor, executor.actor.load.remote(request.worker, request.preload), lambda _: ())
+        started = executor.actor.start.remote(self._hosts[executor.node].home)
         self._expect(executor, started, lambda _: self._note_ready(executor))
         return ()
 

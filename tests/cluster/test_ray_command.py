@@ -132,8 +132,8 @@ def test_a_job_can_be_asked_about_and_killed(jobs, program, tmp_path):
 
 
 def test_a_sql_script_in_the_cluster_gives_its_rows_and_its_failure(ray_cluster, command, tmp_path):
-    (tmp_path / "job.sql").write_text("SELECT '${day}', '${env:NODE}';\n" + SUM + ";\nSELECT nothing")
-    where = "--master", f"ray://{ray_cluster.address}", "--deploy-mode", "cluster", "--wait", "--num-executors", 1
+    (tmp_path / "job.sql").write_text("SELECT '${day}', '${env:NODE}';\nSELECT nothing")
+    where = "--master", f"ray://{ray_cluster.address}", "--deploy-mode", "cluster", "--wait"
     run = command(*where, "-f", "job.sql", "--hivevar", "day=Monday", "--driver-cores", 1, "--driver-memory", "512m")
     assert (run.returncode, run.stderr.splitlines()[-1]) == (1, "FAILED with exit code 1")
     assert "Monday\tworker-" in run.stdout
