@@ -67,6 +67,22 @@ class Head(NamedTuple):
 
     finished: int = 0
     expired: int = 0
+    contested: Mapping[str, int] = {}
+    """In a store, the added files that more than one writer may be copying into place, with their entries' numbers."""
+    ghosts: Mapping[str, int] = {}
+    """Those of them that have since been removed. A late copy can put one back, but it is never data again."""
+
+    def contesting(self, version: int, entry: Entry) -> Head:
+        added = {file.path: version for file in entry.added if self.finished < version}
+        return self._replace(contested={**self.contested, **added})
+
+    def finishing(self, version: int, entry: Entry) -> Head:
+        gone = {file.path: version for file in entry.removed if file.path in self.contested}
+        return self._replace(finished=max(self.finished, version), ghosts={**self.ghosts, **gone})
+
+    def expiring(self, version: int) -> Head:
+        contested, ghosts = ({path: at for path, at in each.items() if at > version} for each in self[2:])
+        return Head(self.finished, max(self.expired, version), contested, ghosts)
 
 
 def register(metastore: Metastore, entry: Entry, is_due: Callable[[], bool] = lambda: True) -> None:
@@ -95,6 +111,7 @@ class IntentLog:
         self._head_path = head_path(root)
         self._version = 0
         """The last commit that the holder of the lock knows of."""
+        self._ghosts: Mapping[str, int] = {}
         self._committed: set[str] = set()
         """The staging folders whose files an entry may still need."""
 
@@ -150,15 +167,13 @@ class IntentLog:
             filesystem.make_folder(self._hidden)
             with filesystem.lock(self._hidden) as held:
                 if held:  # Else the folder was moved during the wait.
-                    self._version = self.head().finished
-                    for entry in self.entries_after(self._version):
-                        self._finish(entry, metastore)
+                    self._catch_up(metastore)
                     yield
                     return
 
     def commit(self, entry: Entry, staging: str | None, metastore: Metastore) -> None:
         """Only while `locked`. The added files are in `staging`, or else on the shelf."""
-        removed = tuple(map(self.lasting, entry.removed))
+        removed = tuple(self.lasting(file) for file in entry.removed if file.path not in self._ghosts)
         entry = replace(entry, removed=removed, staging=os.path.basename(staging or ""))
         self._prepare(entry, staging)
         self._committed.add(staging or "")
@@ -184,7 +199,7 @@ class IntentLog:
             unwanted.update(entry.removed)
             expired += 1
         if expired > head.expired:
-            self._advance(Head(expired=expired))
+            self._change_head(Head.expiring, expired)
             if unwanted:  # But for those that were restored, and removed again since.
                 self.delete_shelved(unwanted.difference(*[later.removed for later in self.entries_after(expired)]))
             filesystem.delete_files(self._entry_path(version + 1) for version in range(head.expired, expired))
@@ -201,6 +216,17 @@ class IntentLog:
 
     def delete_shelved(self, files: Iterable[StoredFile]) -> None:
         filesystem.delete_files(map(self.shelf_path, files))
+
+    def _catch_up(self, metastore: Metastore) -> None:
+        head = self.head()
+        self._version = head.finished
+        for version, entry in enumerate(unfinished := self.entries_after(head.finished), head.finished + 1):
+            if self.is_remote and self._change_head(Head.contesting, version, entry).finished >= version:
+                self._version = version
+            else:
+                self._finish(entry, metastore)
+        self._ghosts = (self.head() if unfinished else head).ghosts
+        filesystem.delete_files(joined(self.root, path) for path in self._ghosts)
 
     def _prepare(self, entry: Entry, staging: str | None) -> None:
         """Whatever can be refused, such as a name that is too long, must be refused before the commit."""
@@ -239,7 +265,7 @@ class IntentLog:
         for folder in entry.dropped_partitions:
             filesystem.remove_if_empty(*[joined(self.root, parent) for parent in reversed(_lineage(folder))])
         register(metastore, entry, lambda: self.head().finished < version)
-        head, self._version = self._advance(Head(version)), version
+        head, self._version = self._change_head(Head.finishing, version, entry), version
         if head.finished >= version:  # Others have gone ahead, and a late copy may have put back what they removed.
             for later in self.entries_after(max(version, head.expired)):
                 self._remove(later)
@@ -258,20 +284,20 @@ class IntentLog:
         else:
             filesystem.move_files([(self.path_of(file, entry), self.shelf_path(file)) for file in files])
 
-    def _advance(self, least: Head) -> Head:
-        """The head never moves back. Gives it as it was."""
+    def _change_head(self, change: Callable[..., Head], *arguments: object) -> Head:
+        """Gives the head as it was."""
         old = Head()
 
-        def advanced(text: bytes | None) -> bytes:
+        def changed(text: bytes | None) -> bytes:
             nonlocal old
             old = self._head_from(text)
-            return _encoded(Head(*map(max, old, least))._asdict())
+            return _encoded(change(old, *arguments)._asdict())
 
-        filesystem.update(self._head_path, advanced)
+        filesystem.update(self._head_path, changed)
         return old
 
     def _head_from(self, text: bytes | None) -> Head:
-        return _decoded(self._head_path, text, lambda facts: Head(**facts)) or Head()
+        return _decoded(self._head_path, text, _head_of) or Head()
 
     def _staging_path(self, write_id: str) -> str:
         return f"{self._hidden}/staging/{write_id}"
@@ -302,10 +328,18 @@ def _entry_from(facts: dict[str, Any]) -> Entry:
     lists = {key: tuple(facts[key]) for key in ("added_partitions", "dropped_partitions", "definitions")}
     fields: dict[str, Any] = {**facts, **files, **lists}
     entry = Entry(**fields)
-    paths = entry.folders.union([entry.staging], (file.name for file in entry.added + entry.removed))
+    _check_inside(entry.folders.union([entry.staging], (file.name for file in entry.added + entry.removed)))
+    return entry
+
+
+def _head_of(facts: dict[str, Any]) -> Head:
+    _check_inside((head := Head(**facts)).ghosts)
+    return head
+
+
+def _check_inside(paths: Iterable[str]) -> None:
     if any(".." in path.split("/") for path in paths):
         raise ValueError("a path outside the table")
-    return entry
 
 
 def _encoded(facts: dict[str, Any]) -> bytes:

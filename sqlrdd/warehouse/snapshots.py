@@ -53,7 +53,7 @@ class Snapshot:
 
     def __init__(self, root: str) -> None:
         self._log = IntentLog(root)
-        finished = self._log.head().finished
+        finished, _, _, self._ghosts = self._log.head()
         self._unfinished = self._log.entries_after(finished)
         self.version = finished + len(self._unfinished)
         self._origins = {file: (self._log.origin_of(file, each),) for each in self._unfinished for file in each.added}
@@ -76,7 +76,7 @@ class Snapshot:
 
     def files(self, listing: Iterable[StoredFile]) -> list[StoredFile]:
         """The listing, with unfinished commits applied and later ones undone. These may touch other folders."""
-        files = {file.path: file for file in listing}
+        files = {file.path: file for file in listing if file.path not in self._ghosts}
         changes = [(entry.removed, entry.added) for entry in self._unfinished]
         changes += [(entry.added, entry.removed) for entry in reversed(self._log.entries_after(self.version))]
         for absent, present in changes:

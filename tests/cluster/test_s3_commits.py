@@ -158,7 +158,8 @@ def test_a_request_that_is_sent_twice_commits_once(world, rows):
 
 RACES = {
     "append, append": ("INSERT INTO t VALUES (4, 'new')", ["INSERT INTO t VALUES (5, 'new')"]),
-    "append, overwrite": ("INSERT INTO t VALUES (4, 'new')", ["INSERT OVERWRITE t VALUES (5, 'z')"]),
+    "append, overwrite": ("INSERT INTO t VALUES (4, 'a')", ["INSERT OVERWRITE t VALUES (5, 'a')"]),
+    "append, drop the partition": ("INSERT INTO t VALUES (4, 'new')", ["INSERT OVERWRITE t VALUES (5, 'z')"]),
     "overwrite, restore": (
         "INSERT OVERWRITE t VALUES (4, 'a')",
         ["INSERT INTO t VALUES (5, 'a')", "RESTORE TABLE t TO VERSION AS OF 2"],
@@ -192,7 +193,12 @@ def test_a_writer_that_stalls_at_any_step_does_no_harm(race, world, bucket, stat
             data = is_copy and client.get_object(**arguments["CopySource"])["Body"].read()
             with ThreadPoolExecutor(1) as elsewhere:
                 list(elsewhere.map(world.run, others))
-            return client.put_object(Bucket=BUCKET, Key=arguments["Key"], Body=data) if is_copy else send()
+                if not is_copy:
+                    return send()
+                before = elsewhere.submit(world.run, state).result()
+                answer = client.put_object(Bucket=BUCKET, Key=arguments["Key"], Body=data)
+                assert elsewhere.submit(world.run, state).result() == before
+                return answer
 
         return step
 
