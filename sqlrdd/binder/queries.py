@@ -20,6 +20,7 @@ from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes.clock import at_present
 from sqlrdd.builtins.functions import call, rules_of
+from sqlrdd.collector import without_collection
 from sqlrdd.datatypes import BOOLEAN, DOUBLE, INT, LONG
 from sqlrdd.errors import analysis, parsing
 from sqlrdd.errors.span import Span
@@ -45,6 +46,7 @@ def bind_query(query: Query, catalog: Relations, conf: Conf) -> Plan:
     return bind_statement(lambda context: Relation.of(context.bind(query)), catalog, conf, query.span).plan
 
 
+@without_collection()
 def bind_statement(
     bind: Callable[[Context], Relation], catalog: Relations, conf: Conf, span: Span | None = None
 ) -> Relation:

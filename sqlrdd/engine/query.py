@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from sqlrdd.collector import without_collection
 from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
@@ -45,10 +46,13 @@ class Query:
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
+    @without_collection()
     def _prepared(self, streamed: bool = False) -> tuple[Operator, PythonRun]:
         """For running, which needs no record of the rules."""
-        plan = optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else self._optimized
-        operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan).operators()
+        plan, estimate = (
+            optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else (self._optimized, None)
+        )
+        operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan, estimate).operators()
         return operators, PythonRun(self._context, self._conf, calls_python(plan), streamed)
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:

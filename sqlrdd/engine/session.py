@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlrdd.binder.assignments import bind_value
 from sqlrdd.binder.declarations import SqlFunction
+from sqlrdd.collector import without_collection
 from sqlrdd.engine.configuration import Configuration
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.names import Names, global_views
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _LONGEST_REMEMBERED = 100_000
 
 
+@without_collection()
 def _parsed(text: str) -> Statement:
     return parse_routine_command(text) or parse_statement(text)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 from sqlrdd import datatypes as types
@@ -21,7 +20,7 @@ from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
 from sqlrdd.evaluator.lambdas import compile_scoped
 from sqlrdd.evaluator.sharing import share
-from sqlrdd.kernels.gather import concat, flat, repeated, stored_as, take, validity
+from sqlrdd.kernels.gather import concat, flat, repeated, same_values, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
 from sqlrdd.kernels.vector import Strings, Vector
@@ -42,6 +41,7 @@ from sqlrdd.plan.expressions import (
 )
 from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.operation import Form
+from sqlrdd.plan.tree import derived
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
 _MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
@@ -56,6 +56,8 @@ class Evaluator:
 
     def __init__(self, exprs: Sequence[Expr], fuse_from: int) -> None:
         self.exprs, self._fuse_from = exprs, fuse_from
+        self._columns = [expr.id for expr in exprs if type(expr) is Attribute]
+        self.computes = len(self._columns) < len(exprs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Evaluator, (self.exprs, self._fuse_from)
@@ -64,11 +66,11 @@ class Evaluator:
         """Of other expressions, with the same settings."""
         return Evaluator(exprs, self._fuse_from)
 
-    @cached_property
+    @derived
     def reads(self) -> Ids:
         return reads_of(self.exprs)
 
-    @cached_property
+    @derived
     def _parts(self) -> tuple[list[tuple[int, Evaluator]], list[Expr]]:
         shared, exprs = share([expr.transform(_in_small_steps) for expr in self.exprs])
         return [(column.attribute.id, self.of([column.child])) for column in shared], exprs
@@ -84,7 +86,7 @@ class Evaluator:
                 [batch.columns[id]] = evaluator(batch)
         return batch
 
-    @cached_property
+    @derived
     def _fused(self) -> Callable[[Batch], list[Vector]]:
         together = Fusion([expr for expr in dict.fromkeys(self._exprs) if _fuses(expr)])
         apart = {expr: _compile(expr, fuse=True) for expr in self._exprs if not _fuses(expr)}
@@ -96,15 +98,15 @@ class Evaluator:
 
         return run
 
-    @cached_property
+    @derived
     def _unfused(self) -> list[Compute]:
         return [_compile(expr, fuse=False) for expr in self._exprs]
 
-    @cached_property
+    @derived
     def _fusion(self) -> Fusion:
         return Fusion(self._exprs)
 
-    @cached_property
+    @derived
     def _most_rows(self) -> int:
         fan_out = max(_fan_out(part) for expr in [FALSE, *self.exprs] for part in expr.walk())
         return max(_MOST_ELEMENTS // fan_out, 1) if fan_out > _SMALL_FAN_OUT else sys.maxsize
@@ -116,6 +118,8 @@ class Evaluator:
         return [batch.slice(start, start + rows) for start in range(0, batch.length, rows)]
 
     def __call__(self, batch: Batch) -> list[Vector]:
+        if not self.computes:
+            return [batch.columns[id] for id in self._columns]
         if batch.length > self._most_rows:
             return list(map(concat, zip(*map(self, self.pieces(batch.only(self.reads))), strict=True)))
         batch = self._with_shared(batch)
@@ -253,11 +257,19 @@ def _compile(expr: Expr, fuse: bool) -> Compute:
 
 
 def _on_dictionary(column: Attribute, step: Compute) -> Compute:
+    """The batches of a join, and often those of a file, have the same dictionary. So then have the results."""
+    last: list[tuple[Vector, Vector]] = []
+
     def run(batch: Batch) -> Vector:
         vector = batch.columns[column.id]
+        for entries, results in last:
+            if vector.rows is not None and same_values(vector, entries):
+                return take(results, vector.rows)
         if vector.rows is not None and vector.is_dictionary:
             try:
-                return take(step(Batch({column.id: vector.entries}, len(vector.values))), vector.rows)
+                results = step(Batch({column.id: vector.entries}, len(vector.values)))
+                last[:] = [(vector.entries, results)]
+                return take(results, vector.rows)
             except PySparkException:
                 pass  # Perhaps for an entry that no row uses.
         return step(batch)

@@ -84,6 +84,8 @@ class Launcher:
         drivers_end.close()
         self._control.close()
         os.close(self._lifeline_holder)
+        with suppress(OSError):  # Else, woken by its task, it takes the driver's core before the others have theirs.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         threading.Thread(target=self._beat_until_orphaned, daemon=True).start()
         with suppress(EOFError, ConnectionError):
             _run_tasks(Channel(connection), self._make_worker())

@@ -12,6 +12,7 @@ from sqlrdd.kernels.spans import Span
 from sqlrdd.kernels.vector import Strings, Vector
 
 _LEAST_GRID_ROWS, _CELLS_PER_ROW, _MOST_CELLS = 2048, 16, 1 << 23
+_MOST_ROOM = 1 << 18
 _TRIAL_ROWS = 300_000
 _ROWS_PER_ENTRY, _MOST_ENTRIES = 8, 2048
 _MOST_REPEATING = 1 << 15  # More strings than that are likely a column's own, of which a filter has picked some.
@@ -26,7 +27,10 @@ class Grouping:
     """
 
     def __init__(self, expected_rows: float = 0, numbers_strings: bool = True) -> None:
-        self._groups, self._expected_rows = KeyTable(), int(min(expected_rows, _MOST_CELLS))
+        self._groups, self._expected_rows = (
+            KeyTable(int(min(expected_rows, _MOST_ROOM))),
+            int(min(expected_rows, _MOST_CELLS)),
+        )
         self._strings: dict[int, _StringNumbers] | None = None if numbers_strings else {}
         self._grid: Grid | None = None
         self._extent: _Extent | None = _Extent()

@@ -22,6 +22,7 @@ from sqlrdd.kernels.vector import Column, Strings, Vector
 ABSENT = -1
 _PREFETCH_DISTANCE = 16
 _MOST_COMBINATIONS = 1 << 62
+_MANY_KEYS = 1 << 14
 _NEXT_HASH = np.uint64(0xD1342543DE82EF95)
 
 
@@ -99,8 +100,8 @@ def with_room(array: Array, used: int, needed: int) -> Array:
     return longer
 
 
-def _appended(array: Array, used: int, more: Array) -> Array:
-    array = with_room(array, used, used + len(more))
+def _appended(array: Array, used: int, more: Array, room: int) -> Array:
+    array = with_room(array, used, max(used + len(more), room))
     array[used : used + len(more)] = more
     return array
 
@@ -124,7 +125,9 @@ def _roomy_spans(keys: Sequence[Vector]) -> list[Span] | None:
 class KeyTable:
     """NULL is a key like any other. It holds no pointers, so another process can map it and search it as it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        self._expected = expected
+        """It makes room for so many keys at once, when it sees that it has many."""
         self._clear()
 
     def _clear(self) -> None:
@@ -139,6 +142,10 @@ class KeyTable:
     @property
     def nbytes(self) -> int:
         return self._slots.nbytes + self._hashes.nbytes + sum(key.nbytes for key in self._stored)
+
+    @property
+    def _room(self) -> int:
+        return self._expected if self.count >= _MANY_KEYS else 0
 
     def append(self, keys: Sequence[Vector]) -> None:
         """Keys that are known to be new. They are not hashed unless `number` is called later."""
@@ -170,9 +177,10 @@ class KeyTable:
 
     def _insert(self, keys: Sequence[Vector], hashes: Array) -> Array:
         known, length = self.count, len(hashes)
-        self._hashes = with_room(self._hashes, known, known + length)
+        most = max(known + length, self._room)
+        self._hashes = with_room(self._hashes, known, most)
         if 3 * len(self._slots) < 4 * (known + length + 1):  # Were all these keys new, it would be over 3/4 full.
-            self._refill(1 << ((known + length + 1) * 4 // 3).bit_length())
+            self._refill(1 << ((most + 1) * 4 // 3).bit_length())
         while True:
             inserted: tuple[Array, Array, int] = _insert(hashes, self._slots, self._hashes, known)
             entries, firsts, fresh = inserted
@@ -226,21 +234,30 @@ class KeyTable:
 
     def _store(self, keys: Sequence[Vector], fresh: int) -> None:
         """Keys are stored as narrowly as they arrive, and widened if wider ones or NULLs come later."""
-        self._stored = self._stored or [_empty_like(key) for key in keys]
+        self._stored, room = self._stored or [_empty_like(key) for key in keys], self._room
         for stored, key in zip(self._stored, keys if fresh else (), strict=False):
             key = flat(key)
             if isinstance(texts := stored.values, Strings):
                 used, first, last = int(texts.offsets[self.count]), key.values.offsets[0], key.values.offsets[-1]
-                texts.offsets = _appended(texts.offsets, self.count + 1, key.values.offsets[1:] + (used - first))
-                texts.data = _appended(texts.data, used, key.values.data[first:last])
+                texts.offsets = _appended(
+                    texts.offsets, self.count + 1, key.values.offsets[1:] + (used - first), room + 1
+                )
+                texts.data = _appended(
+                    texts.data,
+                    used,
+                    key.values.data[first:last],
+                    room * used // max(self.count, 1) if len(texts.data) < used + last - first else 0,
+                )
             else:
                 if key.values.itemsize > stored.values.itemsize:
                     stored.values = stored_as(stored.values[: self.count], key.values.dtype)
                 values = key.values + 0 if key.values.dtype.kind == "f" else key.values  # So that -0.0 becomes 0.0.
-                stored.values = _appended(stored.values, self.count, stored_as(values, stored.values.dtype))
+                stored.values = _appended(stored.values, self.count, stored_as(values, stored.values.dtype), room)
             if stored.valid is not None or key.valid is not None:
                 earlier = np.ones(self.count, BOOL) if stored.valid is None else stored.valid
-                stored.valid = _appended(earlier, self.count, np.ones(fresh, BOOL) if key.valid is None else key.valid)
+                stored.valid = _appended(
+                    earlier, self.count, np.ones(fresh, BOOL) if key.valid is None else key.valid, room
+                )
         self.count += fresh
 
 

@@ -20,6 +20,8 @@ from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
 from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
+_STORED_WEIGHT = 5
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -38,16 +40,23 @@ class Exchange:
     def reducers(self) -> int:
         return len(self.rows_by_reducer)
 
+    @property
+    def weight(self) -> int:
+        """A scan drops most of its rows at once. These all take work, and the executors that wrote them are running."""
+        return _STORED_WEIGHT if self.shuffle.maps > 1 else 1
+
     def by_reducer(self, split_by: Ids | None = None) -> Stream:
         """Neighbouring reducers that are small share a partition."""
-        return self._stream([(part, None) for part in reducer_ranges(self.run, self.rows_by_reducer)], split_by)
+        return self._stream(
+            [(part, None) for part in reducer_ranges(self.run, self.rows_by_reducer, self.weight)], split_by
+        )
 
     def by_each_reducer(self, split_by: Ids | None) -> Stream:
         return self._stream([(range(each, each + 1), None) for each in range(self.reducers)], split_by)
 
     def by_map(self) -> Stream:
         """The rows, split much as they were before the exchange."""
-        tasks = min(self.run.tasks_for(self.rows), self.shuffle.maps)
+        tasks = min(self.run.tasks_for(self.rows * self.weight), self.shuffle.maps)
         cuts = [self.shuffle.maps * index // tasks for index in range(tasks + 1)]
         return self._stream([(range(self.reducers), range(*cut)) for cut in pairwise(cuts)])
 
@@ -57,11 +66,12 @@ class Exchange:
     def _stream(self, parts: Sequence[tuple[range, range | None]], split_by: Ids | None = None) -> Stream:
         rdd = BatchRDD(self.run.context, [self.shuffle], len(parts), partial(_read_part, self.shuffle, parts))
         counts = [sum(self.rows_by_reducer[own.start : own.stop]) for own, maps in parts if maps is None]
-        return Stream(rdd, self.rows, split_by, counts)
+        return Stream(rdd, self.rows * (self.weight if len(parts) > 1 else 1), split_by, counts)
 
 
-def reducer_ranges(run: Run, rows: Sequence[int]) -> list[range]:
-    enough = min(sum(rows) / run.tasks_for(sum(rows)) * 0.8, BATCH_ROWS) if sum(rows) >= run.small_rows else np.inf
+def reducer_ranges(run: Run, rows: Sequence[int], weight: int) -> list[range]:
+    work = sum(rows) * weight
+    enough = min(sum(rows) / run.tasks_for(work) * 0.8, BATCH_ROWS) if work >= run.small_rows else np.inf
     cuts, count = [0], 0
     for reducer, size in enumerate(rows[:-1], 1):
         if (count := count + size) >= enough:

@@ -15,8 +15,10 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.operators.blocks import read_batches
 from sqlrdd.operators.broadcast import UNINDEXED, Broadcast, Builder, Rebuilt, Shared, is_worth_rebuilding
 from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, reducer_ranges
+from sqlrdd.operators.narrow import Filter, Project
 from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
 from sqlrdd.operators.probe import Probe
+from sqlrdd.operators.reuse import Reused
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.skew import Share, shares
@@ -84,9 +86,8 @@ class HashJoin(Operator):
     def _fits(self, run: Run, size: float) -> bool:
         return size <= run.broadcast_bytes or not self.keys
 
-    def _is_little(self, run: Run, side: Side, stream: Stream) -> bool:
-        is_tiny = stream.partitions == 1 and stream.work < run.small_rows
-        return (is_tiny or self._can_rebuild(run, side, stream)) and self._fits(run, side.operator.bytes)
+    def _needs_no_stage(self, run: Run, side: Side, stream: Stream) -> bool:
+        return self._can_rebuild(run, side, stream) and self._fits(run, side.operator.bytes)
 
     def _can_rebuild(self, run: Run, side: Side, rows: Stream | Exchange) -> bool:
         if any(key.calls_python for key in side.keys):
@@ -94,8 +95,9 @@ class HashJoin(Operator):
         if isinstance(rows, Exchange):
             fetches = rows.shuffle.maps * run.context.executors
             return fetches <= _MOST_FETCHES and is_worth_rebuilding(run, rows.rows, rows.bytes, stored=True)
-        # Anything but a scan is worth sharing out among tasks, if it has been given several.
-        is_bounded = rows.partitions == 1 or isinstance(side.operator, Scan)
+        # Anything but reading is worth doing only once, unless there is next to nothing to do it on.
+        is_bounded = _only_reads(side.operator) if rows.partitions == 1 else isinstance(side.operator, Scan)
+        is_bounded |= rows.work < _TINY_ROWS
         is_steady = any(side.operator is each for each in self.steady)
         return is_steady and is_bounded and is_worth_rebuilding(run, rows.work, side.operator.bytes, stored=False)
 
@@ -105,7 +107,7 @@ class HashJoin(Operator):
         stream = small.operator.lower(run, self._passed_down(filters, small, large))
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
         fits = self._fits(run, small.operator.bytes)
-        if small.can_be_shared and self._is_little(run, small, stream):  # Too little to be worth measuring.
+        if small.can_be_shared and self._needs_no_stage(run, small, stream):
             return self._probed(run, self._share(run, stream, small, filtered), small, large, filters, filtered)
 
         small_rows = hash_exchange(run, stream, small.keys, 1 if fits else reducers)
@@ -117,7 +119,7 @@ class HashJoin(Operator):
         if filtered:
             filters += _filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
         stream = large.operator.lower(run, filters)
-        if large.can_be_shared and self._is_little(run, large, stream):
+        if large.can_be_shared and self._needs_no_stage(run, large, stream):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
 
         reducers = max(small_rows.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
@@ -192,7 +194,8 @@ class HashJoin(Operator):
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange
     ) -> Stream:
         sizes = [a + b for a, b in zip(probe_rows.rows_by_reducer, build_rows.rows_by_reducer, strict=True)]
-        ranges, probing = reducer_ranges(run, sizes), self._probe(run, probe, build)
+        weight = max(probe_rows.weight, build_rows.weight)
+        ranges, probing = reducer_ranges(run, sizes, weight), self._probe(run, probe, build)
         tasks = shares(ranges, probing.kind, probe_rows, build_rows)
         shuffles = [probe_rows.shuffle, build_rows.shuffle]
         join = partial(_probe_partition, probing, self._builder(run, build, []), shuffles, tasks)
@@ -200,7 +203,9 @@ class HashJoin(Operator):
         split_by = (
             key_columns(never_padded[0].keys) if never_padded and self.keys and len(tasks) == len(ranges) else None
         )
-        return Stream(BatchRDD(run.context, shuffles, len(tasks), join), sum(sizes), split_by)
+        return Stream(
+            BatchRDD(run.context, shuffles, len(tasks), join), sum(sizes) * (weight if len(tasks) > 1 else 1), split_by
+        )
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         small, large = self._sides
@@ -219,6 +224,15 @@ class HashJoin(Operator):
         return line, [
             Input(side.operator, routes[side]) for side in sorted(routes, key=lambda s: s.operator is self.right)
         ]
+
+
+def _only_reads(operator: Operator) -> bool:
+    """Whether the stage that ends with it is a scan with look-ups, as for a table and the tables that describe it."""
+    if isinstance(operator, HashJoin):
+        return bool(operator.keys) and all(map(_only_reads, (operator.left, operator.right)))
+    return (
+        _only_reads(operator.child) if isinstance(operator, Filter | Project) else isinstance(operator, Scan | Reused)
+    )
 
 
 def _filters(built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:

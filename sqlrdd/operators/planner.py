@@ -6,6 +6,7 @@ from sqlrdd.columns.batch import BATCH_ROWS
 from sqlrdd.operators import sources
 from sqlrdd.operators.aggregate import Aggregate
 from sqlrdd.operators.generate import Generate
+from sqlrdd.operators.grouping_sets import cascade
 from sqlrdd.operators.join import HashJoin
 from sqlrdd.operators.leaders import MOST_LEADERS, Leaders
 from sqlrdd.operators.narrow import Filter, Project, Union
@@ -32,10 +33,10 @@ class Planner:
     may_repeat = True
     """Whether an operator may run in several tasks for the same rows."""
 
-    def __init__(self, root: n.Plan) -> None:
+    def __init__(self, root: n.Plan, estimate: Estimator | None = None) -> None:
         self._root, self._repeated = root, repeated_aggregates(root)
         self._reused: dict[int, Operator] = {}
-        self._estimate = Estimator()
+        self._estimate = estimate or Estimator()
         self._rounds: dict[str, LastRound] = {}
 
     def operators(self) -> Operator:
@@ -110,6 +111,8 @@ class Planner:
         return self._reused[id(plan)]
 
     def _aggregate(self, plan: n.Aggregate) -> Operator:
+        if levels := cascade(plan, self._estimate, self):
+            return levels
         estimate, keys = self._estimate(plan), [key.attribute for key in plan.keys]
         dense_key = None
         if keys and estimate.rows > _MANY_GROUPS:

@@ -49,7 +49,11 @@ def range_exchange(
     if stored and stored.rows < (2 if reducers else max(run.small_rows, 2)):
         return stored
     stream = stored.by_map() if stored else stream
-    stride = max(int(stream.work) // (_SAMPLES_PER_REDUCER * (reducers or run.reducers_for(stream.work))), 1)
+    stride = max(
+        (stored.rows if stored else int(stream.work))
+        // (_SAMPLES_PER_REDUCER * (reducers or run.reducers_for(stored.rows if stored else stream.work))),
+        1,
+    )
     parts = run.result_stage(stream, partial(_sample, order, stride))
     rows = sum(count for _, count, _ in parts)
     size = stored.bytes if stored else sum(size for _, _, size in parts)

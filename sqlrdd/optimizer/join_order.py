@@ -99,7 +99,7 @@ class _Graph:
 
     def _joined(self, left: _Tree, right: _Tree) -> _Tree:
         keys = [(a.spread, b.spread) for a, b in self._keys_between(left.inputs, right.inputs)]
-        rows = pairs = left.rows * right.rows / key_domain(keys)
+        rows = pairs = left.rows * right.rows / key_domain(keys, (left.rows, right.rows))
         for _, share in self._others_between(left.inputs, right.inputs):
             rows *= share
         larger, smaller = (left, right) if left.rows >= right.rows else (right, left)

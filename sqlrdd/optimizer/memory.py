@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.optimizer.partitions import list_files
+from sqlrdd.optimizer.statistics import Estimator
 from sqlrdd.plan.expressions import Alias
 from sqlrdd.plan.fingerprint import fingerprint
 from sqlrdd.plan.nodes import External, Join, Plan, Project, Scan
@@ -26,32 +27,33 @@ _MOST_FILES = 2_000
 class _Entry(NamedTuple):
     optimized: Plan
     tables: list[Table]
+    estimate: Estimator
 
 
 _entries: OrderedDict[Hashable, _Entry] = OrderedDict()
 _lock = threading.Lock()
 
 
-def optimize_or_recall(plan: Plan) -> Plan:
+def optimize_or_recall(plan: Plan) -> tuple[Plan, Estimator]:
+    """The optimized plan, and what is already known of its sizes."""
     kinds = {type(node) for node in plan.walk()}
     if Join not in kinds or Scan not in kinds or External in kinds:  # Quick to optimize, or too much to hold on to.
-        return optimize(plan, set())
+        return optimize(plan, set()), Estimator()
     shape, tables = fingerprint(plan, exact=True)
     with _lock:
         entry = _entries.pop(shape, None)
     if not entry or not _still_holds(entry, tables):
-        entry = _Entry(optimize(plan, set()), tables)
+        entry = _Entry(optimize(plan, set()), tables, Estimator())
     if len(shape) <= _MOST_PARTS and sum(len(scan.files or ()) for scan in _scans(entry.optimized)) <= _MOST_FILES:
         with _lock:
             _entries[shape] = entry
             if len(_entries) > _MOST_PLANS:
                 _entries.popitem(last=False)
     optimized = _reading(entry, tables)
-    return (
-        optimized
-        if optimized.output == plan.output
-        else Project(optimized, tuple(map(Alias, optimized.output, plan.output)))
-    )
+    estimate = entry.estimate.copy_knowing(optimized) if optimized is entry.optimized else Estimator()
+    if optimized.output != plan.output:
+        optimized = Project(optimized, tuple(map(Alias, optimized.output, plan.output)))
+    return optimized, estimate
 
 
 def _scans(plan: Plan) -> list[Scan]:

@@ -32,10 +32,13 @@ class Spread:
     """How many rows its table's filter lets through."""
 
     @property
+    def width(self) -> float:
+        return self.bounds[1] - self.bounds[0] + 1 if self.bounds else math.inf
+
+    @property
     def is_dense(self) -> bool:
         """Whether it has a good share of the integers between its bounds."""
-        low, high = self.bounds or (0, math.inf)
-        return high - low < _MOST_INTEGERS_PER_VALUE * self.distinct and max(-low, high) < 2**62
+        return self.width <= _MOST_INTEGERS_PER_VALUE * self.distinct and max(map(abs, self.bounds or [0])) < 2**62
 
 
 @dataclass(frozen=True)
@@ -107,16 +110,23 @@ def _combinations(spreads: Iterable[Spread]) -> float:
     return math.prod(list(by_source.values())[:8])
 
 
-def _domain(few: Spread, many: Spread) -> float:
+def _domain(left: Spread, right: Spread, rows: tuple[float, float]) -> float:
     """Sales use a few years of a calendar's centuries, and a query's filter on the calendar picks from those years."""
-    return max(few.distinct, min(many.distinct, many.kept_rows if many.distinct > 4 * few.distinct else math.inf), 1)
+    few, many, many_rows = (left, right, rows[1]) if left.distinct <= right.distinct else (right, left, rows[0])
+    if many.distinct <= 4 * few.distinct:
+        return max(many.distinct, 1)
+    years = min(few.width, many.distinct)
+    kept = many.kept_rows if 4 * years > many.distinct else max(min(many.kept_rows, many_rows), years)
+    return max(few.distinct, min(many.distinct, kept), 1)
 
 
-def key_domain(keys: list[tuple[Spread, Spread]]) -> float:
-    """The number of key values that two sides draw on: one pair of rows in that many matches."""
-    sizes = [_domain(*sorted(pair, key=lambda spread: spread.distinct)) for pair in keys]
+def key_domain(keys: list[tuple[Spread, Spread]], rows: tuple[float, float]) -> float:
+    """The number of key values that two sides with so many `rows` draw on: one pair in that many matches."""
+    sizes = [_domain(left, right, rows) for left, right in keys]
+    if len(keys) == 1:
+        return sizes[0]
     sources = [{spread.source_rows for spread in side} for side in zip(*keys, strict=True)]
-    if len(keys) > 1 and all(len(side) == 1 for side in sources):
+    if keys and all(len(side) == 1 for side in sources):
         # A composite key between two tables: its parts are not independent, and the smaller table lists its values.
         return max(*sizes, min(math.prod(sizes), *sources[0], *sources[1]))
     return min(math.prod(sizes), max(*sizes, *sources[0], *sources[1])) if keys else 1
@@ -134,6 +144,13 @@ class _Remembered(dict[Attribute, Spread]):
 class Estimator:
     def __init__(self) -> None:
         self._known: dict[int, tuple[n.Plan, Estimate]] = {}
+
+    def copy_knowing(self, plan: n.Plan) -> Estimator:
+        """What the copy learns of other plans does not make this one grow."""
+        self(plan)
+        copy = Estimator()
+        copy._known = dict(self._known)
+        return copy
 
     def __call__(self, plan: n.Plan) -> Estimate:
         if id(plan) not in self._known:
@@ -194,7 +211,7 @@ class Estimator:
         pairs = {term: as_key_pair(term, join.left.ids, join.right.ids) for term in conjuncts(join.condition)}
         keys = [(left.spread(pair.left), right.spread(pair.right)) for pair in pairs.values() if pair]
         others = Estimate(left.rows, column).share(term for term, pair in pairs.items() if not pair)
-        matches = left.rows * right.rows / key_domain(keys) * others
+        matches = left.rows * right.rows / key_domain(keys, (left.rows, right.rows)) * others
         rows = {
             n.Kind.INNER: matches,
             n.Kind.LEFT: max(matches, left.rows),

@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import marshal
+import operator
 import os
 import pickle
 import types
@@ -35,11 +36,13 @@ def dumps(value: object) -> bytes:
 def _pickler_class() -> Any:
     import cloudpickle  # A query that runs in the driver never needs it.
 
-    # cloudpickle's own way drops the name of the code's file, and with it the lines of a task's traceback.
-    reducers = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
-    return type(
-        "Pickler", (cloudpickle.Pickler,), {"dispatch_table": cloudpickle.Pickler.dispatch_table.new_child(reducers)}
-    )
+    def reducers(pickler: object) -> dict[type, Any]:
+        """A plain dict, since it is asked about every object. A class may be registered with copyreg at any time."""
+        # cloudpickle's own way drops the name of the code's file, and with it the lines of a task's traceback.
+        own = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
+        return functools.reduce(operator.or_, [*reversed(cloudpickle.Pickler.dispatch_table.maps), own])
+
+    return type("Pickler", (cloudpickle.Pickler,), {"dispatch_table": property(reducers)})
 
 
 def dumps_records(value: object) -> bytes:

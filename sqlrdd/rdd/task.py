@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from sqlrdd.collector import without_collection
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.blocks import StoredBlock
@@ -20,7 +20,6 @@ from sqlrdd.scheduler.messages import Attempt
 _OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MOST_FRAMES = 500
 _INNERMOST_FRAMES = 8
-_WORTH_A_PAUSE = 1 << 16
 
 
 class Pickled(NamedTuple):
@@ -56,13 +55,8 @@ class Report(NamedTuple):
 def unpickled(value: Any) -> Any:
     if not isinstance(value, Pickled):
         return value
-    if len(value.data) < _WORTH_A_PAUSE or not gc.isenabled():
+    with without_collection():
         return loads(value.data)
-    gc.disable()  # It would search the growing result for cycles over and over.
-    try:
-        return loads(value.data)
-    finally:
-        gc.enable()
 
 
 def run_task(

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import chain, repeat
@@ -14,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sqlrdd import datatypes as types
+from sqlrdd.collector import without_collection
 from sqlrdd.columns import nested
 from sqlrdd.columns.arrow import from_arrow
 from sqlrdd.columns.python import to_python
@@ -28,18 +27,6 @@ from sqlrdd.sql.row import Row, named_rows
 _FIRST, _LAST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _EXACT_AS_FLOATS = 2**32 * 10**6
 _WORTH_SPLITTING = 64
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """The garbage collector would search a growing list of rows for cycles over and over."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def to_rows(fields: Sequence[Field], batch: Any) -> list[Row]:

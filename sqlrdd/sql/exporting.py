@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 
+from sqlrdd.collector import without_collection
 from sqlrdd.columns.arrow import from_arrow
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.settings.sql import TIME_ZONE
-from sqlrdd.sql.conversion import rows_of_batches, without_collection
+from sqlrdd.sql.conversion import rows_of_batches
 from sqlrdd.sql.row import Row
 from sqlrdd.sql.tables import Arrow, Pandas, Use, import_pandas
 from sqlrdd.warehouse.snapshots import consistent_reads

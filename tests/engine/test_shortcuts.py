@@ -102,3 +102,18 @@ def test_a_whole_table_is_sorted_and_ranked_in_ranges(loaded, order, source):
         places[row] = places.get(row, [place])[0], place / ROWS
     ranks = f"SELECT {columns}, rank() OVER w, cume_dist() OVER w FROM {source} WINDOW w AS (ORDER BY {order})"
     assert {row[:-2]: row[-2:] for row in spark.sql(ranks).collect()} == places
+
+
+@pytest.mark.parametrize(
+    "sets", ["ROLLUP (shop, kind, key)", "CUBE (key, tag)", "GROUPING SETS ((key, tag), (shop), (shop), (tag), ())"]
+)
+@pytest.mark.parametrize("where", ["true", "hash(id) = 0 OR id < -1000 OR abs(id) < 0"])
+def test_each_grouping_set_of_many_groups_comes_from_a_finer_one(loaded, new_session, file, sets, where):
+    (spark, _), plain = loaded, new_session({"sqlrdd.optimizer.enabled": "false"})
+    plain.read.parquet(file[0]).createOrReplaceTempView("t")
+    groups = (
+        f"SELECT key, grouping_id() g, count(small) n, sum(small) s, min(tag) m FROM t WHERE {where} GROUP BY {sets}"
+    )
+    query = f"SELECT g, count(*), sum(hash(key, n, s, m)) FROM ({groups}) GROUP BY g"
+    assert where != "true" or "Reused" in spark.sql(f"EXPLAIN {query}").first()[0]
+    assert rows_of(spark, query) == rows_of(plain, query)
