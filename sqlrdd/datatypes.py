@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 MAX_PRECISION = 38
 
@@ -28,7 +29,7 @@ class DataType:
         """The least and the greatest value, if the type is held as an integer."""
         return None
 
-    @property
+    @cached_property
     def fixed_width(self) -> bool:
         return self.bounds is not None or self in (BOOLEAN, FLOAT, DOUBLE, NULL)
 

@@ -13,7 +13,7 @@ from sqlrdd.engine.query import PLANNING
 from sqlrdd.operators.measured import OPERATOR, Measured, MeasuringPlanner, Tally
 from sqlrdd.operators.operator import Operator
 from sqlrdd.operators.run import Run
-from sqlrdd.plan.nodes import Plan
+from sqlrdd.optimizer.memory import Optimized
 from sqlrdd.plan.text import tree_text
 from sqlrdd.rdd.status import JobStart, SparkListener, StageSubmitted, TaskEnd
 from sqlrdd.rdd.task_context import TaskMetrics
@@ -149,7 +149,7 @@ def profiled(session: Session) -> Iterator[Profile]:
     """Measures the queries that this thread runs meanwhile."""
     profile, roots = Profile(), []
 
-    def planning(plan: Plan) -> Operator:
+    def planning(plan: Optimized) -> Operator:
         operators = MeasuringPlanner(plan).operators()
         roots.append(_Described.of(operators, Run(session.context, session.conf), set()))
         return operators

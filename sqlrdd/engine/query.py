@@ -17,7 +17,7 @@ from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
 from sqlrdd.operators.python import PythonRun, calls_python
 from sqlrdd.operators.run import Run
-from sqlrdd.optimizer.memory import optimize_or_recall
+from sqlrdd.optimizer.memory import Optimized, optimize_or_recall
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.plan.nodes import Columns, Plan
 from sqlrdd.plan.text import plan_text
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 _PLAIN_TYPES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 
-PLANNING: ContextVar[Callable[[Plan], Operator] | None] = ContextVar("planning", default=None)
+PLANNING: ContextVar[Callable[[Optimized], Operator] | None] = ContextVar("planning", default=None)
 """What takes the planner's place while queries are being profiled."""
 
 
@@ -49,11 +49,10 @@ class Query:
     @without_collection()
     def _prepared(self, streamed: bool = False) -> tuple[Operator, PythonRun]:
         """For running, which needs no record of the rules."""
-        plan, estimate = (
-            optimize_or_recall(self._plan) if OPTIMIZER_ENABLED.read(self._conf) else (self._optimized, None)
-        )
-        operators = planning(plan) if (planning := PLANNING.get()) else Planner(plan, estimate).operators()
-        return operators, PythonRun(self._context, self._conf, calls_python(plan), streamed)
+        optimizes = OPTIMIZER_ENABLED.read(self._conf)
+        optimized = optimize_or_recall(self._plan) if optimizes else Optimized.of(self._optimized)
+        operators = planning(optimized) if (planning := PLANNING.get()) else Planner(optimized).operators()
+        return operators, PythonRun(self._context, self._conf, calls_python(optimized.plan), streamed)
 
     def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
@@ -105,7 +104,9 @@ class Query:
     def explain(self, extended: bool = False) -> str:
         sections = {"Analyzed Logical Plan": plan_text(self._plan), "Optimized Logical Plan": self.optimized_text()}
         sections = sections if extended else {}
-        sections["Physical Plan"] = stages_text(Planner(self._optimized).operators(), Run(self._context, self._conf))
+        sections["Physical Plan"] = stages_text(
+            Planner(Optimized.of(self._optimized)).operators(), Run(self._context, self._conf)
+        )
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
 
 

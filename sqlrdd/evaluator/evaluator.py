@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sqlrdd import datatypes as types
 from sqlrdd.builtins.comparison import equal, test
@@ -42,9 +44,11 @@ from sqlrdd.plan.expressions import (
 from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.operation import Form
 from sqlrdd.plan.tree import derived
+from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
 _MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
+_MOST_REMEMBERED, _MOST_REMEMBERED_PARTS = 1024, 500
 _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
 
 
@@ -57,10 +61,11 @@ class Evaluator:
     def __init__(self, exprs: Sequence[Expr], fuse_from: int) -> None:
         self.exprs, self._fuse_from = exprs, fuse_from
         self._columns = [expr.id for expr in exprs if type(expr) is Attribute]
+        self._has_fused = False
         self.computes = len(self._columns) < len(exprs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Evaluator, (self.exprs, self._fuse_from)
+        return evaluator_of, (self.exprs, self._fuse_from)
 
     def of(self, exprs: Sequence[Expr]) -> Evaluator:
         """Of other expressions, with the same settings."""
@@ -123,7 +128,7 @@ class Evaluator:
         if batch.length > self._most_rows:
             return list(map(concat, zip(*map(self, self.pieces(batch.only(self.reads))), strict=True)))
         batch = self._with_shared(batch)
-        if batch.length < self._fuse_from:
+        if not self._is_worth_fusing(batch):
             return [step(batch) for step in self._unfused]
         return self._located(self._fused, batch)  # type: ignore[no-any-return]
 
@@ -133,7 +138,7 @@ class Evaluator:
 
     def feed(self, batch: Batch, consume: Callable[[Shapes, list[Vector]], None]) -> None:
         """Let a kernel of `consume` compute the expressions in its own loop, without storing them."""
-        if not self._fuse_from <= batch.length <= self._most_rows:
+        if not self._is_worth_fusing(batch) or batch.length > self._most_rows:
             slots = tuple(Slot(index, expr.type, False) for index, expr in enumerate(self._exprs))
             consume(shapes(slots), [_canonical(vector, slot) for vector, slot in zip(self(batch), slots, strict=True)])
         else:
@@ -141,15 +146,39 @@ class Evaluator:
                 lambda batch: consume(self._fusion.shapes, self._fusion.inputs(batch)), self._with_shared(batch)
             )
 
+    def _is_worth_fusing(self, batch: Batch) -> bool:
+        return self._has_fused or batch.length >= self._fuse_from
+
     def _located(self, run: Callable[[Batch], Any], batch: Batch) -> Any:
         """A fused kernel does not know which operator failed; running them one by one finds its place in the SQL."""
-        self._fuse_from = 0
+        self._has_fused = True
         try:
             return run(batch)
         except PySparkException:
             for step in self._unfused:
                 step(batch)
             raise
+
+
+def evaluator_of(exprs: Sequence[Expr], fuse_from: int) -> Evaluator:
+    """A remembered plan, or a query's next stage, finds its expressions already taken apart."""
+    parts = [part for expr in exprs for part in (expr.walk() if expr.children else [expr])]
+    is_plain = len(exprs) < len(parts) <= _MOST_REMEMBERED_PARTS and all(map(_is_small_and_steady, parts))
+    # Equal expressions may stand in different places of the SQL, and a column's id does not tell its type.
+    rest = tuple([part.span if type(part) is Call else part.type for part in parts]) if is_plain else ()
+    return _remembered(tuple(exprs), fuse_from, rest) if is_plain else Evaluator(exprs, fuse_from)
+
+
+def _is_small_and_steady(part: Expr) -> bool:
+    if type(part) is Call:
+        return part.operation.deterministic and not part.operation.user_code
+    contents = part.value if type(part) is Literal else part.values if type(part) is InSet else None
+    return not isinstance(contents, str | bytes | tuple) or len(contents) <= _MOST_REMEMBERED_PARTS
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _remembered(exprs: tuple[Expr, ...], fuse_from: int, rest: object) -> Evaluator:
+    return Evaluator(exprs, fuse_from)
 
 
 class Fusion:
@@ -258,10 +287,11 @@ def _compile(expr: Expr, fuse: bool) -> Compute:
 
 def _on_dictionary(column: Attribute, step: Compute) -> Compute:
     """The batches of a join, and often those of a file, have the same dictionary. So then have the results."""
-    last: list[tuple[Vector, Vector]] = []
+    by_task = WeakKeyDictionary[TaskContext, list[tuple[Vector, Vector]]]()  # An evaluator outlives its data.
 
     def run(batch: Batch) -> Vector:
-        vector = batch.columns[column.id]
+        vector, task = batch.columns[column.id], TaskContext.get()
+        last = by_task.setdefault(task, []) if task else []
         for entries, results in last:
             if vector.rows is not None and same_values(vector, entries):
                 return take(results, vector.rows)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlrdd.columns.batch import Batch, coalesced
 from sqlrdd.columns.packing import pack, unpack
@@ -27,6 +28,8 @@ class _Coded(NamedTuple):
     codes: int
     map_task: int
     dictionary: int
+    digest: bytes
+    """Map tasks often have the same dictionary, and a reducer does less if it knows."""
 
 
 def block_of(reducer: int, batch: Batch, coded: Sequence[_Coded] = ()) -> Block:
@@ -35,7 +38,7 @@ def block_of(reducer: int, batch: Batch, coded: Sequence[_Coded] = ()) -> Block:
 
 def write_batches(route: Router | None, reducers: int, batches: Iterator[Batch], task: TaskContext) -> Iterator[Block]:
     """The dictionaries go to one more reducer, after the last."""
-    latest: dict[int, tuple[Vector, int]] = {}
+    latest: dict[int, tuple[Vector, int, bytes]] = {}
     written = 0
     for batch in coalesced(batches):
         columns, coded, holders = {}, [], dict[int, int]()
@@ -47,15 +50,22 @@ def write_batches(route: Router | None, reducers: int, batches: Iterator[Batch],
                 if not vector.is_dictionary:
                     columns[column] = vector
                     continue
-                yield Block(reducers, 0, pack(vector.entries))
-                latest[column], written = (vector.entries, written), written + 1
+                yield Block(reducers, 0, packed := pack(vector.entries))
+                latest[column], written = (vector.entries, written, _digest(packed)), written + 1
             if (holder := holders.setdefault(id(vector.rows), column)) == column:
                 columns[column] = Vector(vector.rows.astype(narrowest(0, len(vector.values)), copy=False))
-            coded.append(_Coded(column, holder, task.partitionId(), latest[column][1]))
+            coded.append(_Coded(column, holder, task.partitionId(), *latest[column][1:]))
         plain = Batch(columns, batch.length)
         for reducer, rows in enumerate(route(batch) if route else [None]):
             if rows is None or len(rows):
                 yield block_of(reducer, plain.take(rows), coded)
+
+
+def _digest(buffers: Sequence[Any]) -> bytes:
+    digest = hashlib.sha256()
+    for buffer in buffers:
+        digest.update(buffer)
+    return digest.digest()
 
 
 def read_batches(
@@ -66,9 +76,11 @@ def read_batches(
         last = range(shuffle.reducers - 1, shuffle.reducers)
         return list(map(unpack, task.read_shuffle(shuffle, last, range(map_task, map_task + 1))))
 
+    known: dict[bytes, Vector] = {}
     for columns, length, coded in map(unpack, task.read_shuffle(shuffle, reducers, maps)):
         decoded = {}
-        for column, codes, map_task, number in coded:
-            entries = dictionaries(map_task)[number]
+        for column, codes, map_task, number, digest in coded:
+            if (entries := known.get(digest)) is None:
+                entries = known[digest] = dictionaries(map_task)[number]
             decoded[column] = Vector(entries.values, entries.valid, columns[codes].values)
         yield Batch(columns | decoded, length)

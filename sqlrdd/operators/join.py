@@ -107,10 +107,11 @@ class HashJoin(Operator):
         stream = small.operator.lower(run, self._passed_down(filters, small, large))
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
         fits = self._fits(run, small.operator.bytes)
+        may_share = small.can_be_shared or small.operator.rows < run.small_rows
         if small.can_be_shared and self._needs_no_stage(run, small, stream):
             return self._probed(run, self._share(run, stream, small, filtered), small, large, filters, filtered)
 
-        small_rows = hash_exchange(run, stream, small.keys, 1 if fits else reducers)
+        small_rows = hash_exchange(run, stream, small.keys, 1 if fits and may_share else reducers)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
         if small.can_be_shared and self._fits(run, small_rows.bytes):
             built = self._share(run, small_rows, small, filtered)
@@ -163,7 +164,7 @@ class HashJoin(Operator):
     def _probe(self, run: Run, probe: Side, build: Side) -> Probe:
         assert build.kind
         residual = run.evaluator([self.residual]) if self.residual != TRUE else None
-        columns = [tuple(c for c in self.output if c in side.operator.output) for side in (probe, build)]
+        columns = [tuple(c for c in self.output if c.id in side.operator.ids) for side in (probe, build)]
         return Probe(
             build.kind, run.evaluator(probe.keys), residual, columns[0], columns[1], self.mark.id if self.mark else None
         )

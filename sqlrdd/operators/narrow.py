@@ -47,7 +47,7 @@ class Project(Operator):
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         columns = zip(self.ids, zip(*self.projections, strict=True), strict=True)
-        steady = {id: values[0] for id, values in columns if len(set(values)) == 1}
+        steady = {id: values[0] for id, values in columns if len(values) == 1 or len(set(values)) == 1}
         # A random value or a row's id depends on how many rows came before it.
         repeatable = all(value.deterministic for projection in self.projections for value in projection)
         stream = self.child.lower(run, filters_below(filters, steady) if repeatable else ())

@@ -15,6 +15,7 @@ from sqlrdd.optimizer.facts import stored_column
 from sqlrdd.plan.expressions import Expr
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.plan.text import tree_text
+from sqlrdd.plan.tree import derived
 
 
 class JoinFilter(NamedTuple):
@@ -53,11 +54,11 @@ class Operator(ABC):
     @abstractmethod
     def describe(self, run: Run) -> tuple[str, list[Input]]: ...
 
-    @property
+    @derived
     def ids(self) -> list[int]:
         return [column.id for column in self.output]
 
-    @property
+    @derived
     def bytes(self) -> float:
         return self.rows * sum(8 if column.type.fixed_width else 32 for column in self.output)
 

@@ -14,12 +14,12 @@ from sqlrdd.operators.operator import Operator
 from sqlrdd.operators.python import MapBatches
 from sqlrdd.operators.recursion import LastRound, Recursion
 from sqlrdd.operators.repartition import Repartition
-from sqlrdd.operators.reuse import Reused, repeated_aggregates
+from sqlrdd.operators.reuse import Reused
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.sort import Limit, Sort
 from sqlrdd.operators.window import Window
 from sqlrdd.optimizer.facts import as_key_pair
-from sqlrdd.optimizer.statistics import Estimator
+from sqlrdd.optimizer.memory import Optimized
 from sqlrdd.optimizer.windows import most_wanted_rank
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan.expressions import TRUE, all_of, conjuncts
@@ -33,10 +33,9 @@ class Planner:
     may_repeat = True
     """Whether an operator may run in several tasks for the same rows."""
 
-    def __init__(self, root: n.Plan, estimate: Estimator | None = None) -> None:
-        self._root, self._repeated = root, repeated_aggregates(root)
+    def __init__(self, optimized: Optimized) -> None:
+        self._root, self._estimate, self._repeated = optimized
         self._reused: dict[int, Operator] = {}
-        self._estimate = estimate or Estimator()
         self._rounds: dict[str, LastRound] = {}
 
     def operators(self) -> Operator:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
-from sqlrdd.evaluator.evaluator import Evaluator
+from sqlrdd.evaluator.evaluator import Evaluator, evaluator_of
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan.expressions import Expr
 from sqlrdd.rdd.context import SparkContext
@@ -33,7 +33,7 @@ class Run:
         self.broadcast_bytes = min(settings.BROADCAST_THRESHOLD.read(conf), context.task_memory // 4)
         self.small_rows = settings.DRIVER_MAX_ROWS.read(conf)
         self._most_reducers = settings.SHUFFLE_PARTITIONS.read(conf)
-        self.evaluator: MakeEvaluator = partial(Evaluator, fuse_from=settings.FUSION_MIN_ROWS.read(conf))
+        self.evaluator: MakeEvaluator = partial(evaluator_of, fuse_from=settings.FUSION_MIN_ROWS.read(conf))
         self._shuffles: list[ShuffleDependency] = []
 
     def tasks_for(self, rows: float) -> int:

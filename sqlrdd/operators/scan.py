@@ -21,6 +21,7 @@ from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr, Ids
 from sqlrdd.plan.table import DataFile
 from sqlrdd.plan.text import listed, sql
+from sqlrdd.plan.tree import derived
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.warehouse.formats.base import Piece
 from sqlrdd.warehouse.formats.parquet import Parquet
@@ -55,6 +56,10 @@ class Scan(Operator):
         where = f" where {sql(self.condition)}" if self.condition != TRUE else ""
         return f"Scan {table.name} {listed(self.output)}{where} [files: {len(files)}, {extent}]", []
 
+    @derived
+    def _layout(self) -> Layout:
+        return layout_of(self.source)
+
     @property
     def _is_parquet(self) -> bool:
         return isinstance(self.source.table.format, Parquet)
@@ -62,11 +67,11 @@ class Scan(Operator):
     def _row_groups(self, run: Run) -> tuple[RowGroups, float]:
         groups = self._wanted_row_groups()[0]
         rows = sum(count for _, _, count in groups)
-        return RowGroups(layout_of(self.source), _spread(groups, rows, run.tasks_for(rows))), rows
+        return RowGroups(self._layout, _spread(groups, rows, run.tasks_for(rows))), rows
 
     def _wanted_row_groups(self) -> tuple[list[_RowGroup], int]:
         """And how many there are in all."""
-        wanted, total, layout = list[_RowGroup](), 0, layout_of(self.source)
+        wanted, total, layout = list[_RowGroup](), 0, self._layout
         files = self.source.files or ()
         for file, found in zip(files, for_files(footer, files), strict=True):
             skipped = ruled_out(self.condition, partial(_chunks, found, layout), found.row_counts)
@@ -83,7 +88,7 @@ class Scan(Operator):
         for piece in pieces:
             partitions.setdefault(int((before + piece.rows / 2) * tasks / (rows or 1)), []).append(piece)
             before += piece.rows
-        return Pieces(layout_of(self.source), list(partitions.values()) or [[]], format, table.data_columns), rows
+        return Pieces(self._layout, list(partitions.values()) or [[]], format, table.data_columns), rows
 
 
 def _chunks(file: Footer, layout: Layout, column: Attribute) -> list[Chunk] | None:

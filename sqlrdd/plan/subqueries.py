@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlrdd.datatypes import DataType
 from sqlrdd.plan.expressions import Attribute, Expr, Ids, Literal, Predicate, reads_of
-from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.nodes import Plan, Scan
 from sqlrdd.plan.tree import Node, derived
 
 
@@ -59,6 +59,8 @@ class InSubquery(Subquery, Predicate):
 
 def renewed(plan: Plan) -> Plan:
     """A copy of `plan` whose columns have new ids, so that both can stand in one query. Outer columns keep theirs."""
+    if isinstance(plan, Scan):  # The commonest, as a view of files is.
+        return plan.replace(output=tuple([column.renewed() for column in plan.output]))
     outer = plan.outer_reads
     fresh: dict[int, int] = {}
 

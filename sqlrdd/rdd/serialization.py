@@ -42,7 +42,21 @@ def _pickler_class() -> Any:
         own = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
         return functools.reduce(operator.or_, [*reversed(cloudpickle.Pickler.dispatch_table.maps), own])
 
-    return type("Pickler", (cloudpickle.Pickler,), {"dispatch_table": property(reducers)})
+    ours: set[object] = set()
+
+    def reducer_override(pickler: Any, value: Any) -> Any:
+        """Whether one of our own classes or functions can go by name is slow to find out, and never changes."""
+        if (kind := type(value)) is not types.FunctionType and not issubclass(kind, type):
+            return NotImplemented
+        is_ours = str(value.__module__).startswith("sqlrdd.")
+        if is_ours and value in ours:
+            return NotImplemented
+        if (reduced := cloudpickle.Pickler.reducer_override(pickler, value)) is NotImplemented and is_ours:
+            ours.add(value)
+        return reduced
+
+    members = {"dispatch_table": property(reducers), "reducer_override": reducer_override}
+    return type("Pickler", (cloudpickle.Pickler,), members)
 
 
 def dumps_records(value: object) -> bytes:
