@@ -57,7 +57,9 @@ def read_numbers(code: Kernel, texts: Column, length: Word, type: DataType, lega
     plain, doubtful = code.new_buffer(BOOL, length), code.new_buffer(BOOL, length)
     values = code.new_buffer(narrowest(*type.bounds), length) if type.bounds else None
     usable = BLANKS + "0123456789+-.eE" + ("abcdfinptxyABCDFINPTXY" if isinstance(type, Floating) else "")
-    table = Buffer.constant(code, bytes(chr(byte) in usable or byte >= 0x80 for byte in range(256)))
+    understood = "0123456789-.eE" + " +" * (values is not None)
+    kinds = [(chr(byte) not in understood) + 2 * (byte < 0x80 and chr(byte) not in usable) for byte in range(256)]
+    table = Buffer.constant(code, bytes(kinds))
     with code.loop(length) as row:
         text = texts[row]
         numeral = Numeral(text.value, padded=values is not None)
@@ -65,10 +67,12 @@ def read_numbers(code: Kernel, texts: Column, length: Word, type: DataType, lega
             numeral.require(~numeral.has_exponent & (~numeral.has_point | code.truth(legacy)))
         if values:
             values[row] = _unscaled(numeral, type)
-        possible = code.variable(text.valid & ~numeral.fine.value)
-        with code.when(possible.value), code.loop(text.value.length) as offset:
-            possible.value &= table.word(text.value[offset]) != 0
-        plain[row], doubtful[row] = text.valid & numeral.fine.value, possible.value
+        # Of a text that was refused, bit 0 says that it has something unusual, and bit 1 what no number has.
+        refused, is_long = text.valid & ~numeral.fine.value, text.value.length > _MOST_DIGITS
+        found = code.variable((is_long | numeral.has_exponent | code.truth(legacy)).word)
+        with code.when(refused), code.loop(text.value.length) as offset:
+            found.value |= table.word(text.value[offset])
+        plain[row], doubtful[row] = text.valid & numeral.fine.value, refused & (found.value == 1)
     return plain, doubtful, values
 
 
