@@ -11,7 +11,7 @@ import pyarrow as pa
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT8, INT32, INT64, INT128, Array, Buffer, DType, narrowest
 from sqlrdd.kernels.values import Word
-from sqlrdd.kernels.vector import Strings, Texts, Vector
+from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
 
 _WORTH_COMPILING = 4096  # Rows. Below it, NumPy is done before a kernel would be called.
 _WORTH_COMPARING = 1 << 15  # Bytes.
@@ -28,6 +28,7 @@ def _gather(code: Kernel, source: Buffer, rows: Buffer) -> Buffer:
 @kernel
 def _copy_strings(code: Kernel, source: Texts, rows: Buffer, target: Texts) -> None:
     with code.loop(rows.length) as position:
+        Column(source, None, rows).look_ahead(position)
         target[position] = source[rows.word(position)]
 
 

@@ -27,6 +27,7 @@ def fingerprint(key: Nullable[Any]) -> Word:
 def _fingerprints(code: Kernel, keys: Column, length: Word) -> Buffer:
     prints = code.new_buffer(WORDS, length)
     with code.loop(length) as row:
+        keys.look_ahead(row)
         prints[row] = fingerprint(keys[row])
     return prints
 

@@ -16,7 +16,7 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
 _ALWAYS_EXACT_BITS = 1 << 23  # A megabyte, which stays in a core's cache.
-_MOST_EXACT_BITS = 1 << 30
+_MOST_EXACT_BITS, _CACHED_BITS = 1 << 30, 1 << 20
 _BITS_PER_KEY_EXACT, _BITS_PER_KEY_HASHED = 512, 16
 
 
@@ -88,7 +88,8 @@ class KeyFilter:
     def build(keys: Vector) -> KeyFilter:
         """`keys` is flat."""
         low = bounds = None
-        bits = min(_BITS_PER_KEY_HASHED * len(keys), _MOST_EXACT_BITS)
+        generous = min(_BITS_PER_KEY_EXACT * len(keys), _CACHED_BITS)
+        bits = min(max(_BITS_PER_KEY_HASHED * len(keys), generous), _MOST_EXACT_BITS)
         if is_narrow_integer(keys):
             present = keys.values if keys.valid is None else keys.values[keys.valid]
             bounds = (int(present.min()), int(present.max())) if len(present) else (0, -1)

@@ -87,8 +87,10 @@ def _fill(code: Kernel, stored: Buffer, slots: Buffer) -> None:
 
 @kernel
 def _mark_mistaken(code: Kernel, keys: Column, stored: Column, entries: Buffer, known: Word, marks: Buffer) -> None:
-    with code.loop(entries.length) as row, code.when(entries.word(row) < known):
-        marks[row] |= ~keys[row].same_as(stored[entries.word(row)])
+    with code.loop(entries.length) as row:
+        keys.look_ahead(row)
+        with code.when(entries.word(row) < known):
+            marks[row] |= ~keys[row].same_as(stored[entries.word(row)])
 
 
 def with_room(array: Array, used: int, needed: int) -> Array:

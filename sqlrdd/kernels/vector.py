@@ -133,6 +133,13 @@ class Column:
         at = self.rows.word(row) if self.rows else row
         return Nullable(self.values[at], self.valid[at] if self.valid else self.values.code.truth(True))
 
+    def look_ahead(self, row: Word) -> None:
+        """Strings that are picked from afar take two trips to memory each. This starts those of later rows."""
+        if self.rows and isinstance(texts := self.values, Texts):
+            near, far = (self.rows.word((row + rows).least(self.rows.length - 1)) for rows in (8, 16))
+            texts.offsets.prefetch(far)
+            texts.data.prefetch(texts.offsets.word(near))
+
     def __setitem__(self, row: Word, value: Nullable[Any]) -> None:
         self.values[row] = value.value
         if self.valid:

@@ -86,8 +86,9 @@ class HashJoin(Operator):
     def _fits(self, run: Run, size: float) -> bool:
         return size <= run.broadcast_bytes or not self.keys
 
-    def _needs_no_stage(self, run: Run, side: Side, stream: Stream) -> bool:
-        return self._can_rebuild(run, side, stream) and self._fits(run, side.operator.bytes)
+    def _needs_no_measuring(self, run: Run, side: Side, stream: Stream) -> bool:
+        is_whole_table = isinstance(side.operator, Scan) and stream.is_cheap and side.operator.condition == TRUE
+        return (is_whole_table or self._can_rebuild(run, side, stream)) and self._fits(run, side.operator.bytes)
 
     def _can_rebuild(self, run: Run, side: Side, rows: Stream | Exchange) -> bool:
         if any(key.calls_python for key in side.keys):
@@ -108,8 +109,11 @@ class HashJoin(Operator):
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
         fits = self._fits(run, small.operator.bytes)
         may_share = small.can_be_shared or small.operator.rows < run.small_rows
-        if small.can_be_shared and self._needs_no_stage(run, small, stream):
-            return self._probed(run, self._share(run, stream, small, filtered), small, large, filters, filtered)
+        if small.can_be_shared and self._needs_no_measuring(run, small, stream):
+            built = self._share(run, stream, small, filtered)
+            if not (built.overflowed and self.keys):
+                return self._probed(run, built, small, large, filters, filtered)
+            fits = False
 
         small_rows = hash_exchange(run, stream, small.keys, 1 if fits and may_share else reducers)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
@@ -120,7 +124,7 @@ class HashJoin(Operator):
         if filtered:
             filters += _filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
         stream = large.operator.lower(run, filters)
-        if large.can_be_shared and self._needs_no_stage(run, large, stream):
+        if large.can_be_shared and self._needs_no_measuring(run, large, stream):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
 
         reducers = max(small_rows.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
