@@ -63,12 +63,6 @@ class PostgresStore(Store):
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connect().cursor().executemany(sql.replace("?", "%s"), rows)
 
-    def close(self) -> None:
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
-
     def _fetch(self, sql: str, parameters: Sequence[object]) -> list[Any]:
         return self._run(sql.replace("?", "%s"), parameters).fetchall()
 

@@ -35,12 +35,6 @@ class SqliteStore(Store):
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connect().executemany(sql, rows)
 
-    def close(self) -> None:
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
-
     def _fetch(self, sql: str, parameters: Sequence[object]) -> list[Any]:
         return self._connect().execute(sql, parameters).fetchall()
 

@@ -46,6 +46,7 @@ class Store(ABC):
         self.path = path
         """A file, or a URL without its password."""
         self._lock, self._in_transaction = threading.RLock(), False
+        self._connection: Any = None
 
     @property
     @abstractmethod
@@ -77,8 +78,11 @@ class Store(ABC):
     def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         """Only in a transaction."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
 
     @abstractmethod
     def _fetch(self, sql: str, parameters: Sequence[object]) -> list[Any]: ...

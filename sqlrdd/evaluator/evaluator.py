@@ -62,7 +62,7 @@ class Evaluator:
         self.exprs, self._fuse_from = exprs, fuse_from
         self._columns = [expr.id for expr in exprs if type(expr) is Attribute]
         self._has_fused = False
-        self.computes = len(self._columns) < len(exprs)
+        self._computes = len(self._columns) < len(exprs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return evaluator_of, (self.exprs, self._fuse_from)
@@ -123,7 +123,7 @@ class Evaluator:
         return [batch.slice(start, start + rows) for start in range(0, batch.length, rows)]
 
     def __call__(self, batch: Batch) -> list[Vector]:
-        if not self.computes:
+        if not self._computes:
             return [batch.columns[id] for id in self._columns]
         if batch.length > self._most_rows:
             return list(map(concat, zip(*map(self, self.pieces(batch.only(self.reads))), strict=True)))

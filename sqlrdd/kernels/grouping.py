@@ -42,11 +42,6 @@ class Grouping:
         return self._groups.count
 
     @property
-    def hashes(self) -> bool:
-        """Whether new keys go to a hash table, which is slow once it outgrows the processor's cache."""
-        return self._extent is None
-
-    @property
     def nbytes(self) -> int:
         grid = self._grid.cells.nbytes if self._grid else 0
         return self._groups.nbytes + grid + sum(each.table.nbytes for each in (self._strings or {}).values())

@@ -1,1 +1,1 @@
-"""Java's regular expressions, translated for RE2 and for Python's `re`."""
+"""Java's regular expressions: as automata that kernels run, or else translated for Python's `re`."""
