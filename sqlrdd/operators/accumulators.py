@@ -102,7 +102,7 @@ def _choose_rows(code: Kernel, fold: Fold, candidates: Column, groups: Buffer, c
             chosen[group] = wins.choose(row, chosen.word(group))
 
 
-def _zero_extended(array: Array, used: int, needed: int) -> Array:
+def zero_extended(array: Array, used: int, needed: int) -> Array:
     array = with_room(array, used, needed)
     array[used:needed].view(np.uint8).fill(0)
     return array
@@ -131,7 +131,7 @@ class Totals:
 
     def grow(self, groups: int) -> None:
         if groups > self._groups:
-            extended = partial(_zero_extended, used=self._groups, needed=groups)
+            extended = partial(zero_extended, used=self._groups, needed=groups)
             self._rows = extended(self._rows)
             self._arrays = [[None if array is None else extended(array) for array in state] for state in self._arrays]
             self._groups = groups

@@ -13,6 +13,7 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.key_filter import KeyFilter
+from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators.blocks import block_of, read_batches
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.spill import Intake
@@ -48,14 +49,16 @@ class Builder:
         return Intake(batches, memory, copies=3, per_row=24)
 
     def filters(self, rows: Batch) -> dict[int, KeyFilter]:
-        keys = self.keys(rows) if self.filtered_keys else []
+        return self._filters_of(self.keys(rows)) if self.filtered_keys else {}
+
+    def _filters_of(self, keys: list[Vector]) -> dict[int, KeyFilter]:
         return {index: KeyFilter.build(flat(keys[index])) for index in self.filtered_keys}
 
     def build(self, rows: Batch, filters: dict[int, KeyFilter] | None = None) -> BuildSide:
-        filters = self.filters(rows) if filters is None else filters
+        keys = [flat(key) for key in self.keys(rows)]
+        filters = self._filters_of(keys) if filters is None else filters
         if self.payload is None:
             return BuildSide(Batch({}, 0), JoinTable.build([], 0), filters)
-        keys = self.keys(rows)
         table = JoinTable.build(keys, rows.length, self.nulls_match, filters.get(0))
         return BuildSide(rows.only(self.payload), table, filters)
 

@@ -12,12 +12,11 @@ from sqlrdd.columns.nested import both
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.gather import flat, validity
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.key_table import with_room
 from sqlrdd.kernels.memory import FLOAT64, INT32, Array, Buffer
 from sqlrdd.kernels.values import Float, Word
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators import folds
-from sqlrdd.operators.accumulators import Single
+from sqlrdd.operators.accumulators import Single, zero_extended
 from sqlrdd.plan.expressions import MOMENTS, Call
 
 _WIDTH, _SUMS = len(MOMENTS.fields), 8
@@ -56,8 +55,7 @@ class Moments(Single):
     """The fields of MOMENTS, group after group."""
 
     def grow(self, groups: int) -> None:
-        self._totals = with_room(self._totals, self._groups * _WIDTH, groups * _WIDTH)
-        self._totals[self._groups * _WIDTH : groups * _WIDTH] = 0
+        self._totals = zero_extended(self._totals, self._groups * _WIDTH, groups * _WIDTH)
         self._groups, self.nbytes = groups, self._totals.nbytes
 
     @cached_property
