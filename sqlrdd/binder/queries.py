@@ -27,7 +27,7 @@ from sqlrdd.errors.span import Span
 from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import Attribute, Expr, Literal
 from sqlrdd.plan.nodes import Kind, Plan
-from sqlrdd.plan.subqueries import Subquery, renewed
+from sqlrdd.plan.subqueries import renewed, transform_expressions
 from sqlrdd.plan.table import Table
 from sqlrdd.settings.setting import Conf
 from sqlrdd.syntax import queries as syntax
@@ -164,16 +164,9 @@ def _scan(table: Table) -> Plan:
 
 def _reused(view: Plan, context: Context) -> Plan:
     """A plan that was bound earlier, with new ids, and with the time at which this query starts."""
-
-    def refresh(expr: Expr) -> Expr | None:
-        if isinstance(expr, Subquery):
-            return expr.replace(plan=refreshed(expr.plan))
-        return at_present(expr, context.rules)
-
-    def refreshed(plan: Plan) -> Plan:
-        return plan.transform(lambda node: node.map_expressions(lambda expr: expr.transform(refresh)))
-
-    return refreshed(renewed(view)) if view.children or view.expressions else renewed(view)
+    if not (view.children or view.expressions):
+        return renewed(view)
+    return transform_expressions(renewed(view), lambda expr: at_present(expr, context.rules))
 
 
 def _named(node: syntax.TableName, context: Context) -> Relation:

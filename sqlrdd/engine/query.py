@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -13,12 +13,14 @@ from sqlrdd.collector import without_collection
 from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
+from sqlrdd.errors.span import Span
 from sqlrdd.operators.operator import Operator, stages_text
 from sqlrdd.operators.planner import Planner
 from sqlrdd.operators.python import PythonRun, calls_python
 from sqlrdd.operators.run import Run
 from sqlrdd.optimizer.memory import Optimized, optimize_or_recall
 from sqlrdd.optimizer.optimizer import optimize
+from sqlrdd.optimizer.templates import located
 from sqlrdd.plan.nodes import Columns, Plan
 from sqlrdd.plan.text import plan_text
 from sqlrdd.rdd.context import SparkContext
@@ -41,16 +43,18 @@ class Query:
     def __init__(self, plan: Plan, context: SparkContext, conf: Conf) -> None:
         self._plan, self._context, self._conf = plan, context, conf
         self.fired_rules: set[str] = set()
+        self._spans: Sequence[Span] = ()
 
     @cached_property
     def _optimized(self) -> Plan:
         return optimize(self._plan, self.fired_rules, OPTIMIZER_ENABLED.read(self._conf))
 
     @without_collection()
-    def _prepared(self, streamed: bool = False) -> tuple[Operator, PythonRun]:
+    def _prepared(self, streamed: bool = False, may_recall: bool = True) -> tuple[Operator, PythonRun]:
         """For running, which needs no record of the rules."""
-        optimizes = OPTIMIZER_ENABLED.read(self._conf)
-        optimized = optimize_or_recall(self._plan) if optimizes else Optimized.of(self._optimized)
+        recalls = may_recall and OPTIMIZER_ENABLED.read(self._conf)
+        optimized = optimize_or_recall(self._plan) if recalls else Optimized.of(self._optimized)
+        self._spans = optimized.spans
         operators = planning(optimized) if (planning := PLANNING.get()) else Planner(optimized).operators()
         return operators, PythonRun(self._context, self._conf, calls_python(optimized.plan), streamed)
 
@@ -61,8 +65,8 @@ class Query:
     def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         operators, run = self._prepared()
         try:
-            stream = operators.lower(run, ())
-            return run.result_stage(stream, partial(_consumed, consume))
+            with located(self._spans):
+                return run.result_stage(operators.lower(run, ()), partial(_consumed, consume))
         finally:
             run.release()
 
@@ -79,7 +83,7 @@ class Query:
 
     def to_rdd(self) -> RDD[Any]:
         """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""
-        operators, run = self._prepared()
+        operators, run = self._prepared(may_recall=False)  # Its errors come later, where nothing could locate them.
         return operators.lower(run, ()).rdd.mapPartitions(partial(_records, self._plan.output))
 
     def stream(self, together: int | None = None, prefetch: bool = False) -> Generator[Any, None, None]:
@@ -92,11 +96,13 @@ class Query:
         with own_errors(), consistent_reads():
             operators, run = self._prepared(streamed=together is not None)
             try:
-                stream = operators.lower(run, ())
+                with located(self._spans):
+                    stream = operators.lower(run, ())
             except BaseException:
                 run.release()
                 raise
-        return streamed(run, stream, partial(_records, self._plan.output), together or stream.partitions, prefetch)
+        convert = partial(_records, self._plan.output)
+        return streamed(run, stream, convert, together or stream.partitions, prefetch, self._spans)
 
     def optimized_text(self) -> str:
         return plan_text(self._optimized)

@@ -17,6 +17,7 @@ from sqlrdd.errors import PySparkException, routines
 from sqlrdd.parser.routines import is_setting, parse_routine_command
 from sqlrdd.parser.statements import parse_statement
 from sqlrdd.parser.substitution import Arguments, with_arguments, with_identifiers, with_plain_quotes
+from sqlrdd.parser.templates import parse_or_recall
 from sqlrdd.plan.expressions import Literal
 from sqlrdd.plan.nodes import Plan
 from sqlrdd.settings.metastores import URIS, unprefixed
@@ -33,15 +34,13 @@ from sqlrdd.warehouse.warehouse import Warehouse
 if TYPE_CHECKING:
     from sqlrdd.rdd.context import SparkContext
 
-_LONGEST_REMEMBERED = 100_000
-
 
 @without_collection()
 def _parsed(text: str) -> Statement:
-    return parse_routine_command(text) or parse_statement(text)
+    return parse_or_recall(text, lambda text: parse_routine_command(text) or parse_statement(text))
 
 
-_remembered = lru_cache(256)(_parsed)
+_stored_definition = lru_cache(256)(_parsed)
 
 
 class Session:
@@ -69,7 +68,7 @@ class Session:
         if not is_setting(text):
             text = with_plain_quotes(text, DOUBLE_QUOTED_NAMES.read(conf) and ANSI.read(conf), RAW_STRINGS.read(conf))
             text = with_identifiers(with_arguments(text, arguments) if arguments else text, self.value)
-        return (_remembered if len(text) < _LONGEST_REMEMBERED else _parsed)(text)
+        return _parsed(text)
 
     def value(self, expression: Expression) -> Literal:
         return bind_value(expression, self.names, self.conf)
@@ -77,7 +76,7 @@ class Session:
     def _stored_function(self, name: QualifiedName) -> SqlFunction | None:
         if not (found := self.warehouse.metastore.find_function(*name)):
             return None
-        definition = _remembered(found[0])
+        definition = _stored_definition(found[0])
         assert isinstance(definition, CreateFunction)
         return SqlFunction(definition, name[0], found[1])
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from queue import SimpleQueue
@@ -18,8 +18,10 @@ from typing import Any
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.errors import core as errors
+from sqlrdd.errors.span import Span
 from sqlrdd.operators.python import PythonRun
 from sqlrdd.operators.stream import Stream
+from sqlrdd.optimizer.templates import located
 from sqlrdd.rdd.actions import one_ahead
 from sqlrdd.rdd.properties import inheritable_thread_target
 from sqlrdd.rdd.rdd import RDD
@@ -32,14 +34,14 @@ Convert = Callable[[Iterator[Batch]], Iterator[Any]]
 
 
 def streamed(
-    run: PythonRun, stream: Stream, convert: Convert, together: int, prefetch: bool
+    run: PythonRun, stream: Stream, convert: Convert, together: int, prefetch: bool, spans: Sequence[Span]
 ) -> Generator[Any, None, None]:
     """The user's code must run neither twice nor in the driver, so a task that calls it returns all its rows."""
     room = min(MOST_BYTES_HELD, run.context.task_memory * run.context.executors // _COPIES)
     consume, every = partial(_if_few, convert, math.inf if run.user_code else room / together), range(stream.partitions)
     turns: Iterator[list[Any]] = (run.result_stage(stream, consume, every[at:][:together]) for at in every[::together])
     try:
-        with own_errors():
+        with own_errors(), located(spans):
             for partition, batches in enumerate(chain.from_iterable(one_ahead(turns) if prefetch else turns)):
                 yield from _paced(stream.rdd, partition, convert) if batches is None else batches
     finally:

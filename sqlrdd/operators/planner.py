@@ -34,7 +34,7 @@ class Planner:
     """Whether an operator may run in several tasks for the same rows."""
 
     def __init__(self, optimized: Optimized) -> None:
-        self._root, self._estimate, self._repeated = optimized
+        self._root, self._estimate, self._repeated = optimized.plan, optimized.estimate, optimized.repeated
         self._reused: dict[int, Operator] = {}
         self._rounds: dict[str, LastRound] = {}
 

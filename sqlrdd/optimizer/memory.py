@@ -1,28 +1,30 @@
-"""Remembers optimized plans, for queries that are run again. Results are never remembered.
+"""Remembers optimized plans, for queries that come again with the same or other constants. Never results.
 
-A remembered plan is given the new query's tables and lists their files anew, so it is right whatever has become of
-them. It is dropped if the files are others, since their statistics chose it.
+A remembered plan is given the new query's tables and constants, and lists their files anew, so it is right whatever has
+become of them. It is dropped if the files are others, or if a filter is now expected to keep far more or fewer rows.
 """
 
 from __future__ import annotations
 
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from sqlrdd.errors.span import Span
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.optimizer.partitions import list_files
+from sqlrdd.optimizer.pushdown import push_limit_through_project
 from sqlrdd.optimizer.statistics import Estimator
+from sqlrdd.optimizer.templates import Template, located
 from sqlrdd.optimizer.twins import repeated_aggregates
-from sqlrdd.plan.expressions import Alias
-from sqlrdd.plan.fingerprint import fingerprint
-from sqlrdd.plan.nodes import External, Filter, Join, Plan, Project, Scan
+from sqlrdd.plan.expressions import Alias, Expr, Literal, conjuncts
+from sqlrdd.plan.nodes import Filter, Limit, Plan, Project, Scan
+from sqlrdd.plan.parameters import InParameter, Parameter, noting_settled
 from sqlrdd.plan.table import Table
+from sqlrdd.recent import Recent
 
-_MOST_PLANS = 256
 _MOST_PARTS = 50_000
 _MOST_FILES = 2_000
+_TOLERATED_CHANGE = 2
 
 
 class Optimized(NamedTuple):
@@ -31,6 +33,8 @@ class Optimized(NamedTuple):
     plan: Plan
     estimate: Estimator
     repeated: dict[int, Plan]
+    spans: Sequence[Span] = ()
+    """What `located` needs for its errors."""
 
     @staticmethod
     def of(plan: Plan) -> Optimized:
@@ -38,44 +42,93 @@ class Optimized(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    optimized: Optimized
+    generic: Optimized
     tables: list[Table]
-    listings: list[Plan]
-    """Scans, with the filters that chose their partitions."""
+    constants: list[Literal]
+    settled: set[Literal]
+    """Those of its constants that must not change."""
 
 
-_entries: OrderedDict[Hashable, _Entry] = OrderedDict()
-_lock = threading.Lock()
+_entries = Recent[Hashable, _Entry](256)
 
 
 def optimize_or_recall(plan: Plan) -> Optimized:
-    kinds = {type(node) for node in plan.walk()}
-    if Join not in kinds or Scan not in kinds or External in kinds:  # Quick to optimize, or too much to hold on to.
+    if isinstance(plan, Limit):
+        rows = optimize_or_recall(plan.child)
+        return rows._replace(plan=_sunk(plan.replace(child=rows.plan)))
+    template = Template(plan) if any(isinstance(node, Scan) for node in plan.walk()) else None
+    if not template or template.reads_external or len(template.key) > _MOST_PARTS:  # Too much to hold on to.
         return Optimized.of(optimize(plan, set()))
-    shape, tables = fingerprint(plan, exact=True)
-    with _lock:
-        entry = _entries.pop(shape, None)
-    if not entry or not _still_holds(entry, tables):
-        optimized = optimize(plan, set())
-        entry = _Entry(Optimized.of(optimized), tables, list(dict(_listings(optimized)).values()))
-    if len(shape) <= _MOST_PARTS and sum(len(_files(listing)) for listing in entry.listings) <= _MOST_FILES:
-        with _lock:
-            _entries[shape] = entry
-            if len(_entries) > _MOST_PLANS:
-                _entries.popitem(last=False)
-    optimized, estimate, repeated = entry.optimized
-    if (current := _reading(optimized, entry.tables, tables)) is not optimized:
-        optimized, estimate, repeated = Optimized.of(current)
-    estimate = estimate.copy_knowing(optimized)
-    if optimized.output != plan.output:
-        optimized = Project(optimized, tuple(map(Alias, optimized.output, plan.output)))
-    return Optimized(optimized, estimate, repeated)
+    entry, spans = _entries.get(template.key), list(template.spans)
+    if not entry or not (optimized := _Filler(entry, template).if_it_holds()):
+        with located(spans), noting_settled() as settled:
+            generic = Optimized.of(optimize(template.generic(), set()))
+        entry = _Entry(generic, template.tables, list(template.constants), settled)
+        if sum(len(_files(listing)) for listing in dict(_listings(generic.plan)).values()) <= _MOST_FILES:
+            _entries.put(template.key, entry)
+        optimized = _Filler(entry, template).filled()
+    if (rows_plan := optimized.plan).output != plan.output:
+        rows_plan = Project(rows_plan, tuple(map(Alias, rows_plan.output, plan.output)))
+    return optimized._replace(plan=rows_plan, spans=spans)
+
+
+def _sunk(limit: Limit) -> Plan:
+    above = push_limit_through_project(limit)
+    return above.map_children(lambda child: _sunk(child) if isinstance(child, Limit) else child) if above else limit
+
+
+class _Filler:
+    """Makes a query's own plan of a generic one."""
+
+    def __init__(self, entry: _Entry, template: Template) -> None:
+        self._entry = entry
+        self._constants = dict(zip(entry.constants, template.constants, strict=True))
+        self._tables = {id(old): new for old, new in zip(entry.tables, template.tables, strict=True) if old is not new}
+        self._estimate = entry.generic.estimate.copy_knowing(entry.generic.plan)
+        self._has_changes = entry.constants != list(template.constants)
+        self._is_misjudged = False
+        self._made: dict[int, Plan] = {}
+
+    def if_it_holds(self) -> Optimized | None:
+        if any(self._constants[constant] != constant for constant in self._entry.settled):
+            return None
+        optimized = self.filled()
+        listings = dict(_listings(optimized.plan)).values()
+        holds = not self._is_misjudged and all(_files(list_files(each)) == _files(each) for each in listings)
+        return optimized if holds else None
+
+    def filled(self) -> Optimized:
+        generic, made = self._entry.generic, self._made
+        plan = self._node(generic.plan)
+        if self._tables:  # Aggregates that were twins may not be with these.
+            return Optimized(plan, self._estimate, repeated_aggregates(plan))
+        return Optimized(plan, self._estimate, {id(made[at]): made[id(it)] for at, it in generic.repeated.items()})
+
+    def _node(self, generic: Plan) -> Plan:
+        node = generic.map_children(self._node)
+        if isinstance(node, Scan) and id(node.table) in self._tables:
+            node = node.replace(table=self._tables[id(node.table)])
+        elif generic.has_parameters:
+            node = node.map_expressions(self._expression)
+            if isinstance(node, Filter) and self._has_changes:
+                below = self._estimate(node.child)
+                change = max(below.rows * below.share(conjuncts(node.condition)), 1) / self._estimate(generic).rows
+                self._is_misjudged |= max(change, 1 / change) > _TOLERATED_CHANGE
+        self._estimate.treat_alike(node, generic)
+        self._made[id(generic)] = node
+        return node
+
+    def _expression(self, generic: Expr) -> Expr:
+        if not generic.has_parameters:
+            return generic
+        expr = generic.map_children(self._expression)
+        return expr.filled(self._constants[expr.constant]) if isinstance(expr, Parameter | InParameter) else expr
 
 
 def _listings(plan: Plan) -> Iterator[tuple[int, Plan]]:
-    """Under one number, those that must find the same files."""
+    """Scans, with the filters that chose their partitions. Under one number, those that must find the same files."""
     if isinstance(scan := plan.child if isinstance(plan, Filter) else plan, Scan):
-        yield id(plan if scan.table.partition_columns else scan.table), plan
+        yield (id(plan), plan) if scan.table.partition_columns else (id(scan.table), scan)
     else:
         for child in plan.children:
             yield from _listings(child)
@@ -83,16 +136,3 @@ def _listings(plan: Plan) -> Iterator[tuple[int, Plan]]:
 
 def _files(listing: Plan) -> tuple[object, ...]:
     return next(node.files or () for node in listing.walk() if isinstance(node, Scan))
-
-
-def _still_holds(entry: _Entry, tables: list[Table]) -> bool:
-    return all(_files(list_files(_reading(each, entry.tables, tables))) == _files(each) for each in entry.listings)
-
-
-def _reading(plan: Plan, old_tables: list[Table], tables: list[Table]) -> Plan:
-    current = {id(old): new for old, new in zip(old_tables, tables, strict=True) if old is not new}
-    if not current:
-        return plan
-    return plan.transform(
-        lambda node: node.replace(table=current.get(id(node.table), node.table)) if isinstance(node, Scan) else None
-    )

@@ -27,6 +27,7 @@ from sqlrdd.plan.expressions import (
 )
 from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.nodes import Plan
+from sqlrdd.plan.parameters import settle
 from sqlrdd.plan.windows import Nth, Place
 
 _MOST_FOLDED_BYTES = 1 << 16  # A larger value is cheaper to compute again than to hold in Python and send to tasks.
@@ -42,10 +43,10 @@ def simplified(expr: Expr) -> Expr:
 
 def _simplify(expr: Expr) -> Expr | None:
     if isinstance(expr, Call | InSet) and all(isinstance(child, Literal) for child in expr.children):
-        return _folded(expr)
+        return _folded(settle(expr))
     match expr:
         case Scoped() if not expr.reads and not any(isinstance(part, Reduce | Place | Nth) for part in expr.walk()):
-            return _folded(expr)
+            return _folded(settle(expr))
         case Call(outer, [Call(inner, [value])]) if outer is negation and inner is negation:
             return value
         case Call(operation, [Or(terms)]) if operation is negation:

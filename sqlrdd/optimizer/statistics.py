@@ -152,6 +152,9 @@ class Estimator:
         copy._known = dict(self._known)
         return copy
 
+    def treat_alike(self, plan: n.Plan, other: n.Plan) -> None:
+        self._known[id(plan)] = plan, self(other)
+
     def __call__(self, plan: n.Plan) -> Estimate:
         if id(plan) not in self._known:
             rows, column = self._estimate(plan)

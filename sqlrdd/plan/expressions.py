@@ -52,6 +52,10 @@ class Expr(Node):
         """Whether this runs user code, which is for the executors alone, and only for rows that exist."""
         return any(child.calls_python for child in self.children)
 
+    @derived
+    def has_parameters(self) -> bool:
+        return any(child.has_parameters for child in self.children)
+
     def map_children(self, change: Callable[[Expr], Expr]) -> Self:
         return self._with_parts(EXPRESSIONS, self.children, [change(child) for child in self.children])
 
@@ -82,7 +86,7 @@ class Attribute(Expr):
     nullable: bool = field(default=True, compare=False)
 
     if not TYPE_CHECKING:  # What would be derived anyway, but there are thousands of columns in a plan.
-        children, deterministic, fallible, calls_python = (), True, False, False
+        children, deterministic, fallible, calls_python, has_parameters = (), True, False, False, False
 
     def __hash__(self) -> int:
         return self.id
@@ -115,7 +119,7 @@ class Literal(Expr):
     type: DataType
 
     @derived
-    def _identity(self) -> tuple[object, ...]:
+    def compared(self) -> tuple[object, ...]:
         # NaN must equal itself here, and 0.0 must differ from -0.0.
         return repr(self.value) if isinstance(self.value, float | tuple) else self.value, self.type
 

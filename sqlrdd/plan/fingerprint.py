@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlrdd.plan.expressions import Attribute, Call, Literal
+from sqlrdd.plan.expressions import Attribute, Literal
 from sqlrdd.plan.nodes import Plan, Scan
 from sqlrdd.plan.table import Table
 from sqlrdd.plan.tree import Node
@@ -17,12 +18,11 @@ class Fingerprint(NamedTuple):
     """One for each scan."""
 
 
-def fingerprint(plan: Plan, exact: bool = False) -> Fingerprint:
-    """If `exact`, it also tells where calls stand in the SQL, and which scans share a table."""
+def fingerprint(plan: Plan, parts: Callable[[Node], tuple[object, ...]] = attrgetter("compared")) -> Fingerprint:
+    """`parts` says what matters of a node."""
     shape: list[Hashable] = []
     tables: list[Table] = []
     numbers: dict[int, int] = {}
-    uses: dict[int, int] = {}
     pending: list[Any] = [plan]
     while pending:
         kind = type(part := pending.pop())
@@ -33,12 +33,11 @@ def fingerprint(plan: Plan, exact: bool = False) -> Fingerprint:
             pending += part
         elif kind is Scan:
             tables.append(part.table)
-            first_use = uses.setdefault(id(part.table), len(uses)) if exact else 0
-            shape += first_use, part.table.name, part.files, tuple([column.name for column in part.output])
+            shape += part.table.name, part.files, tuple([column.name for column in part.output])
             pending.append(part.output)
-        elif kind is not Literal and isinstance(part, Node):
-            shape.append((kind.__name__, part.span) if exact and isinstance(part, Call) else kind.__name__)
-            pending += part._identity
+        elif isinstance(part, Node) and not isinstance(part, Literal):
+            shape.append((kind.__name__, len(own := parts(part))))
+            pending += own
         else:
             shape.append(repr(part) if kind is float else part)
     return Fingerprint(tuple(shape), tables)

@@ -30,7 +30,7 @@ class Lambda(Expr):
         return self.body.reads - reads_of(self.parameters)
 
     @derived
-    def _identity(self) -> tuple[object, ...]:
+    def compared(self) -> tuple[object, ...]:
         """`x -> x + 1` equals `y -> y + 1`: parameters are renumbered, below those of the lambdas inside."""
         inner = sum(len(part.parameters) for part in self.body.walk() if isinstance(part, Lambda))
         numbered = {old.id: old.replace(id=-number) for number, old in enumerate(self.parameters, inner + 1)}

@@ -46,6 +46,10 @@ class Plan(Node):
             and all(child.is_steady for child in self.children)
         )
 
+    @derived
+    def has_parameters(self) -> bool:
+        return any(part.has_parameters for part in self.expressions)
+
     def map_children(self, change: Callable[[Plan], Plan]) -> Self:
         return self._with_parts(PLANS, self.children, [change(child) for child in self.children])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sqlrdd.datatypes import DataType
@@ -57,6 +57,17 @@ class InSubquery(Subquery, Predicate):
         return any(part.nullable for part in (*self.values, *self.plan.output))
 
 
+def transform_expressions(plan: Plan, change: Callable[[Expr], Expr | None]) -> Plan:
+    """Apply `change` to every node of every expression, those of subqueries too. `None` means no change."""
+
+    def step(expr: Expr) -> Expr | None:
+        return (
+            expr.replace(plan=transform_expressions(expr.plan, change)) if isinstance(expr, Subquery) else change(expr)
+        )
+
+    return plan.transform(lambda node: node.map_expressions(lambda expr: expr.transform(step)))
+
+
 def renewed(plan: Plan) -> Plan:
     """A copy of `plan` whose columns have new ids, so that both can stand in one query. Outer columns keep theirs."""
     if isinstance(plan, Scan):  # The commonest, as a view of files is.
@@ -74,9 +85,7 @@ def renewed(plan: Plan) -> Plan:
             return Attribute(id, value.name, value.type, value.nullable)
         if kind is tuple:
             return tuple([copy(part) for part in value])
-        if kind is not Literal and isinstance(value, Node):
-            return kind(*[copy(part) for part in value.__reduce__()[1]])
-        return value
+        return value.map_fields(copy) if isinstance(value, Node) and not isinstance(value, Literal) else value
 
     copied: Plan = copy(plan)
     return copied

@@ -44,24 +44,24 @@ class Node:
         }
 
     @derived
-    def _identity(self) -> tuple[object, ...]:
+    def compared(self) -> tuple[object, ...]:
         return tuple([self.__dict__[name] for name in self._compared])
 
     @derived
     def _hash(self) -> int:
-        return hash(self._identity)
+        return hash(self.compared)
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: Any) -> bool:
-        return self is other or (type(self) is type(other) and self._identity == other._identity)
+        return self is other or (type(self) is type(other) and self.compared == other.compared)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple([self.__dict__[name] for name in self._names])
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}{self._identity}"
+        return f"{type(self).__name__}{self.compared}"
 
     def replace(self, **changes: Any) -> Self:
         copy, own = object.__new__(type(self)), self.__dict__
@@ -70,6 +70,12 @@ class Node:
             fields[name] = own[name]
         fields.update(changes)
         assert len(fields) == len(self._names), changes
+        return copy
+
+    def map_fields(self, change: Callable[[Any], Any], **others: Any) -> Self:
+        """A copy in which `change` has had each field's value, and the fields of `others` are then replaced."""
+        copy, own = object.__new__(type(self)), self.__dict__
+        copy.__dict__.update({name: change(own[name]) for name in self._names}, **others)
         return copy
 
     def _parts(self, kind: str) -> tuple[Any, ...]:

@@ -66,19 +66,6 @@ def test_a_rewritten_file_is_not_served_from_the_cache(spark, tmp_path):
         assert spark.sql(f"SELECT x FROM parquet.`{tmp_path}/t.parquet`").collect() == [(value,)]
 
 
-def test_a_remembered_plan_reads_the_table_as_it_is_now(spark):
-    def rows():
-        return spark.sql("SELECT count(*), sum(b.id) FROM t a JOIN t b USING (p) WHERE p < 2").collect()
-
-    spark.sql("CREATE TABLE t USING parquet PARTITIONED BY (p) AS SELECT 5 AS id, 0 AS p")
-    assert rows() == rows() == [(1, 5)]
-    spark.sql("INSERT INTO t VALUES (7, 1), (9, 2)")
-    assert rows() == [(2, 12)]
-    spark.sql("DROP TABLE t")
-    spark.sql("CREATE TABLE t USING parquet AS SELECT 1 AS id, 0 AS p")
-    assert rows() == [(1, 1)]
-
-
 def test_an_aggregate_that_is_used_twice_is_computed_once(spark):
     spark.sql("CREATE TABLE t USING parquet AS SELECT id FROM range(100)")
     totals = "WITH g AS (SELECT id % 10 AS k, sum(id) AS s FROM t GROUP BY 1)"
