@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sqlrdd.kernels.gather import compact, join_up, sliced, take_all
 from sqlrdd.kernels.memory import Array
@@ -29,11 +29,12 @@ class Batch:
     def beside(self, other: Batch) -> Batch:
         return Batch(self.columns | other.columns, self.length)
 
-    def take(self, rows: Array | None) -> Batch:
-        """Those rows, or all for None."""
+    def take(self, rows: Array | None, ids: Collection[int] | None = None) -> Batch:
+        """Those rows of those columns. None is all."""
         if rows is None:
-            return self
-        return Batch(dict(zip(self.columns, take_all(self.columns.values(), rows), strict=True)), len(rows))
+            return self if ids is None else self.only(ids)
+        ids = self.columns if ids is None else ids
+        return Batch(dict(zip(ids, take_all(map(self.columns.__getitem__, ids), rows), strict=False)), len(rows))
 
     def slice(self, start: int, end: int) -> Batch:
         end = min(end, self.length)

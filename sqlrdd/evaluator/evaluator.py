@@ -22,7 +22,7 @@ from sqlrdd.evaluator.calls import apply
 from sqlrdd.evaluator.fusion import Shapes, Slot, compute, shapes
 from sqlrdd.evaluator.lambdas import compile_scoped
 from sqlrdd.evaluator.sharing import share
-from sqlrdd.kernels.gather import concat, flat, repeated, same_values, stored_as, take, validity
+from sqlrdd.kernels.gather import concat, flat, narrowed_to, repeated, same_values, stored_as, take, validity
 from sqlrdd.kernels.join_table import JoinTable
 from sqlrdd.kernels.memory import INT64, INT128, Array
 from sqlrdd.kernels.vector import Strings, Vector
@@ -132,9 +132,9 @@ class Evaluator:
             return [step(batch) for step in self._unfused]
         return self._located(self._fused, batch)  # type: ignore[no-any-return]
 
-    def passing(self, batch: Batch) -> Array | None:
-        """The rows in which the only expression is true; None if that is all."""
-        return rows_where_true(self(batch)[0])
+    def passing(self, batch: Batch, among: Array | None = None) -> Array | None:
+        """The rows in which the only expression is true, out of those `among`. None is all rows."""
+        return narrowed_to(among, rows_where_true(self(batch.take(among, self.reads))[0]))
 
     def feed(self, batch: Batch, consume: Callable[[Shapes, list[Vector]], None]) -> None:
         """Let a kernel of `consume` compute the expressions in its own loop, without storing them."""

@@ -33,11 +33,15 @@ def _copy_strings(code: Kernel, source: Texts, rows: Buffer, target: Texts) -> N
 
 
 @kernel
-def _positions(code: Kernel, mask: Buffer, room: Word, ones: Buffer) -> Buffer:
+def _within(
+    code: Kernel, values: Buffer, valid: Buffer | None, low: Word, high: Word, room: Word, ones: Buffer
+) -> tuple[Buffer, Word]:
     """Eight rows at a time. `ones` has eight places for each byte, and first those of the bits that are set."""
     found, count, eight = code.new_buffer(INT32, room), code.variable(code.word(0)), code.word(8)
-    with code.loop(mask.length + 63 >> 6) as block:
-        pending, row = code.variable(mask.bytes_equal(block << 6, code.word(1))), code.variable(block << 6)
+    with code.loop(values.length + 63 >> 6) as block:
+        inside = values.within(block << 6, low, high)
+        pending = code.variable(inside & valid.bytes_equal(block << 6, code.word(1)) if valid else inside)
+        row = code.variable(block << 6)
         with code.repeat() as stop_if:
             stop_if(pending.value == 0)
             for _ in range(4):
@@ -48,7 +52,7 @@ def _positions(code: Kernel, mask: Buffer, room: Word, ones: Buffer) -> Buffer:
                 count.value += byte.count_ones()
                 pending.value >>= 8
                 row.value += 8
-    return found
+    return found, count.value
 
 
 _ONES = np.argsort(~np.unpackbits(np.arange(256, dtype=BYTES)[:, None], 1, bitorder="little"), kind="stable")
@@ -62,8 +66,15 @@ def positions(mask: Array) -> Array | None:
         return None
     if len(mask) < _WORTH_COMPILING or not count:
         return mask.nonzero()[0].astype(INT32) if count else np.empty(0, INT32)
-    found: Array = _positions(mask, count + 8, _ONES)
+    found: Array = _within(mask.view(INT8), None, 1, 1, count + 8, _ONES)[0]
     return found[:count]
+
+
+def positions_within(integers: Vector, low: int, high: int) -> Array | None:
+    """Where they lie between the bounds, which must fit their dtype; None if that is everywhere."""
+    integers = flat(integers)
+    found, count = _within(integers.values, integers.valid, low, high, len(integers) + 8, _ONES)
+    return None if count == len(integers) else found[:count]
 
 
 @kernel
@@ -115,6 +126,11 @@ def by_number(numbers: Array, count: int) -> tuple[Array, Array]:
 def take(vector: Vector, rows: Array) -> Vector:
     """Those rows of `vector`. The values are not copied."""
     return Vector(vector.values, vector.valid, rows if vector.rows is None else gather(vector.rows, rows))
+
+
+def narrowed_to(selection: Array | None, kept: Array | None) -> Array | None:
+    """The rows that are `kept` of a selection. None is all rows."""
+    return selection if kept is None else kept if selection is None else gather(selection, kept)
 
 
 def take_all(vectors: Iterable[Vector], rows: Array) -> list[Vector]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from sqlrdd.datatypes import signed_range
-from sqlrdd.kernels.gather import positions
+from sqlrdd.kernels.gather import narrowed_to, positions_within, take
 from sqlrdd.kernels.hashing import fingerprint, plain
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BOOL, INT32, INT128, WORDS, Array, Buffer, mix
+from sqlrdd.kernels.memory import INT32, INT128, WORDS, Array, Buffer, mix
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
@@ -55,22 +55,15 @@ def _set_bits(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word
 
 
 @kernel
-def _passing(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word | None) -> tuple[Buffer, Word]:
+def _passing(
+    code: Kernel, keys: Column, among: Buffer | None, length: Word, words: Buffer, low: Word | None
+) -> tuple[Buffer, Word]:
     rows, bitmap = code.new_buffer(INT32, length), Bitmap(words, low)
     with code.sifting(length) as step:
-        bit, possible = bitmap.locate(keys[step.row])
-        rows[step.place] = step.row
+        rows[step.place] = row = among.word(step.row) if among else step.row
+        bit, possible = bitmap.locate(keys[row])
         step.keep = possible & (bitmap.word_at(bit >> 6) >> bit & 1 != 0)
     return rows, step.count
-
-
-@kernel
-def _in_range(code: Kernel, keys: Column, length: Word, bounds: Buffer) -> Buffer:
-    inside, low, high = code.new_buffer(BOOL, length), bounds[0], bounds[1]
-    with code.loop(length) as row:
-        key = keys[row]
-        inside[row] = key.valid & (key.value >= low) & (key.value <= high)
-    return inside
 
 
 @dataclass
@@ -109,12 +102,15 @@ class KeyFilter:
     def gapless(self) -> bool:
         return self.low is not None and self.ones == self.span
 
-    def passing(self, keys: Vector) -> Array | None:
-        """The rows whose key may be among ours; None if that is all."""
-        if self.gapless and is_narrow_integer(keys):
+    def passing(self, keys: Vector, among: Array | None = None) -> Array | None:
+        """The rows whose key may be one of ours, out of those `among`. None is all rows."""
+        if among is None and self.gapless and is_narrow_integer(keys):
             return self.within_bounds(keys)
-        rows, count = _passing(plain(keys), len(keys), self.words, self.low)
-        return None if count == len(keys) else rows[:count]
+        if among is not None and keys.rows is not None:
+            return narrowed_to(among, self.passing(take(keys, among)))
+        length = len(keys if among is None else among)
+        rows, count = _passing(plain(keys), among, length, self.words, self.low)
+        return among if count == length else rows[:count]
 
     def within_bounds(self, keys: Vector) -> Array | None:
         """A weaker test, which vector instructions make several times as quick."""
@@ -124,4 +120,4 @@ class KeyFilter:
         low, high = max(self.bounds[0], least), min(self.bounds[1], most)
         if low > high:
             return np.empty(0, INT32)
-        return positions(_in_range(plain(keys), len(keys), np.array([low, high], keys.values.dtype)))
+        return positions_within(keys, low, high)

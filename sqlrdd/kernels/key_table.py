@@ -21,39 +21,54 @@ from sqlrdd.kernels.vector import Column, Strings, Vector
 
 ABSENT = -1
 _PREFETCH_DISTANCE = 16
+_SLOTS = 8  # In a bucket.
 _MOST_COMBINATIONS = 1 << 62
 _MANY_KEYS = 1 << 14
 _NEXT_HASH = np.uint64(0xD1342543DE82EF95)
 
 
 class _Probe:
-    """Finds the slot of a row's hash: the one that holds it, or else the empty one where it belongs.
+    """Finds a row's hash in its bucket, or else the empty slot where it belongs. A full bucket goes on in the next.
 
-    A slot is 0 or has the top half of a hash beside its entry's number plus one, so most mismatches need no other look.
+    A bucket has the tags of its slots, and then their entries' numbers. A tag is the top half of a hash, never 0.
+    All are compared at once, so that little depends on a branch.
     """
 
     def __init__(self, hashes: Buffer, row: Word, slots: Buffer, stored: Buffer | None) -> None:
         code, hash, soon = slots.code, hashes[row], row + _PREFETCH_DISTANCE
         slots.prefetch(_home(hashes[(soon < hashes.length).choose(soon, row)], slots))
 
-        self._slots, self._tag = slots, hash >> 32
-        at, content = code.variable(_home(hash, slots)), code.variable(code.word(0))
+        self._slots, self._tag, zero = slots, hash >> 32 | 1, code.word(0)
+        at, entry, empty = code.variable(_home(hash, slots)), code.variable(zero), code.variable(zero)
         with code.repeat() as stop_if:
-            content.value = slots[at.value]
-            stop_if(content.value == 0)
+            bucket = slots.part(at.value, code.word(2 * _SLOTS))
             if stored:
-                with code.when(content.value >> 32 == self._tag):
-                    stop_if(stored[(content.value & 0xFFFFFFFF) - 1] == hash)
-            at.value = at.value + 1 & slots.length - 1
-        self._at, self.found = at.value, content.value != 0
-        self.entry = (content.value & 0xFFFFFFFF) - 1
+                alike = code.variable(bucket.lanes_within(zero, _SLOTS, self._tag, self._tag))
+                with code.repeat() as give_up_if:
+                    give_up_if(alike.value == 0)
+                    entry.value = bucket[alike.value.lowest_one() + _SLOTS]
+                    stop_if(stored[entry.value] == hash)
+                    alike.value &= alike.value - 1
+            empty.value = bucket.lanes_within(zero, _SLOTS, zero, zero)
+            stop_if(empty.value != 0)
+            at.value = at.value + 2 * _SLOTS & slots.length - 1
+        self._at, self._empty, self.found = at.value, empty.value, empty.value == 0
+        self.entry = self.found.choose(entry.value, code.word(ABSENT))
 
     def set(self, entry: Word) -> None:
-        self._slots[self._at] = self._tag << 32 | entry + 1
+        slot = self._at + self._empty.lowest_one()
+        self._slots[slot], self._slots[slot + _SLOTS] = self._tag, entry
 
 
 def _home(hash: Word, slots: Buffer) -> Word:
-    return (hash >> 32) * slots.length >> 32
+    return (hash >> 32) * slots.length >> 32 & -2 * _SLOTS
+
+
+def _empty_slots(count: int) -> Array:
+    """Each bucket is one cache line."""
+    room = np.zeros(2 * (max(count, _SLOTS) + _SLOTS), np.uint32)
+    start = -room.ctypes.data % 64 // 4 if count > _MANY_KEYS else 0
+    return room[start : start + len(room) - 2 * _SLOTS]
 
 
 @kernel
@@ -134,7 +149,7 @@ class KeyTable:
 
     def _clear(self) -> None:
         self.count = 0
-        self._slots, self._hashes = np.zeros(1, WORDS), np.empty(0, WORDS)
+        self._slots, self._hashes = _empty_slots(0), np.empty(0, WORDS)
         self._stored: list[Vector] = []
         self._spans: list[Span] | None = None
         """Hashes are those of the keys' number in these, as long as all keys lie inside."""
@@ -144,6 +159,10 @@ class KeyTable:
     @property
     def nbytes(self) -> int:
         return self._slots.nbytes + self._hashes.nbytes + sum(key.nbytes for key in self._stored)
+
+    @property
+    def _capacity(self) -> int:
+        return len(self._slots) // 2
 
     @property
     def _room(self) -> int:
@@ -181,7 +200,7 @@ class KeyTable:
         known, length = self.count, len(hashes)
         most = max(known + length, self._room)
         self._hashes = with_room(self._hashes, known, most)
-        if 3 * len(self._slots) < 4 * (known + length + 1):  # Were all these keys new, it would be over 3/4 full.
+        if 3 * self._capacity < 4 * (known + length + 1):  # Were all these keys new, it would be over 3/4 full.
             self._refill(1 << ((most + 1) * 4 // 3).bit_length())
         while True:
             inserted: tuple[Array, Array, int] = _insert(hashes, self._slots, self._hashes, known)
@@ -191,7 +210,7 @@ class KeyTable:
                 self._indexed = self.count
                 return entries
             self.count = known
-            self._refill(len(self._slots))
+            self._refill(self._capacity)
 
     def find(self, keys: Sequence[Vector], length: int) -> Array:
         """Each row's number, or ABSENT. Only for a table that `number` has filled."""
@@ -216,11 +235,11 @@ class KeyTable:
     def trim(self) -> None:
         """Give up all but what `find` needs."""
         self._hashes, self._stored = self._hashes[: self.count], [] if self._spans else self.keys()
-        if len(self._slots) > 8 * self.count:
+        if self._capacity > 8 * self.count:
             self._refill(1 << (3 * self.count).bit_length())
 
     def _refill(self, size: int) -> None:
-        self._slots = np.zeros(size, WORDS)
+        self._slots = _empty_slots(size)
         if self.count:
             _fill(self._hashes[: self.count], self._slots)
 

@@ -130,20 +130,38 @@ class Buffer:
         element = self[index]
         return element if isinstance(element, Word) else Word(self.code, element.word.raw)
 
-    def bytes_equal(self, start: Word, byte: Word) -> Word:
-        """A mask of which of the 64 bytes from `start` equal `byte`. Those past the end do not."""
+    def lanes_within(self, start: Word, count: int, low: Word, high: Word) -> Word:
+        """A mask of which of `count` integers from `start` lie between the bounds, which must fit an element."""
+        code, lanes = self.code, f"<{count} x {self._element}>"
+
+        def in_each(value: Word) -> str:
+            element = f"{self._element} {Int.from_word(value).raw_as(self._bits)}"
+            one = code.emit(f"insertelement <1 x {self._element}> poison, {element}, i32 0")
+            single = f"<1 x {self._element}>"
+            return code.emit(f"shufflevector {single} {one}, {single} poison, <{count} x i32> zeroinitializer")
+
+        block = code.emit(f"load {lanes}, {self._run_at(start, code.word(count))}, align 1")
+        if low is high:
+            inside = code.emit(f"icmp eq {lanes} {block}, {in_each(low)}")
+        else:
+            above = code.emit(f"sub {lanes} {block}, {in_each(low)}")
+            inside = code.emit(f"icmp ule {lanes} {above}, {in_each(high - low)}")
+        mask = code.emit(f"bitcast <{count} x i1> {inside} to i{count}")
+        return Word(code, mask if count == 64 else code.emit(f"zext i{count} {mask} to i64"))
+
+    def within(self, start: Word, low: Word, high: Word) -> Word:
+        """Likewise for 64 of them. Those past the end do not."""
         code = self.code
         mask, left = code.variable(code.word(0)), self.length - start
         code.fail_if(start > self.length)
         with code.when(left >= 64):
-            block = code.emit(f"load <64 x i8>, {self._pointer(start)}, align 1")
-            one = code.emit(f"insertelement <1 x i8> poison, i8 {Int.from_word(byte).raw_as(8)}, i32 0")
-            wanted = code.emit(f"shufflevector <1 x i8> {one}, <1 x i8> poison, <64 x i32> zeroinitializer")
-            equal = code.emit(f"icmp eq <64 x i8> {block}, {wanted}")
-            mask.value = Word(code, code.emit(f"bitcast <64 x i1> {equal} to i64"))
+            mask.value = self.lanes_within(start, 64, low, high)
         with code.when(left < 64), code.loop(left) as offset:
-            mask.value |= (self.word(start + offset) == byte).word << offset
+            mask.value |= (self.word(start + offset) - low <= high - low).word << offset
         return mask.value
+
+    def bytes_equal(self, start: Word, byte: Word) -> Word:
+        return self.within(start, byte, byte)
 
 
 class Text(Ordered):

@@ -35,7 +35,7 @@ class Filter(Operator):
 
 
 def _filter(tests: list[Evaluator], output: list[int], batches: Iterator[Batch], task: TaskContext) -> Iterator[Batch]:
-    return (sift(batch, tests, output) for batch in batches)
+    return (sift(batch, [test.passing for test in tests], output) for batch in batches)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.columns.nested import picked
 from sqlrdd.errors import execution
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.gather import gather, positions, repeated
+from sqlrdd.kernels.gather import gather, narrowed_to, positions, repeated
 from sqlrdd.kernels.memory import BOOL, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.operators.broadcast import BuildSide
@@ -89,10 +89,7 @@ class Probe:
                 ours, theirs = batch.only(reads & batch.columns.keys()), build.rows.only(reads - batch.columns.keys())
                 kept = self.residual.passing(ours.take(probe_rows).beside(theirs.take(build_rows)))
                 if kept is not None:
-                    probe_rows, build_rows = (
-                        kept if probe_rows is None else gather(probe_rows, kept),
-                        gather(build_rows, kept),
-                    )
+                    probe_rows, build_rows = narrowed_to(probe_rows, kept), gather(build_rows, kept)
             yield probe_rows, build_rows
 
 

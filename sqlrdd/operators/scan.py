@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.key_filter import KeyFilter
-from sqlrdd.kernels.memory import Array
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
+from sqlrdd.operators.ranking import KeyTest, ranked
 from sqlrdd.operators.row_groups import ruled_out
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.sieve import sift, tests_of
@@ -18,7 +17,7 @@ from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.facts import is_arithmetic
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import TRUE, Attribute, Expr, Ids
+from sqlrdd.plan.expressions import TRUE, Attribute, Expr
 from sqlrdd.plan.table import DataFile
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.plan.tree import derived
@@ -30,9 +29,6 @@ from sqlrdd.warehouse.snapshots import for_files
 
 _RowGroup = tuple[DataFile, int, int]
 """Its file, its number and its rows."""
-
-_WORTHWHILE_SHARE = 0.6  # A join's filter that lets more rows through is dropped: the join tests them all again.
-_COST_OF_COMPARING, _COST_OF_A_SELECTION = 0.4, 3  # For a row, where looking up its bit costs 1.
 
 
 @dataclass
@@ -106,51 +102,6 @@ def _spread(groups: list[_RowGroup], rows: int, tasks: int) -> list[list[Split]]
     return [[Split(*split) for split in partition.items()] for partition in partitions.values()] or [[]]
 
 
-class _Tried:
-    """A test that cannot fail, and how much use it has been in this task."""
-
-    def __init__(self, reads: Ids, test: Callable[[Batch], Array | None], cost: float, needed: bool = False) -> None:
-        self.reads, self._test, self._cost, self._needed = reads, test, cost, needed
-        self._tested = self._passed = 0
-
-    @property
-    def _share(self) -> float:
-        return self._passed / (self._tested + BATCH_ROWS // 16)  # Low until it has been tried on enough rows.
-
-    @property
-    def useful(self) -> bool:
-        return self._needed or self._share < _WORTHWHILE_SHARE
-
-    def rank(self) -> float:
-        """Its own cost for each row, and that of picking out the rows that are left for the next test."""
-        return self._cost + _COST_OF_A_SELECTION * self._share
-
-    def passing(self, batch: Batch) -> Array | None:
-        rows = self._test(batch)
-        self._tested += batch.length
-        self._passed += batch.length if rows is None else len(rows)
-        return rows
-
-
-@dataclass
-class _KeyTest:
-    """A join's filter."""
-
-    column: int
-    keys: KeyFilter
-
-    def steps(self) -> list[_Tried]:
-        reads, keys = frozenset([self.column]), self.keys
-        by_bounds = _Tried(reads, lambda batch: keys.within_bounds(batch.columns[self.column]), _COST_OF_COMPARING)
-        by_bits = _Tried(reads, lambda batch: keys.passing(batch.columns[self.column]), 1)
-        return [by_bounds] * bool(keys.bounds) + [by_bits] * (not keys.gapless)
-
-    def misses(self, chunk: Chunk) -> bool:
-        if not self.keys.bounds or not chunk.bounds:
-            return False
-        return bool(max(self.keys.bounds[0], chunk.bounds[0]) > min(self.keys.bounds[1], chunk.bounds[1]))
-
-
 @dataclass
 class _Reader:
     stored: RowGroups | Pieces
@@ -163,11 +114,9 @@ class _Reader:
         return coalesced(self._passing(partition, task), rows=BATCH_ROWS // 16)
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
-        keys = [_KeyTest(column, own[key]) for column, build, key in self.filters if (own := build.filters(task))]
-        tests = [_Tried(test.reads, test.passing, _COST_OF_COMPARING, needed=True) for test in self.cheap]
-        tests += [step for key in keys for step in key.steps()]
+        keys = [KeyTest(column, own[key]) for column, build, key in self.filters if (own := build.filters(task))]
+        tests, costly = ranked(self.cheap, keys), [test.passing for test in self.costly]
         for batch in self.stored(partition, task, keys):
             task.metrics.recordsRead += batch.length
-            useful = sorted([test for test in tests if test.useful], key=_Tried.rank)
-            if (passing := sift(batch, [*useful, *self.costly], self.output)).length:
+            if (passing := sift(batch, next(tests) + costly, self.output)).length:
                 yield passing

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
-from typing import Protocol
 
 from sqlrdd.columns.batch import Batch
 from sqlrdd.evaluator.evaluator import Evaluator
-from sqlrdd.kernels.gather import gather
 from sqlrdd.kernels.memory import Array
 from sqlrdd.operators.run import Run
-from sqlrdd.plan.expressions import Expr, Ids, all_of, conjuncts
+from sqlrdd.plan.expressions import Expr, all_of, conjuncts
 
-
-class Test(Protocol):
-    @property
-    def reads(self) -> Ids: ...
-
-    def passing(self, batch: Batch) -> Array | None: ...
+Test = Callable[[Batch, Array | None], Array | None]
+"""Of some rows of a batch, those that pass. None is all rows."""
 
 
 def tests_of(run: Run, condition: Expr) -> tuple[list[Evaluator], list[Evaluator]]:
@@ -39,8 +33,6 @@ def _on_numbers(term: Expr) -> bool:
 def sift(batch: Batch, tests: Iterable[Test], output: Sequence[int]) -> Batch:
     rows = None
     for test in tests:
-        if (kept := test.passing(batch.only(test.reads).take(rows))) is not None:
-            if not len(kept):
-                return Batch({}, 0)
-            rows = kept if rows is None else gather(rows, kept)
-    return batch.only(output).take(rows)
+        if (rows := test(batch, rows)) is not None and not len(rows):
+            return Batch({}, 0)
+    return batch.take(rows, output)
