@@ -6,6 +6,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_RARELY = 100_000  # Allocations.
+
 
 @contextmanager
 def without_collection() -> Iterator[None]:
@@ -17,3 +19,17 @@ def without_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+@contextmanager
+def with_rare_collections() -> Iterator[None]:
+    """For work of any length. What outlives a few collections soon sets off a search of all that the process holds."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _RARELY:
+        yield
+        return
+    gc.set_threshold(_RARELY)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

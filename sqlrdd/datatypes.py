@@ -24,6 +24,10 @@ class DataType:
     def sql(self) -> str:
         return str(self).upper()
 
+    @cached_property
+    def text(self) -> str:
+        return str(self)
+
     @property
     def bounds(self) -> tuple[int, int] | None:
         """The least and the greatest value, if the type is held as an integer."""

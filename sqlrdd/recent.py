@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
+@dataclass
+class _Entry(Generic[V]):
+    value: V
+    used: int
+
+
 class Recent(Generic[K, V]):
     """Keeps the `most` values that were used last. Threads may share it."""
 
     def __init__(self, most: int) -> None:
-        self._most, self._lock = most, threading.Lock()
-        self._values: OrderedDict[K, V] = OrderedDict()
+        self._most, self._lock, self._clock = most, threading.Lock(), itertools.count()
+        self._entries: dict[K, _Entry[V]] = {}
 
     def get(self, key: K) -> V | None:
         with self._lock:
-            if (value := self._values.pop(key, None)) is not None:
-                self._values[key] = value
-            return value
+            if not (entry := self._entries.get(key)):
+                return None
+            entry.used = next(self._clock)  # Moving it would hash and compare the key again, and keys may be large.
+            return entry.value
 
     def put(self, key: K, value: V) -> None:
         with self._lock:
-            self._values[key] = value
-            if len(self._values) > self._most:
-                self._values.popitem(last=False)
+            self._entries[key] = _Entry(value, next(self._clock))
+            if len(self._entries) > self._most:
+                del self._entries[min(self._entries.items(), key=lambda item: item[1].used)[0]]

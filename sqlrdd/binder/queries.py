@@ -158,8 +158,7 @@ def _lateral(node: syntax.Join, left: Relation, context: Context) -> Relation:
 
 
 def _scan(table: Table) -> Plan:
-    fields = table.data_columns + table.partition_columns
-    return nodes.Scan(table, tuple([Attribute.new(field.name, field.type, field.nullable) for field in fields]))
+    return nodes.Scan(table, Attribute.all_new(table.data_columns + table.partition_columns))
 
 
 def _reused(view: Plan, context: Context) -> Plan:
@@ -186,7 +185,7 @@ def _named(node: syntax.TableName, context: Context) -> Relation:
 def _aliased(node: syntax.Aliased, source: Relation) -> Relation:
     entries, qualifier = source.scope.visible, (node.name.lower(),)
     if not node.columns:
-        return Relation(source.plan, Scope([entry._replace(qualifier=qualifier) for entry in entries]))
+        return Relation(source.plan, Scope([Entry(entry.attribute, qualifier, *entry[2:]) for entry in entries]))
     if len(node.columns) != len(entries):
         raise analysis.wrong_alias_count(node.name, len(node.columns), len(entries), node.span)
     pairs = zip(entries, node.columns, strict=True)

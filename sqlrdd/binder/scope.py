@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def folded(name: Iterable[str]) -> QualifiedName:
-    return tuple([part.lower() for part in name])
+    return tuple(map(str.lower, name))
 
 
 class Entry(NamedTuple):
@@ -105,7 +105,11 @@ class Scope:
     def find(self, name: QualifiedName, span: Span | None) -> tuple[Entry, QualifiedName] | None:
         """The column that a name starts with, and the fields that follow. A table's name goes before a column's."""
         for length in range(min(len(name), 4), 0, -1):
-            qualifier, named = folded(name[: length - 1]), self._by_name.get(name[length - 1].lower(), ())
+            if not (named := self._by_name.get(name[length - 1].lower())):
+                continue
+            qualifier = folded(name[: length - 1]) if length > 1 else ()
+            if len(named) == 1 and named[0].answers_to(qualifier):
+                return named[0], name[length:]
             matches = list({entry.attribute.id: entry for entry in named if entry.answers_to(qualifier)}.values())
             if len(matches) > 1:
                 choices = [(*match.qualifier[-1:], match.attribute.name) for match in matches]

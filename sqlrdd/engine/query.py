@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from sqlrdd.collector import without_collection
+from sqlrdd.collector import with_rare_collections, without_collection
 from sqlrdd.columns.arrow import arrow_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
@@ -62,6 +62,7 @@ class Query:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
         return self.run_batches(partial(_as_records, self._plan.output, consume))
 
+    @with_rare_collections()
     def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         operators, run = self._prepared()
         try:

@@ -10,7 +10,7 @@ _EXCERPT_WIDTH = 100
 _LONGEST_SECRET = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)  # Never changed, but a frozen one takes three times as long to make.
 class Span:
     """The characters `text[start:end]`."""
 

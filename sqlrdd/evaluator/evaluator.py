@@ -172,7 +172,7 @@ def evaluator_of(exprs: Sequence[Expr], fuse_from: int) -> Evaluator:
 def _is_small_and_steady(part: Expr) -> bool:
     if type(part) is Call:
         return part.operation.deterministic and not part.operation.user_code
-    contents = part.value if type(part) is Literal else part.values if type(part) is InSet else None
+    contents = part.value if isinstance(part, Literal) else part.values if isinstance(part, InSet) else None
     return not isinstance(contents, str | bytes | tuple) or len(contents) <= _MOST_REMEMBERED_PARTS
 
 

@@ -20,7 +20,7 @@ from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
 from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
-_STORED_WEIGHT = 5
+_STORED_WEIGHT = 3
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ class HashJoin(Operator):
             if not (built.overflowed and self.keys):
                 return self._probed(run, built, small, large, filters, filtered)
         if filtered:
-            filters += _filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
+            filters += self._filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
         stream = large.operator.lower(run, filters)
         if large.can_be_shared and self._needs_no_measuring(run, large, stream):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
@@ -160,6 +160,10 @@ class HashJoin(Operator):
         columns = [stored_column(key) if side.droppable else None for key in side.keys]
         return {key: column.id for key, column in enumerate(columns) if column and not self.keys[key].nulls_match}
 
+    def _filters(self, built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:
+        share = min(self.rows / self._sides[1].operator.rows, 1) ** (1 / max(len(filtered), 1)) if built.rows else 0
+        return [JoinFilter(column, built.shared, key, share) for key, column in filtered.items()]
+
     def _builder(self, run: Run, side: Side, filtered_keys: list[int], indexed: bool = True) -> Builder:
         payload = [id for id in side.operator.ids if id in self.residual.reads or id in self.ids] if indexed else None
         nulls_match = [key.nulls_match for key in self.keys]
@@ -187,7 +191,7 @@ class HashJoin(Operator):
     def _probed(
         self, run: Run, built: _Built, build: Side, probe: Side, filters: list[JoinFilter], filtered: dict[int, int]
     ) -> Stream:
-        stream = probe.operator.lower(run, filters + _filters(built, filtered))
+        stream = probe.operator.lower(run, filters + self._filters(built, filtered))
         return self._probe_shared(run, stream, probe, build, built)
 
     def _probe_shared(self, run: Run, stream: Stream, probe: Side, build: Side, built: _Built) -> Stream:
@@ -238,10 +242,6 @@ def _only_reads(operator: Operator) -> bool:
     return (
         _only_reads(operator.child) if isinstance(operator, Filter | Project) else isinstance(operator, Scan | Reused)
     )
-
-
-def _filters(built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:
-    return [JoinFilter(column, built.shared, key) for key, column in filtered.items()]
 
 
 def _probe_shared(

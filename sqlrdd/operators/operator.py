@@ -24,6 +24,8 @@ class JoinFilter(NamedTuple):
     column: int
     build: Shared
     key: int
+    share: float
+    """Of the rows, how many are expected to pass."""
 
 
 JoinFilters = Sequence[JoinFilter]

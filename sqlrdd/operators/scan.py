@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,6 +31,8 @@ from sqlrdd.warehouse.snapshots import for_files
 _RowGroup = tuple[DataFile, int, int]
 """Its file, its number and its rows."""
 
+_WORK_OF_DROPPING = 1 / 16  # Beside that of a row which goes on through the stage.
+
 
 @dataclass
 class Scan(Operator):
@@ -37,7 +40,7 @@ class Scan(Operator):
     condition: Expr
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
-        stored, rows = self._row_groups(run) if self._is_parquet else self._pieces(run)
+        stored, rows = self._row_groups(run, filters) if self._is_parquet else self._pieces(run)
         read = _Reader(stored, *tests_of(run, self.condition), filters, self.ids)
         is_cheap = self._is_parquet and not filters and is_arithmetic(self.condition)
         builds = list(dict.fromkeys(each.build.dependency for each in filters))
@@ -60,10 +63,15 @@ class Scan(Operator):
     def _is_parquet(self) -> bool:
         return isinstance(self.source.table.format, Parquet)
 
-    def _row_groups(self, run: Run) -> tuple[RowGroups, float]:
+    def _row_groups(self, run: Run, filters: JoinFilters) -> tuple[RowGroups, float]:
         groups = self._wanted_row_groups()[0]
-        rows = sum(count for _, _, count in groups)
-        return RowGroups(self._layout, _spread(groups, rows, run.tasks_for(rows))), rows
+        work: float
+        work = rows = sum(count for _, _, count in groups)
+        if is_arithmetic(self.condition):
+            work = min(rows, rows * _WORK_OF_DROPPING + self.rows * math.prod(each.share for each in filters))
+        return RowGroups(
+            self._layout, _spread(groups, rows, run.tasks_for(rows) if work >= run.small_rows else 1)
+        ), work
 
     def _wanted_row_groups(self) -> tuple[list[_RowGroup], int]:
         """And how many there are in all."""
@@ -114,7 +122,7 @@ class _Reader:
         return coalesced(self._passing(partition, task), rows=BATCH_ROWS // 16)
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
-        keys = [KeyTest(column, own[key]) for column, build, key in self.filters if (own := build.filters(task))]
+        keys = [KeyTest(column, own[key]) for column, build, key, _ in self.filters if (own := build.filters(task))]
         tests, costly = ranked(self.cheap, keys), [test.passing for test in self.costly]
         for batch in self.stored(partition, task, keys):
             task.metrics.recordsRead += batch.length

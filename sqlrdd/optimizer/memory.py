@@ -47,6 +47,7 @@ class _Entry(NamedTuple):
     constants: list[Literal]
     settled: set[Literal]
     """Those of its constants that must not change."""
+    listings: list[Plan]
 
 
 _entries = Recent[Hashable, _Entry](256)
@@ -63,8 +64,10 @@ def optimize_or_recall(plan: Plan) -> Optimized:
     if not entry or not (optimized := _Filler(entry, template).if_it_holds()):
         with located(spans), noting_settled() as settled:
             generic = Optimized.of(optimize(template.generic(), set()))
-        entry = _Entry(generic, template.tables, list(template.constants), settled)
-        if sum(len(_files(listing)) for listing in dict(_listings(generic.plan)).values()) <= _MOST_FILES:
+        entry = _Entry(
+            generic, template.tables, list(template.constants), settled, list(dict(_listings(generic.plan)).values())
+        )
+        if sum(len(_files(listing)) for listing in entry.listings) <= _MOST_FILES:
             _entries.put(template.key, entry)
         optimized = _Filler(entry, template).filled()
     if (rows_plan := optimized.plan).output != plan.output:
@@ -82,23 +85,24 @@ class _Filler:
 
     def __init__(self, entry: _Entry, template: Template) -> None:
         self._entry = entry
-        self._constants = dict(zip(entry.constants, template.constants, strict=True))
+        self._constants = {old: new for old, new in zip(entry.constants, template.constants, strict=True) if old != new}
         self._tables = {id(old): new for old, new in zip(entry.tables, template.tables, strict=True) if old is not new}
         self._estimate = entry.generic.estimate.copy_knowing(entry.generic.plan)
-        self._has_changes = entry.constants != list(template.constants)
         self._is_misjudged = False
         self._made: dict[int, Plan] = {}
 
     def if_it_holds(self) -> Optimized | None:
-        if any(self._constants[constant] != constant for constant in self._entry.settled):
+        if not self._entry.settled.isdisjoint(self._constants):
             return None
         optimized = self.filled()
-        listings = dict(_listings(optimized.plan)).values()
+        listings = [self._made.get(id(listing), listing) for listing in self._entry.listings]
         holds = not self._is_misjudged and all(_files(list_files(each)) == _files(each) for each in listings)
         return optimized if holds else None
 
     def filled(self) -> Optimized:
         generic, made = self._entry.generic, self._made
+        if not self._constants and not self._tables:
+            return generic._replace(estimate=self._estimate)
         plan = self._node(generic.plan)
         if self._tables:  # Aggregates that were twins may not be with these.
             return Optimized(plan, self._estimate, repeated_aggregates(plan))
@@ -108,13 +112,14 @@ class _Filler:
         node = generic.map_children(self._node)
         if isinstance(node, Scan) and id(node.table) in self._tables:
             node = node.replace(table=self._tables[id(node.table)])
-        elif generic.has_parameters:
+        elif generic.has_parameters and self._constants:
             node = node.map_expressions(self._expression)
-            if isinstance(node, Filter) and self._has_changes:
+            if isinstance(node, Filter) and node is not generic:
                 below = self._estimate(node.child)
                 change = max(below.rows * below.share(conjuncts(node.condition)), 1) / self._estimate(generic).rows
                 self._is_misjudged |= max(change, 1 / change) > _TOLERATED_CHANGE
-        self._estimate.treat_alike(node, generic)
+        if node is not generic:
+            self._estimate.treat_alike(node, generic)
         self._made[id(generic)] = node
         return node
 
@@ -122,7 +127,9 @@ class _Filler:
         if not generic.has_parameters:
             return generic
         expr = generic.map_children(self._expression)
-        return expr.filled(self._constants[expr.constant]) if isinstance(expr, Parameter | InParameter) else expr
+        if isinstance(expr, Parameter | InParameter) and (constant := self._constants.get(expr.constant)):
+            return expr.filled(constant)
+        return expr
 
 
 def _listings(plan: Plan) -> Iterator[tuple[int, Plan]]:

@@ -80,12 +80,13 @@ class _Copier:
         return copy
 
     def _node(self, node: Syntax) -> Syntax:
+        parts = {name: self._copy(value) for name, value in node.nested.items()} if node.nested else {}
         if not (old := node.span):
-            return node.map_fields(self._copy)
+            return node.replace(**parts)
         first, last = bisect_right(self._ends, old.start), bisect_right(self._ends, old.end)
         span = Span(self._text, old.start + self._shifts[first], old.end + self._shifts[last])
         if first == last or not isinstance(node, Constant | TypedText):
-            return node.map_fields(self._copy, span=span)
+            return node.replace(span=span, **parts)
         written = self._text[span.start : span.end]
         literal = whole(written, read_literal)
         is_alike = isinstance(literal, Constant | TypedText) and type(literal.type) is type(node.type)

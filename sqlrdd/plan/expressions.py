@@ -98,8 +98,12 @@ class Attribute(Expr):
     def new(name: str, type: DataType, nullable: bool = True) -> Attribute:
         return Attribute(next(_ids), name, type, nullable)
 
+    @staticmethod
+    def all_new(columns: Iterable[Attribute | Field]) -> tuple[Attribute, ...]:
+        return tuple([Attribute(next(_ids), column.name, column.type, column.nullable) for column in columns])
+
     def renewed(self) -> Attribute:
-        return Attribute.new(self.name, self.type, self.nullable)
+        return Attribute(next(_ids), self.name, self.type, self.nullable)
 
     @derived
     def reads(self) -> Ids:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from sqlrdd.plan.expressions import Attribute, Literal
 from sqlrdd.plan.nodes import Plan, Scan
 from sqlrdd.plan.table import Table
 from sqlrdd.plan.tree import Node
+
+_id, _name_and_type = attrgetter("id"), attrgetter("name", "type.text")
 
 
 class Fingerprint(NamedTuple):
@@ -27,17 +30,20 @@ def fingerprint(plan: Plan, parts: Callable[[Node], tuple[object, ...]] = attrge
     while pending:
         kind = type(part := pending.pop())
         if kind is Attribute:
-            shape.append(numbers.get(part.id) or (numbers.setdefault(part.id, len(numbers) + 1), str(part.type)))
+            shape.append(numbers.get(part.id) or (numbers.setdefault(part.id, len(numbers) + 1), part.type.text))
         elif kind is tuple:
             shape.append((len(part),))
             pending += part
         elif kind is Scan:
             tables.append(part.table)
-            shape += part.table.name, part.files, tuple([column.name for column in part.output])
-            pending.append(part.output)
+            shape += part.table.name, part.files, tuple(map(_name_and_type, part.output))
+            if numbers.keys().isdisjoint(ids := list(map(_id, part.output))):  # Most columns of a plan are only here.
+                numbers.update(zip(ids, count(len(numbers) + 1)))
+            else:
+                pending.append(part.output)
         elif isinstance(part, Node) and not isinstance(part, Literal):
             shape.append((kind.__name__, len(own := parts(part))))
-            pending += own
+            pending += reversed(own)
         else:
             shape.append(repr(part) if kind is float else part)
     return Fingerprint(tuple(shape), tables)

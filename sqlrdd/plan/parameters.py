@@ -12,14 +12,17 @@ from contextvars import ContextVar
 
 from sqlrdd.datatypes import Array
 from sqlrdd.plan.expressions import Expr, InSet, Literal
+from sqlrdd.plan.tree import derived
 
 _settled: ContextVar[set[Literal]] = ContextVar("settled")
 
 
 class Parameter(Literal):
+    """Until it is filled with another value, it runs as the Literal that it is."""
+
     has_parameters = True
 
-    @property
+    @derived
     def constant(self) -> Literal:
         return Literal(self.value, self.type)
 
@@ -32,7 +35,7 @@ class InParameter(InSet):
 
     has_parameters = True
 
-    @property
+    @derived
     def constant(self) -> Literal:
         return as_list(self)
 
@@ -50,7 +53,7 @@ def settle(expr: Expr) -> Expr:
     def fixed(part: Expr) -> Expr | None:
         if not isinstance(part, Parameter | InParameter):
             return None
-        _settled.get().add(part.constant)
+        _settled.get(set()).add(part.constant)
         return part.filled(part.constant)
 
     return expr.transform(fixed) if expr.has_parameters else expr

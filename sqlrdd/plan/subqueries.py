@@ -71,7 +71,7 @@ def transform_expressions(plan: Plan, change: Callable[[Expr], Expr | None]) -> 
 def renewed(plan: Plan) -> Plan:
     """A copy of `plan` whose columns have new ids, so that both can stand in one query. Outer columns keep theirs."""
     if isinstance(plan, Scan):  # The commonest, as a view of files is.
-        return plan.replace(output=tuple([column.renewed() for column in plan.output]))
+        return plan.replace(output=Attribute.all_new(plan.output))
     outer = plan.outer_reads
     fresh: dict[int, int] = {}
 
@@ -85,7 +85,9 @@ def renewed(plan: Plan) -> Plan:
             return Attribute(id, value.name, value.type, value.nullable)
         if kind is tuple:
             return tuple([copy(part) for part in value])
-        return value.map_fields(copy) if isinstance(value, Node) and not isinstance(value, Literal) else value
+        if isinstance(value, Node) and not isinstance(value, Literal):
+            return kind(*[copy(part) for part in value.__reduce__()[1]])
+        return value
 
     copied: Plan = copy(plan)
     return copied

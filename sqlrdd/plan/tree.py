@@ -5,12 +5,19 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
 PLANS = "Plan"
 EXPRESSIONS = "Expr|Alias|SortKey"
+
+_Getter = Callable[[dict[str, Any]], tuple[Any, ...]]
+
+
+def _getter(names: list[str]) -> _Getter:
+    return itemgetter(*names) if len(names) > 1 else lambda fields: tuple([fields[name] for name in names])
 
 
 class derived(Generic[T]):
@@ -31,13 +38,15 @@ class Node:
     """Subclasses are dataclasses, equal when their compared fields are. The type checker keeps them immutable."""
 
     _names: ClassVar[list[str]]
-    _compared: ClassVar[list[str]]
+    _values: ClassVar[_Getter]
+    _compared: ClassVar[_Getter]
     _holding: ClassVar[dict[str, list[str]]]
 
     def __init_subclass__(cls) -> None:
         fields = dataclasses.fields(dataclasses.dataclass(eq=False, repr=False)(cls))  # type: ignore[arg-type]
         cls._names = [field.name for field in fields]
-        cls._compared = [field.name for field in fields if field.compare]
+        cls._values = _getter(cls._names)
+        cls._compared = _getter([field.name for field in fields if field.compare])
         cls._holding = {
             kind: [field.name for field in fields if re.search(rf"\b({kind})\b", str(field.type))]
             for kind in (PLANS, EXPRESSIONS)
@@ -45,7 +54,7 @@ class Node:
 
     @derived
     def compared(self) -> tuple[object, ...]:
-        return tuple([self.__dict__[name] for name in self._compared])
+        return type(self)._compared(self.__dict__)
 
     @derived
     def _hash(self) -> int:
@@ -58,7 +67,7 @@ class Node:
         return self is other or (type(self) is type(other) and self.compared == other.compared)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple([self.__dict__[name] for name in self._names])
+        return type(self), type(self)._values(self.__dict__)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self.compared}"
@@ -70,12 +79,6 @@ class Node:
             fields[name] = own[name]
         fields.update(changes)
         assert len(fields) == len(self._names), changes
-        return copy
-
-    def map_fields(self, change: Callable[[Any], Any], **others: Any) -> Self:
-        """A copy in which `change` has had each field's value, and the fields of `others` are then replaced."""
-        copy, own = object.__new__(type(self)), self.__dict__
-        copy.__dict__.update({name: change(own[name]) for name in self._names}, **others)
         return copy
 
     def _parts(self, kind: str) -> tuple[Any, ...]:

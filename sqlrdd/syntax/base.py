@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import field
 
 from sqlrdd.errors.span import Span
-from sqlrdd.plan.tree import Node
+from sqlrdd.plan.tree import Node, derived
 
 QualifiedName = tuple[str, ...]
 """The parts of a dotted name, unquoted, in the letter case that they were written in."""
@@ -15,6 +15,15 @@ class Syntax(Node):
     """Two nodes are equal if they say the same, wherever they stand."""
 
     span: Span | None = field(default=None, compare=False, kw_only=True)
+
+    @derived
+    def nested(self) -> dict[str, object]:
+        """The fields that hold other nodes."""
+        return {name: value for name in self._names if _holds_nodes(value := getattr(self, name))}
+
+
+def _holds_nodes(value: object) -> bool:
+    return isinstance(value, Syntax) or (type(value) is tuple and any(map(_holds_nodes, value)))
 
 
 class Expression(Syntax):
