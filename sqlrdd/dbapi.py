@@ -10,11 +10,13 @@ from itertools import islice
 from typing import Any, Self
 
 from sqlrdd import errors
+from sqlrdd.collector import with_rare_collections
 from sqlrdd.rdd.conf import SparkConf
 from sqlrdd.rdd.context import SparkContext
 from sqlrdd.settings.warehouse import WAREHOUSE_DIR
 from sqlrdd.sql import types
 from sqlrdd.sql.conf import as_text
+from sqlrdd.sql.exporting import streamed_tuples
 from sqlrdd.sql.session import SparkSession
 
 apilevel, threadsafety, paramstyle = "2.0", 1, "qmark"
@@ -177,7 +179,7 @@ class Cursor:
                 operation, dict(parameters) if isinstance(parameters, Mapping) else parameters
             )
             if frame.columns:
-                self._rows = map(tuple, frame.toLocalIterator())
+                self._rows = streamed_tuples(frame)
                 self.description = list(map(_described, frame.schema))
             else:
                 self.connection._ran_command = True
@@ -193,7 +195,7 @@ class Cursor:
         if self._rows is None:
             raise ProgrammingError("There are no rows to fetch: the last statement was no query, or it failed.")
         rows, self._rows = self._rows, None  # What is left after a failure must not look like the end.
-        with _standard_errors():
+        with _standard_errors(), with_rare_collections():
             fetched = list(islice(rows, most))
         self._rows = rows
         return fetched

@@ -131,6 +131,18 @@ def to_arrow(vector: Vector, type: DataType) -> Any:
     return pa.Array.from_buffers(arrow_type(type), len(vector), [bitmap(vector.valid), *buffers])
 
 
+def as_type(array: Any, wanted: Any) -> Any:
+    """A cast that leaves Arrow's compute module unloaded for the commonest case: loading it takes a while."""
+    if array.type == wanted:
+        return array
+    if wanted in (pa.string(), pa.binary()) and array.type in (pa.large_string(), pa.large_binary()):
+        valid, offsets, data = array.buffers()
+        if data is not None and data.size < 2**31:
+            narrow = pa.py_buffer(np.frombuffer(offsets, INT64, array.offset + len(array) + 1).astype(np.int32))
+            return pa.Array.from_buffers(wanted, len(array), [valid, narrow, data], offset=array.offset)
+    return array.cast(wanted)
+
+
 def _with_nulls(array: Any, valid: Array) -> Any:
     """A vector of nested values may have more NULLs than the Arrow array that stores them."""
     if array.null_count == len(valid) - np.count_nonzero(valid):

@@ -9,7 +9,6 @@ import gc
 import json
 import multiprocessing
 import os
-import pickle
 import select
 import shutil
 import signal
@@ -102,7 +101,7 @@ def _run_tasks(channel: Channel, worker: Worker) -> None:
     incoming.register(channel.connection, select.POLLIN)
     while True:
         if (message := channel.receive_some()) is not None:
-            channel.send(pickle.dumps(worker.handle(*pickle.loads(message))))
+            channel.send(worker.handle(*message))
             if not incoming.poll(_IDLE_MILLISECONDS):
                 worker.rest()
 

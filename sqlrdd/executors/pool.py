@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import pickle
 import select
 import signal
 import socket
@@ -82,7 +81,7 @@ class LocalPool:
     def send(self, executor: str, order: Any, briefing: Any) -> None:
         if executor in self._executors and (channel := self._executors[executor].channel):
             with suppress(ConnectionError):  # Its exit is about to be reported.
-                channel.send(pickle.dumps((order, briefing)))
+                channel.send((order, briefing))
 
     def kill(self, executor: str) -> None:
         if executor in self._executors and self._launcher:
@@ -115,7 +114,7 @@ class LocalPool:
                 self._tell_launcher(KILL, name)  # In case a task only closed the socket.
                 return ()
             self._deaths = self._launcher_deaths = 0
-            return () if message is None else (Replied(name, pickle.loads(message)),)
+            return () if message is None else (Replied(name, message),)
         if self._launcher and descriptor == self._launcher[1].fileno():
             return self._read_note(*self._launcher)
         if descriptor == self._alarm.fileno():

@@ -18,9 +18,9 @@ from sqlrdd.kernels.hashing import rows_by_partition
 from sqlrdd.kernels.memory import BOOL, INT32, Array
 from sqlrdd.kernels.vector import Vector
 from sqlrdd.plan.nodes import Columns
-from sqlrdd.rdd.mapping import map_descriptor
 from sqlrdd.rdd.memory import Reservation
 from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.storage.mapping import map_descriptor
 
 MOST_LEVELS = 6
 """How often a bucket may be split again."""

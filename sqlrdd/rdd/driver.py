@@ -253,7 +253,7 @@ class Driver:
             for rdd, partition, _, _ in report.persisted:
                 by_id[rdd].stored_by.setdefault(partition, self._slots.get(running.attempt.executor, partition))
         if isinstance(value, Pickled):
-            job.result_bytes += len(value.data)
+            job.result_bytes += value.size
             if 0 < limit < job.result_bytes:
                 self._events.append(JobCancelled(job.id, errors.results_too_large(limit)))
 

@@ -69,9 +69,9 @@ def dumps_records(value: object) -> bytes:
         raise errors.record_not_picklable(error) from error
 
 
-def loads(data: bytes) -> Any:
+def loads(data: bytes, buffers: Iterable[Any] = ()) -> Any:
     """For the driver. cloudpickle would refill a class that comes back with the copies of its methods and globals."""
-    return _Unpickler(io.BytesIO(data)).load()
+    return _Unpickler(io.BytesIO(data), buffers=buffers).load()
 
 
 class _Unpickler(pickle.Unpickler):

@@ -20,8 +20,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlrdd.rdd.application import Application
 from sqlrdd.rdd.blocks import NO_CHECKSUM, Block, FetchFailure, MapOutput, checksum_of
-from sqlrdd.rdd.mapping import map_file
 from sqlrdd.scheduler.messages import Attempt
+from sqlrdd.storage.mapping import map_file
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.dependencies import Closure

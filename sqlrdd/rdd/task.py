@@ -20,12 +20,36 @@ from sqlrdd.scheduler.messages import Attempt
 _OUR_FRAMES = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MOST_FRAMES = 500
 _INNERMOST_FRAMES = 8
+_WORTH_KEEPING_OUT = 1 << 17  # Bytes.
 
 
 class Pickled(NamedTuple):
     """Bytes that only the thread that wants the value unpickles, so that a failure there harms nothing else."""
 
     data: bytes
+    buffers: Sequence[Any] = ()
+    """Large ones, which are kept out of `data` so that they are not copied on the way."""
+
+    @staticmethod
+    def of_result(value: object) -> Pickled:
+        buffers: list[pickle.PickleBuffer] = []
+
+        def stays(buffer: pickle.PickleBuffer) -> bool:
+            """A NumPy array must arrive writable, which on a cluster it would not."""
+            with memoryview(buffer) as view:
+                if view.nbytes < _WORTH_KEEPING_OUT or hasattr(view.obj, "dtype"):
+                    return True
+            buffers.append(buffer)
+            return False
+
+        try:
+            return Pickled(pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=stays), buffers)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return Pickled(dumps_records(value))
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + sum(memoryview(buffer).nbytes for buffer in self.buffers)
 
 
 class Failure(NamedTuple):
@@ -56,7 +80,7 @@ def unpickled(value: Any) -> Any:
     if not isinstance(value, Pickled):
         return value
     with without_collection():
-        return loads(value.data)
+        return loads(*value)
 
 
 def run_task(
@@ -87,8 +111,8 @@ def packed_report(report: Report, attempt: Attempt, result_limit: int | None) ->
             failure = failure._replace(cause=None)
     try:
         if result_limit is not None:
-            value = Pickled(dumps_records(value))
-            if 0 < result_limit < len(value.data):
+            value = Pickled.of_result(value)
+            if 0 < result_limit < value.size:
                 value, failure = None, Failure(errors.results_too_large(result_limit), fatal=True)
         updates = updates and Pickled(dumps(updates))
         if failure:

@@ -34,8 +34,12 @@ def to_rows(fields: Sequence[Field], batch: Any) -> list[Row]:
     with without_collection():
         if hasattr(batch, "to_batches"):
             return list(rows_of_batches(fields, batch.to_batches()))
-        vectors = [from_arrow(column, field.type) for column, field in zip(batch.columns, fields, strict=True)]
-        return rows_of(fields, vectors, batch.num_rows)
+        return named_rows([field.name for field in fields], to_tuples(fields, batch))
+
+
+def to_tuples(fields: Sequence[Field], batch: Any) -> Iterator[tuple[Any, ...]]:
+    vectors = [from_arrow(column, field.type) for column, field in zip(batch.columns, fields, strict=True)]
+    return _tuples_of(fields, vectors, batch.num_rows)
 
 
 def rows_of_batches(fields: Sequence[Field], batches: Iterator[Any]) -> Iterator[Row]:
@@ -43,8 +47,12 @@ def rows_of_batches(fields: Sequence[Field], batches: Iterator[Any]) -> Iterator
 
 
 def rows_of(fields: Sequence[Field], vectors: Sequence[Vector], length: int) -> list[Row]:
+    return named_rows([field.name for field in fields], _tuples_of(fields, vectors, length))
+
+
+def _tuples_of(fields: Sequence[Field], vectors: Sequence[Vector], length: int) -> Iterator[tuple[Any, ...]]:
     columns = list(map(objects_of, vectors, [field.type for field in fields]))
-    return named_rows([field.name for field in fields], zip(*columns, strict=True) if columns else repeat((), length))
+    return zip(*columns, strict=True) if columns else repeat((), length)
 
 
 def objects_of(vector: Vector, type: DataType) -> list[Any]:

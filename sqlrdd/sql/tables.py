@@ -18,7 +18,7 @@ from sqlrdd import datatypes as types
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.registry import Rules
 from sqlrdd.columns import nested
-from sqlrdd.columns.arrow import arrow_type, from_arrow, nulls, sql_type, to_arrow
+from sqlrdd.columns.arrow import arrow_type, as_type, from_arrow, nulls, sql_type, to_arrow
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.datatypes import TIMESTAMP, TIMESTAMP_NTZ, DataType, Field, Struct
 from sqlrdd.errors import PySparkException, api, core, python
@@ -109,8 +109,7 @@ class Arrow:
         return pa.schema([pa.field(f.name, self.type(f.type), f.nullable or f.type == types.NULL) for f in fields])
 
     def column(self, vector: Vector, type: DataType, name: str) -> Any:
-        array, wanted = to_arrow(vector, type), self.type(type)
-        return array if array.type == wanted else array.cast(wanted)
+        return as_type(to_arrow(vector, type), self.type(type))
 
     def table(self, fields: Sequence[Field], vectors: Sequence[Vector], length: int) -> Any:
         if not fields:

@@ -1,4 +1,4 @@
-"""Read-only file mappings that hold no descriptor. Python's `mmap` keeps one open for each, before 3.13."""
+"""File mappings that hold no descriptor. Python's `mmap` keeps one open for each, before 3.13."""
 
 from __future__ import annotations
 
@@ -34,14 +34,16 @@ def map_file(path: str) -> memoryview:
         os.close(descriptor)
 
 
-def map_descriptor(descriptor: int) -> memoryview:
-    """The bytes that an open file has so far."""
+def map_descriptor(descriptor: int, writable: bool = False) -> memoryview:
+    """The bytes that an open file has so far. What is written to them does not reach the file."""
     size = os.lseek(descriptor, 0, os.SEEK_END)
     if not size:
         return memoryview(b"")
-    address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+    access = (mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE) if writable else (mmap.PROT_READ, mmap.MAP_SHARED)
+    address = _libc.mmap(None, size, *access, descriptor, 0)
     if address == -1:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     mapping = _Mapping.from_address(address)
     mapping.extent = address, size
-    return memoryview(mapping).cast("B")[:size].toreadonly()
+    view = memoryview(mapping).cast("B")[:size]
+    return view if writable else view.toreadonly()
