@@ -12,6 +12,7 @@ from sqlrdd.kernels.gather import narrowed_to, positions_within, take
 from sqlrdd.kernels.hashing import fingerprint, plain
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import INT32, INT128, WORDS, Array, Buffer, mix
+from sqlrdd.kernels.spans import bounds_of
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
@@ -46,12 +47,16 @@ class Bitmap:
 
 
 @kernel
-def _set_bits(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word | None) -> None:
-    bitmap = Bitmap(words, low)
+def _set_bits(code: Kernel, keys: Column, length: Word, words: Buffer, low: Word | None) -> Word:
+    """How many were not yet set."""
+    bitmap, ones = Bitmap(words, low), code.variable(code.word(0))
     with code.loop(length) as row:
         bit, possible = bitmap.locate(keys[row])
         with code.when(possible):
+            ones.value += ~words[bit >> 6] >> bit & 1
             words[bit >> 6] |= code.word(1) << bit
+    count: Word = ones.value
+    return count
 
 
 @kernel
@@ -84,14 +89,13 @@ class KeyFilter:
         generous = min(_BITS_PER_KEY_EXACT * len(keys), _CACHED_BITS)
         bits = min(max(_BITS_PER_KEY_HASHED * len(keys), generous), _MOST_EXACT_BITS)
         if is_narrow_integer(keys):
-            present = keys.values if keys.valid is None else keys.values[keys.valid]
-            bounds = (int(present.min()), int(present.max())) if len(present) else (0, -1)
+            least, most = bounds_of(keys)
+            bounds = (least, most) if least <= most else (0, -1)
             span = bounds[1] - bounds[0]
             if span < min(max(_ALWAYS_EXACT_BITS, _BITS_PER_KEY_EXACT * len(keys)), _MOST_EXACT_BITS):
                 low, bits = bounds[0], max(span, 0)
         words = np.zeros(bits // 64 + 2, WORDS)
-        _set_bits(keys, len(keys), words, low)
-        return KeyFilter(words, low, bounds, int(np.bitwise_count(words).sum()))
+        return KeyFilter(words, low, bounds, _set_bits(keys, len(keys), words, low))
 
     @property
     def span(self) -> int:

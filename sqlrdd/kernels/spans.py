@@ -15,8 +15,6 @@ from sqlrdd.kernels.memory import BOOL, INT8, INT64, INT128, Array, Buffer, DTyp
 from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Vector
 
-_NARROW = 2048
-
 
 class Span(NamedTuple):
     low: int
@@ -48,12 +46,27 @@ def span_of(key: Vector) -> Span | None:
     """A range that holds the key's values, if they are integers of up to 64 bits."""
     if type(key.values) is not np.ndarray or key.values.dtype.kind not in "ib" or not len(key):
         return None
-    values = key.values if len(key.values) <= len(key) else flat(key).values
-    low, high = int(values.min()), int(values.max())
-    if key.valid is not None and low <= 0 <= high and high - low > _NARROW:  # Zero is what lies under most NULLs.
-        present = (whole := flat(key)).values[whole.valid]
-        low, high = (int(present.min()), int(present.max())) if len(present) else (0, 0)
-    return Span(low, high)
+    low, high = bounds_of(key.entries if len(key.values) <= len(key) else flat(key))
+    return Span(low, high) if low <= high else Span(0, 0)
+
+
+@kernel
+def _bounds(code: Kernel, values: Buffer, valid: Buffer | None, bounds: Buffer) -> None:
+    most, least = bounds[0], bounds[1]
+    low, high = code.variable(most), code.variable(least)
+    with code.loop(values.length) as row:
+        value, present = values[row], valid[row] if valid else code.truth(True)
+        below, above = present.choose(value, most), present.choose(value, least)
+        low.value = (below < low.value).choose(below, low.value)
+        high.value = (above > high.value).choose(above, high.value)
+    bounds[0], bounds[1] = low.value, high.value
+
+
+def bounds_of(integers: Vector) -> list[int]:
+    """The least and the greatest of a flat vector. If it has only NULLs, the first is the greater."""
+    values = integers.values.view(INT8) if integers.values.dtype == BOOL else integers.values
+    _bounds(values, integers.valid, bounds := np.array(signed_range(8 * values.itemsize)[::-1], values.dtype))
+    return list(bounds.tolist())
 
 
 def combinations(spans: Iterable[Span]) -> int:

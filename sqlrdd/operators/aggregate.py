@@ -34,6 +34,8 @@ class Aggregate(Operator):
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, filters_below(filters, {key.attribute.id: key.child for key in self.keys}))
+        if stream.is_empty and self.keys:
+            return stream
         columns = [key.attribute for key in self.keys]
         reductions = {c.attribute: c.child for c in self.reductions if isinstance(c.child, Reduce)}
         keeps_groups = stream.keeps_together(reads_of(key for key in self.keys if isinstance(key.child, Attribute)))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlrdd.columns.batch import Batch, coalesced
+from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.kernels.gather import same_values
 from sqlrdd.kernels.memory import Array, narrowest
@@ -19,6 +19,7 @@ Router = Callable[[Batch], Sequence[Array | None]]
 """For each reducer, which rows of a batch go to it."""
 
 _WORTH_SHARING = 4096  # Bytes.
+_ROWS_PER_BLOCK = 4096  # With fewer, packing a block takes longer than copying it.
 
 
 class _Coded(NamedTuple):
@@ -40,7 +41,7 @@ def write_batches(route: Router | None, reducers: int, batches: Iterator[Batch],
     """The dictionaries go to one more reducer, after the last."""
     latest: dict[int, tuple[Vector, int, bytes]] = {}
     written = 0
-    for batch in coalesced(batches):
+    for batch in coalesced(batches, min(max(reducers, 8) * _ROWS_PER_BLOCK, BATCH_ROWS)):
         columns, coded, holders = {}, [], dict[int, int]()
         for column, vector in batch.columns.items():
             if type(vector.values) is not Strings or vector.rows is None or vector.values.nbytes < _WORTH_SHARING:

@@ -34,6 +34,12 @@ class BuildSide(NamedTuple):
     """By the key's number."""
 
 
+class _Summarized(NamedTuple):
+    rows: Batch
+    keys: list[Vector]
+    filters: dict[int, KeyFilter]
+
+
 @dataclass
 class Builder:
     input: Columns
@@ -48,15 +54,15 @@ class Builder:
             return Intake((batch.only(self.keys.reads) for batch in batches), memory, copies=2, per_row=8)
         return Intake(batches, memory, copies=3, per_row=24)
 
-    def filters(self, rows: Batch) -> dict[int, KeyFilter]:
-        return self._filters_of(self.keys(rows)) if self.filtered_keys else {}
+    def build(self, rows: Batch) -> BuildSide:
+        return self.indexed(self.summarized(rows))
 
-    def _filters_of(self, keys: list[Vector]) -> dict[int, KeyFilter]:
-        return {index: KeyFilter.build(flat(keys[index])) for index in self.filtered_keys}
-
-    def build(self, rows: Batch, filters: dict[int, KeyFilter] | None = None) -> BuildSide:
+    def summarized(self, rows: Batch) -> _Summarized:
         keys = [flat(key) for key in self.keys(rows)]
-        filters = self._filters_of(keys) if filters is None else filters
+        return _Summarized(rows, keys, {index: KeyFilter.build(keys[index]) for index in self.filtered_keys})
+
+    def indexed(self, summarized: _Summarized) -> BuildSide:
+        rows, keys, filters = summarized
         if self.payload is None:
             return BuildSide(Batch({}, 0), JoinTable.build([], 0), filters)
         table = JoinTable.build(keys, rows.length, self.nulls_match, filters.get(0))
@@ -106,29 +112,30 @@ class Broadcast(Shared):
 class Rebuilt(Shared):
     """So few rows that a stage of their own would cost more than they do. Each executor indexes them for itself."""
 
+    _is_read = False
+    _summarized: _Summarized | None = None
+    _side: BuildSide | None = None
+
     def __init__(self, rows: RDD[Batch], builder: Builder) -> None:
         self.dependency, self._builder = NarrowDependency(rows), builder
-        self._filters: dict[int, KeyFilter] | None = None
-        self._rows: Batch | None = None
-        self._side: BuildSide | None = None
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | dict.fromkeys(["_filters", "_rows", "_side"])
+    def __reduce__(self) -> tuple[object, ...]:
+        return Rebuilt, (self.dependency.rdd, self._builder)
 
     def filters(self, task: TaskContext) -> dict[int, KeyFilter]:
         """A stage that wants only these does not pay for the table."""
-        if self._filters is None:
+        if not self._is_read:
             with task.memory.reservation("a join") as memory:
                 rows = self._builder.intake(self.unindexed(task), memory).whole(self._builder.input)
             if rows and rows.nbytes <= task.memory.limit // _SHARE_OF_MEMORY:  # They outlive the task.
-                self._rows = rows
-            self._filters = self._builder.filters(self._rows) if self._rows else {}
-        return self._filters
+                self._summarized = self._builder.summarized(rows)
+            self._is_read = True
+        return self._summarized.filters if self._summarized else {}
 
     def side(self, task: TaskContext) -> BuildSide | None:
-        filters = self.filters(task)
-        if self._rows and not self._side:
-            self._side = self._builder.build(self._rows, filters)
+        self.filters(task)
+        if self._summarized and not self._side:
+            self._side = self._builder.indexed(self._summarized)
         return self._side
 
     def unindexed(self, task: TaskContext) -> Iterator[Batch]:
@@ -136,5 +143,6 @@ class Rebuilt(Shared):
 
 
 def is_worth_rebuilding(run: Run, rows: float, size: float, stored: bool) -> bool:
-    """A broadcast is built by one task while the others wait, and then copied. Stored rows cost less to get."""
-    return rows < run.small_rows * (8 if stored else 3) and 2 * size <= run.context.task_memory // _SHARE_OF_MEMORY
+    """A broadcast is built by one task while the others wait, and then copied. Stored rows cost little to get."""
+    is_quick = run.small_rows > 0 if stored else rows < 3 * run.small_rows
+    return is_quick and 2 * size <= run.context.task_memory // _SHARE_OF_MEMORY

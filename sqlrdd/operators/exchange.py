@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-
-import numpy as np
+from itertools import accumulate, pairwise
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.evaluator.evaluator import Evaluator
@@ -66,18 +64,20 @@ class Exchange:
     def _stream(self, parts: Sequence[tuple[range, range | None]], split_by: Ids | None = None) -> Stream:
         rdd = BatchRDD(self.run.context, [self.shuffle], len(parts), partial(_read_part, self.shuffle, parts))
         counts = [sum(self.rows_by_reducer[own.start : own.stop]) for own, maps in parts if maps is None]
+        counts = counts if self.rows else [0] * len(parts)
         return Stream(rdd, self.rows * (self.weight if len(parts) > 1 else 1), split_by, counts)
 
 
 def reducer_ranges(run: Run, rows: Sequence[int], weight: int) -> list[range]:
-    work = sum(rows) * weight
-    enough = min(sum(rows) / run.tasks_for(work) * 0.8, BATCH_ROWS) if work >= run.small_rows else np.inf
-    cuts, count = [0], 0
-    for reducer, size in enumerate(rows[:-1], 1):
-        if (count := count + size) >= enough:
-            cuts.append(reducer)
-            count = 0
-    return [range(*cut) for cut in pairwise([*cuts, len(rows)])]
+    """Runs of reducers with about as many rows each, for whole waves of tasks."""
+    total, executors = sum(rows), run.context.executors
+    if total * weight < run.small_rows or not total:
+        return [range(len(rows))]
+    tasks = max(run.tasks_for(total * weight), executors * round(total / executors / BATCH_ROWS))
+    owners = [(end - size / 2) * tasks // total for size, end in zip(rows, accumulate(rows), strict=True)]
+    filled = [reducer for reducer, size in enumerate(rows) if size]
+    cuts = [later for earlier, later in pairwise(filled) if owners[earlier] != owners[later]]
+    return [range(*cut) for cut in pairwise([0, *cuts, len(rows)])]
 
 
 def exchange(run: Run, stream: Stream, reducers: int = 1, route: Router | None = None) -> Exchange:

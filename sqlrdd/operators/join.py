@@ -23,7 +23,7 @@ from sqlrdd.operators.run import Run
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.skew import Share, shares
 from sqlrdd.operators.spilled_join import joined
-from sqlrdd.operators.stream import BatchRDD, Stream, merged
+from sqlrdd.operators.stream import BatchRDD, Stream, merged, nothing
 from sqlrdd.optimizer.facts import KeyPair, stored_column
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr
 from sqlrdd.plan.nodes import Kind
@@ -53,6 +53,7 @@ class Side:
 
 class _Built(NamedTuple):
     shared: Shared
+    builder: Builder
     rows: float
     overflowed: bool
     """Whether the rows are already known to be too many to index."""
@@ -104,36 +105,50 @@ class HashJoin(Operator):
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         small, large = self._sides
-        reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
         stream = small.operator.lower(run, self._passed_down(filters, small, large))
+        if stream.is_empty and large.droppable:
+            return nothing(run.context)
         filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
-        fits = self._fits(run, small.operator.bytes)
         may_share = small.can_be_shared or small.operator.rows < run.small_rows
+        may_share &= self._fits(run, small.operator.bytes)
         if small.can_be_shared and self._needs_no_measuring(run, small, stream):
-            built = self._share(run, stream, small, filtered)
-            if not (built.overflowed and self.keys):
-                return self._probed(run, built, small, large, filters, filtered)
-            fits = False
+            if pairs := self._if_shared(run, stream, filters, filtered):
+                return pairs
+            may_share = False
 
-        small_rows = hash_exchange(run, stream, small.keys, 1 if fits and may_share else reducers)
+        reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
+        small_rows = hash_exchange(run, stream, small.keys, 1 if may_share else reducers)
+        if not small_rows.rows and large.droppable:
+            return nothing(run.context)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
-        if small.can_be_shared and self._fits(run, small_rows.bytes):
-            built = self._share(run, small_rows, small, filtered)
-            if not (built.overflowed and self.keys):
-                return self._probed(run, built, small, large, filters, filtered)
+        fits = small.can_be_shared and self._fits(run, small_rows.bytes)
+        if fits and (pairs := self._if_shared(run, small_rows, filters, filtered)):
+            return pairs
         if filtered:
             filters += self._filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
-        stream = large.operator.lower(run, filters)
+        return self._joined_to_stored(run, small_rows, large.operator.lower(run, filters), reducers)
+
+    def _if_shared(
+        self, run: Run, small_rows: Stream | Exchange, filters: list[JoinFilter], filtered: dict[int, int]
+    ) -> Stream | None:
+        """The larger side streams past the smaller, unless that proves too large to index."""
+        small, large = self._sides
+        built = self._share(run, small_rows, small, filtered)
+        if built.overflowed and self.keys:
+            return None
+        stream = large.operator.lower(run, filters + self._filters(built, filtered))
+        return self._probe_shared(run, stream, large, small, built)
+
+    def _joined_to_stored(self, run: Run, small_rows: Exchange, stream: Stream, reducers: int) -> Stream:
+        """`stream` is of the side that was expected to be larger. Filters may have made it the smaller."""
+        small, large = self._sides
         if large.can_be_shared and self._needs_no_measuring(run, large, stream):
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, stream, large))
 
         reducers = max(small_rows.reducers, run.reducers_for(small_rows.rows)) if reducers > 1 else 1
         large_rows = hash_exchange(run, stream, large.keys, reducers)
-        if (
-            large.can_be_shared
-            and self._fits(run, large_rows.bytes)
-            and large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
-        ):
+        is_smaller = large_rows.rows <= max(small_rows.rows, BATCH_ROWS)
+        if large.can_be_shared and self._fits(run, large_rows.bytes) and is_smaller:
             return self._probe_shared(run, small_rows.by_map(), small, large, self._share(run, large_rows, large))
         if small_rows.reducers != reducers:
             small_rows = hash_exchange(run, small_rows.by_map(), small.keys, reducers)
@@ -161,7 +176,7 @@ class HashJoin(Operator):
         return {key: column.id for key, column in enumerate(columns) if column and not self.keys[key].nulls_match}
 
     def _filters(self, built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:
-        share = min(self.rows / self._sides[1].operator.rows, 1) ** (1 / max(len(filtered), 1)) if built.rows else 0
+        share = min(self.rows / self._sides[1].operator.rows, 1) ** (1 / max(len(filtered), 1))
         return [JoinFilter(column, built.shared, key, share) for key, column in filtered.items()]
 
     def _builder(self, run: Run, side: Side, filtered_keys: list[int], indexed: bool = True) -> Builder:
@@ -184,20 +199,18 @@ class HashJoin(Operator):
         stream = rows.whole() if isinstance(rows, Exchange) else merged([rows], 1)
         if self._can_rebuild(run, side, rows):
             count = rows.rows if isinstance(rows, Exchange) else min(rows.work, side.operator.rows)
-            return _Built(Rebuilt(stream.rdd, builder), count, overflowed=False)
+            return _Built(Rebuilt(stream.rdd, builder), builder, count, overflowed=False)
         shuffle, statistics = run.map_stage(stream, 2, builder)
-        return _Built(Broadcast(shuffle), sum(statistics.rows), overflowed=statistics.rows[UNINDEXED] > 0)
-
-    def _probed(
-        self, run: Run, built: _Built, build: Side, probe: Side, filters: list[JoinFilter], filtered: dict[int, int]
-    ) -> Stream:
-        stream = probe.operator.lower(run, filters + self._filters(built, filtered))
-        return self._probe_shared(run, stream, probe, build, built)
+        return _Built(Broadcast(shuffle), builder, sum(statistics.rows), overflowed=statistics.rows[UNINDEXED] > 0)
 
     def _probe_shared(self, run: Run, stream: Stream, probe: Side, build: Side, built: _Built) -> Stream:
-        step = partial(_probe_shared, self._probe(run, probe, build), built.shared, self._builder(run, build, []))
+        if stream.is_empty:
+            return stream
+        step = partial(_probe_shared, self._probe(run, probe, build), built.shared, built.builder)
         pairs = stream.then(step, also=[built.shared.dependency], split_by=stream.split_by)
-        return pairs if self.keys else replace(pairs, work=stream.work * max(built.rows, 1))
+        if not self.keys:
+            return replace(pairs, work=stream.work * max(built.rows, 1))
+        return replace(pairs, work=stream.work + built.rows) if built.rows > probe.operator.rows else pairs
 
     def _join_partitions(
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange

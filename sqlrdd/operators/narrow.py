@@ -27,6 +27,8 @@ class Filter(Operator):
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, filters if self.condition.deterministic else ())
+        if stream.is_empty:
+            return stream
         cheap, costly = tests_of(run, self.condition)
         return stream.then(partial(_filter, cheap + costly, self.ids), split_by=stream.split_by)
 

@@ -18,7 +18,7 @@ from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.optimizer.facts import is_arithmetic
 from sqlrdd.plan import nodes
-from sqlrdd.plan.expressions import TRUE, Attribute, Expr
+from sqlrdd.plan.expressions import TRUE, Attribute, Call, Expr, InSet
 from sqlrdd.plan.table import DataFile
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.plan.tree import derived
@@ -31,7 +31,7 @@ from sqlrdd.warehouse.snapshots import for_files
 _RowGroup = tuple[DataFile, int, int]
 """Its file, its number and its rows."""
 
-_WORK_OF_DROPPING = 1 / 16  # Beside that of a row which goes on through the stage.
+_WORK_OF_A_TEST = 1 / 32  # Beside that of a row which goes on through the stage.
 
 
 @dataclass
@@ -68,7 +68,8 @@ class Scan(Operator):
         work: float
         work = rows = sum(count for _, _, count in groups)
         if is_arithmetic(self.condition):
-            work = min(rows, rows * _WORK_OF_DROPPING + self.rows * math.prod(each.share for each in filters))
+            tests = max(sum(isinstance(part, Call | InSet) for part in self.condition.walk()), 2)
+            work = min(rows, rows * tests * _WORK_OF_A_TEST + self.rows * math.prod(each.share for each in filters))
         return RowGroups(
             self._layout, _spread(groups, rows, run.tasks_for(rows) if work >= run.small_rows else 1)
         ), work

@@ -53,6 +53,11 @@ class Stream:
     def partitions(self) -> int:
         return self.rdd.getNumPartitions()
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is known to be."""
+        return bool(self.counts) and not any(self.counts)
+
     def keeps_together(self, columns: Ids) -> bool:
         return self.partitions == 1 or (self.split_by is not None and self.split_by <= columns)
 
@@ -65,6 +70,10 @@ class Stream:
 
 def _apply(step: Step, parent: RDD[Batch], partition: int, task: TaskContext) -> Iterable[Batch]:
     return step(parent.iterator(partition, task), task)
+
+
+def nothing(context: SparkContext) -> Stream:
+    return Stream(BatchRDD(context, [], 1, partial(_chained, [[]])), 0, counts=[0])
 
 
 def merged(streams: Sequence[Stream], most: int) -> Stream:

@@ -85,6 +85,10 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
         self.getNumPartitions()
         return {name: value for name, value in vars(self).copy().items() if name not in _FOR_THE_DRIVER}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Else pickle would ask `__getattr__` for it, which takes long to refuse."""
+        self.__dict__ = state
+
     # Lineage
 
     @property
