@@ -35,7 +35,8 @@ _TUPLE_ITEMS = tuple.__basicsize__
 _DATA, _DIMENSIONS, _FLAGS = (object.__basicsize__ + offset for offset in (0, 16, 48))
 _CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 
-_PATIENCE_PER_LINE = 30e-6  # Seconds.
+_PATIENCE_PER_LINE = 90e-6  # Seconds, which is about what optimising it takes.
+_SHARE_BEFORE_WISHING, _SECONDS_PER_LOOK = 1 / 24, 200e-6
 _CALL_SECONDS = 10e-6  # What a call takes however good the code is.
 _MOST_KERNELS = 800  # Then all are unloaded, and those still in use come back from the disk.
 
@@ -145,6 +146,7 @@ class _Compiled:
         self._ir = b"" if self._optimised else zlib.compress(ir.encode(), 1)
         self._entry = self._signature(address)
         self._patience = _PATIENCE_PER_LINE * len(traced.lines)
+        self._slow_seconds, self._next_look, self._wished_for = 0.0, self._patience * _SHARE_BEFORE_WISHING, ""
 
     def run(self, arrays: list[Any], words: list[int]) -> Any:
         for dtype, length in self._allocations:
@@ -157,14 +159,21 @@ class _Compiled:
 
     def _run_until_hot(self, *arguments: Any) -> Any:
         """Run the unoptimised code, until it has been slow for long enough that optimising it will pay."""
-        if self._patience < 0:
+        if self._slow_seconds > self._next_look:
+            self._next_look = self._slow_seconds + _SECONDS_PER_LOOK
             with _lock:
-                if address := self._machine.optimised(zlib.decompress(self._ir).decode()):
+                if address := self._faster_code():
                     self._entry, self._optimised = self._signature(address), True
         began = time.perf_counter()
         returned = self._entry(*arguments)
-        self._patience -= max(time.perf_counter() - began - _CALL_SECONDS, 0)
+        self._slow_seconds += max(time.perf_counter() - began - _CALL_SECONDS, 0)
         return returned
+
+    def _faster_code(self) -> int | None:
+        if self._slow_seconds > self._patience:
+            return self._machine.optimised(zlib.decompress(self._ir).decode())
+        self._wished_for = self._wished_for or self._machine.wish_for(zlib.decompress(self._ir).decode())
+        return self._machine.find(self._wished_for)
 
 
 def _take_apart(values: Any, signature: list[Any], arrays: list[Array], words: list[int]) -> None:

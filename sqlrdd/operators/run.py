@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.evaluator.evaluator import Evaluator, evaluator_of
+from sqlrdd.kernels.spare_time import Helper
 from sqlrdd.operators.stream import Stream
 from sqlrdd.plan.expressions import Expr
 from sqlrdd.rdd.context import SparkContext
@@ -62,3 +63,11 @@ class Run:
     def release(self) -> None:
         for shuffle in self._shuffles:
             self.context.release_shuffle(shuffle)
+        if not self.context.is_stopped:
+            _helper_of(self.context).wake()
+
+
+@lru_cache(maxsize=1)
+def _helper_of(context: SparkContext) -> Helper:
+    context.when_stopped.append((helper := Helper()).stop)
+    return helper

@@ -96,6 +96,7 @@ class SparkContext(Sources, JobProperties):
         self._added, self._process = AddedFiles(application.files_directory), os.getpid()
         properties.reset_local_properties()
         SparkContext._active_spark_context = self
+        self.when_stopped: list[Callable[[], None]] = []
         atexit.register(self.stop)
         try:
             for path in settings.FILES.read(conf):
@@ -126,6 +127,8 @@ class SparkContext(Sources, JobProperties):
             SparkContext._active_spark_context = None
             self._added.close()
             self._driver.stop()
+            for finish in self.when_stopped:
+                finish()
 
     def __enter__(self) -> Self:
         return self
