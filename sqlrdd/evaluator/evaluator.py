@@ -44,11 +44,12 @@ from sqlrdd.plan.expressions import (
 from sqlrdd.plan.lambdas import Scoped
 from sqlrdd.plan.operation import Form
 from sqlrdd.plan.tree import derived
+from sqlrdd.rdd.serialization import Sealed
 from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
 _MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
-_MOST_REMEMBERED, _MOST_REMEMBERED_PARTS = 1024, 500
+_MOST_REMEMBERED, _MOST_REMEMBERED_PARTS = 4096, 500
 _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
 
 
@@ -65,7 +66,7 @@ class Evaluator:
         self._computes = len(self._columns) < len(exprs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return evaluator_of, (self.exprs, self._fuse_from)
+        return Evaluator, (self.exprs, self._fuse_from)
 
     def of(self, exprs: Sequence[Expr]) -> Evaluator:
         """Of other expressions, with the same settings."""
@@ -163,7 +164,7 @@ class Evaluator:
 def evaluator_of(exprs: Sequence[Expr], fuse_from: int) -> Evaluator:
     """A remembered plan, or a query's next stage, finds its expressions already taken apart."""
     parts = [part for expr in exprs for part in (expr.walk() if expr.children else [expr])]
-    is_plain = len(exprs) < len(parts) <= _MOST_REMEMBERED_PARTS and all(map(_is_small_and_steady, parts))
+    is_plain = len(parts) <= _MOST_REMEMBERED_PARTS and all(map(_is_small_and_steady, parts))
     # Equal expressions may stand in different places of the SQL, and a column's id does not tell its type.
     rest = tuple([part.span if type(part) is Call else part.type for part in parts]) if is_plain else ()
     return _remembered(tuple(exprs), fuse_from, rest) if is_plain else Evaluator(exprs, fuse_from)
@@ -176,9 +177,18 @@ def _is_small_and_steady(part: Expr) -> bool:
     return not isinstance(contents, str | bytes | tuple) or len(contents) <= _MOST_REMEMBERED_PARTS
 
 
+class _Remembered(Evaluator):
+    @derived
+    def _sealed(self) -> Sealed:
+        return Sealed(Evaluator(self.exprs, self._fuse_from))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._sealed.__reduce__()
+
+
 @lru_cache(maxsize=_MOST_REMEMBERED)
 def _remembered(exprs: tuple[Expr, ...], fuse_from: int, rest: object) -> Evaluator:
-    return Evaluator(exprs, fuse_from)
+    return _Remembered(exprs, fuse_from)
 
 
 class Fusion:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,15 @@ from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Column, Strings, Texts, Vector
 
 _WORTH_COMPILING = 4096  # Rows. Below it, NumPy is done before a kernel would be called.
+_WORTH_CALLING = 1024
 _WORTH_COMPARING = 1 << 15  # Bytes.
 
 
 @kernel
-def _gather(code: Kernel, source: Buffer, rows: Buffer) -> Buffer:
-    gathered = code.new_buffer(source.dtype, rows.length)
+def _gather(code: Kernel, source: Buffer, rows: Buffer, target: Buffer, start: Word) -> None:
+    target = target.part(start, rows.length)
     with code.loop(rows.length, unrolled=True) as position:
-        gathered[position] = source[rows[position]]
-    return gathered
+        target[position] = source[rows[position]]
 
 
 @kernel
@@ -94,7 +95,10 @@ def text_size(texts: Strings, rows: Array | None) -> int:
 def gather(values: Any, rows: Array) -> Any:
     """A copy of `values[rows]`, for any kind of storage."""
     if type(values) is np.ndarray:
-        return values.take(rows) if len(rows) < _WORTH_COMPILING else _gather(values, rows)
+        if len(rows) < _WORTH_COMPILING:
+            return values.take(rows)
+        _gather(values, rows, gathered := np.empty(len(rows), values.dtype), 0)
+        return gathered
     if type(values) is Strings:
         rows = rows.astype(INT32, copy=False)
         offsets = np.zeros(len(rows) + 1, INT64)
@@ -218,7 +222,7 @@ def narrowed(values: Array, least: DType = INT8) -> Array:
 
 
 def widest(dtypes: Sequence[DType]) -> DType:
-    return max(dtypes, key=lambda dtype: dtype.itemsize)
+    return max(dtypes, key=attrgetter("itemsize"))
 
 
 def share_values(vectors: Sequence[Vector]) -> bool:
@@ -244,6 +248,8 @@ def concat(vectors: Sequence[Vector]) -> Vector:
     first = vectors[0]
     if len(vectors) == 1:
         return compact(first)
+    if type(first.values) is np.ndarray and (length := sum(map(len, vectors))) >= _WORTH_COMPILING:
+        return _concat_fixed(vectors, length)
     if type(first.values) is Strings and share_values(vectors):
         return compact(Vector(first.values, first.valid, np.concatenate([vector.rows for vector in vectors])))
     parts = [compact(vector) for vector in vectors]
@@ -255,6 +261,27 @@ def concat(vectors: Sequence[Vector]) -> Vector:
         codes = [np.arange(len(part), dtype=INT32) if part.rows is None else part.rows for part in parts]
         rows = np.concatenate([own + start for own, start in zip(codes, starts, strict=False)], dtype=INT32)
     return Vector(_concat_values([part.values for part in parts]), valid, rows)
+
+
+def _concat_fixed(vectors: Sequence[Vector], length: int) -> Vector:
+    """Selected rows go straight to their place."""
+    values = np.empty(length, widest([vector.values.dtype for vector in vectors]))
+    valid = np.ones(length, BOOL) if any(vector.valid is not None for vector in vectors) else None
+    start = 0
+    for vector in vectors:
+        _copy(vector.values, vector.rows, values, start)
+        if valid is not None and vector.valid is not None:
+            _copy(vector.valid, vector.rows, valid, start)
+        start += len(vector)
+    return Vector(values, valid)
+
+
+def _copy(source: Array, rows: Array | None, target: Array, start: int) -> None:
+    if rows is not None and source.dtype == target.dtype and len(rows) >= _WORTH_CALLING:
+        _gather(source, rows, target, start)
+    else:
+        part = source if rows is None else gather(source, rows)
+        target[start : start + len(part)] = stored_as(part, INT128) if target.dtype == INT128 else part
 
 
 def _concat_values(parts: list[Any]) -> Any:

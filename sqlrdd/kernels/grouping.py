@@ -16,6 +16,7 @@ _MOST_ROOM = 1 << 18
 _TRIAL_ROWS = 300_000
 _ROWS_PER_ENTRY, _MOST_ENTRIES = 8, 2048
 _MOST_REPEATING = 1 << 15  # More strings than that are likely a column's own, of which a filter has picked some.
+_ENTRIES_PER_USED_ONE = 4
 _MOST_CODES = 64  # Beyond that, it is worth more that keys go on sharing their row numbers.
 
 
@@ -92,7 +93,7 @@ class Grouping:
     def _hashed(self, keys: list[Vector], length: int) -> Array:
         self._extent = None
         numbered = {
-            at: Vector(strings.table.number([keys[at]], length))
+            at: strings.by_row(keys[at])
             for at, strings in (self._strings or {}).items()
             if type(keys[at].values) is Strings
         }
@@ -101,9 +102,8 @@ class Grouping:
     def keys(self) -> list[Vector]:
         """The key of each group."""
         keys = self._groups.keys()
-        for at, numbers in (self._strings or {}).items():
-            [strings] = numbers.table.keys()
-            keys[at] = Vector(strings.values, strings.valid, keys[at].values)
+        for at, strings in (self._strings or {}).items():
+            keys[at] = strings.spelled(keys[at].values)
         return keys
 
 
@@ -132,14 +132,32 @@ class _StringNumbers:
         self._entries: Vector | None = None
         self._numbers = np.empty(0, INT32)
         self._are_positions = False
+        self._latest: Vector | None = None
+
+    def by_row(self, key: Vector) -> Vector:
+        self._latest = None if key.rows is None else key.entries
+        return Vector(self.table.number([key], len(key)))
 
     def by_entry(self, key: Vector) -> Vector:
         """The parts of a file, and the batches of a join, mostly have the same entries."""
         if self._entries is None or not same_values(key, self._entries):
-            self._entries, count = key.entries, len(key.values)
+            self._latest = self._entries = key.entries
+            count = len(key.values)
             self._numbers = self.table.number([self._entries], count)
             self._are_positions = count <= _MOST_CODES and self._numbers.tolist() == list(range(count))
         return Vector(key.rows) if self._are_positions else Vector(self._numbers, None, key.rows)
+
+    def spelled(self, numbers: Array) -> Vector:
+        """In the input's own dictionary if it has them all. Other tasks have that too, so a reducer meets only one."""
+        entries, known = self._latest, self.table.count
+        if entries is not None and 0 < known <= len(entries) <= _ENTRIES_PER_USED_ONE * known:
+            theirs = self.table.number([entries], len(entries))
+            places = np.full(self.table.count, -1, INT32)
+            places[theirs] = np.arange(len(entries), dtype=INT32)
+            if places.min() >= 0:
+                return Vector(entries.values, entries.valid, gather(places, numbers))
+        [strings] = self.table.keys()
+        return Vector(strings.values, strings.valid, numbers)
 
 
 def _has_few_entries(key: Vector) -> bool:

@@ -4,10 +4,23 @@ from __future__ import annotations
 
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.statistics import Estimator
-from sqlrdd.plan.expressions import IN_ANY_ORDER, Alias, Expr, Literal, Reduce, conjuncts, passed, reads_of
+from sqlrdd.plan.expressions import (
+    IN_ANY_ORDER,
+    TRUE,
+    Alias,
+    Case,
+    Expr,
+    Fold,
+    Literal,
+    Reduce,
+    conjuncts,
+    passed,
+    reads_of,
+)
 from sqlrdd.plan.nodes import Aggregate, Expand, Join, Kind, Plan
 
 _WORTHWHILE_SHRINKING = 4
+_LEAST_SPARED = 3  # Reductions.
 _TESTS = Kind.SEMI, Kind.ANTI, Kind.MARK
 
 
@@ -42,6 +55,44 @@ def group_before_expanding(plan: Plan) -> Plan | None:
     copies = Expand(groups, tuple(map(copy, range(len(expand.projections)))), (*keys, *carried))
     merges = zip(reductions, carried, plan.reductions, strict=True)
     return Aggregate(copies, plan.keys, tuple(Alias(r.merging(part), c.attribute) for r, part, c in merges))
+
+
+def group_before_choosing(plan: Plan, estimate: Estimator) -> Plan | None:
+    """A pivot has a `sum(CASE WHEN day = ... THEN x END)` for each day. It is enough to choose among the sums."""
+    if not (isinstance(plan, Aggregate) and plan.keys and len(plan.reductions) > _LEAST_SPARED and plan.is_steady):
+        return None
+    reductions = [column.child for column in plan.reductions if isinstance(column.child, Reduce)]
+    if any(reduction.distinct or reduction.fold not in IN_ANY_ORDER for reduction in reductions):
+        return None
+    choices = list(map(_as_choice, reductions))
+    partials = {total: Alias.new(total, total.fold.value) for _, total, _ in choices}
+    tested = reads_of(condition for condition, _, _ in choices)
+    if len(tested) != 1 or len(partials) + _LEAST_SPARED > len(reductions):
+        return None
+    [column] = {column for column in plan.child.output if column.id in tested}
+    keys, chooser = [Alias.new(key.child, key.attribute.name) for key in plan.keys], Alias.new(column, column.name)
+    finer = Aggregate(plan.child, (*keys, chooser), tuple(partials.values()))
+    if estimate(finer).rows * _WORTHWHILE_SHRINKING > estimate(plan.child).rows:
+        return None
+
+    def merged(condition: Expr, total: Reduce, otherwise: Expr) -> Reduce:
+        chosen = condition.substitute({column.id: chooser.attribute}), partials[total].attribute
+        return total.merging(chosen[1] if condition == TRUE else Case((chosen,), otherwise))
+
+    return Aggregate(
+        finer,
+        tuple(Alias(ours.attribute, key.attribute) for ours, key in zip(keys, plan.keys, strict=True)),
+        tuple(Alias(merged(*choice), c.attribute) for choice, c in zip(choices, plan.reductions, strict=True)),
+    )
+
+
+def _as_choice(reduction: Reduce) -> tuple[Expr, Reduce, Expr]:
+    """A condition, the reduction of the rows that pass it, and what it comes to for any number that do not."""
+    match reduction:
+        case Reduce(fold, Case([(condition, value)], Literal(other)), type) if not value.fallible:
+            if other is None or (other == 0 and fold is Fold.SUM):
+                return condition, reduction.replace(child=value), Literal(0 if fold is Fold.COUNT else other, type)
+    return TRUE, reduction, TRUE
 
 
 def drop_repeats_before_testing(plan: Plan, estimate: Estimator) -> Plan | None:

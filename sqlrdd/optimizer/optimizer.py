@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from sqlrdd.optimizer.aggregates import drop_repeats_before_testing, group_before_expanding
+from sqlrdd.optimizer.aggregates import drop_repeats_before_testing, group_before_choosing, group_before_expanding
 from sqlrdd.optimizer.columns import prune_columns
 from sqlrdd.optimizer.distinct import split_distinct
 from sqlrdd.optimizer.empty import propagate_emptiness
@@ -17,6 +17,7 @@ from sqlrdd.optimizer.pushdown import add_implied_filters, push_down
 from sqlrdd.optimizer.simplify import simplify_expressions
 from sqlrdd.optimizer.statistics import Estimator
 from sqlrdd.optimizer.subqueries import unnest_subqueries
+from sqlrdd.optimizer.twins import merge_totals
 from sqlrdd.optimizer.windows import join_partition_totals
 from sqlrdd.plan.nodes import Plan
 
@@ -40,8 +41,10 @@ PASSES = (
     Pass("add_implied_filters", lambda plan, fired: plan.transform(add_implied_filters)),
     Pass("push_down", push_down),
     Pass("list_files", lambda plan, fired: list_files(plan), required=True),
+    Pass("merge_totals", lambda plan, fired: plan.transform(merge_totals)),
     Pass("order_joins", lambda plan, fired: order_joins(plan, Estimator())),
     Pass("join_partition_totals", _estimating(join_partition_totals)),
+    Pass("group_before_choosing", _estimating(group_before_choosing)),
     Pass("group_before_expanding", lambda plan, fired: plan.transform(group_before_expanding)),
     Pass("split_distinct", lambda plan, fired: plan.transform(split_distinct), required=True),
     Pass("drop_repeats", _estimating(drop_repeats_before_testing)),

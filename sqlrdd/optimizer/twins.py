@@ -1,9 +1,12 @@
-"""Finds the aggregates that a query has in several places, as a WITH or a view used twice gives."""
+"""Finds work that a query has in several places, as a WITH or a view used twice gives, or similar subqueries."""
 
 from __future__ import annotations
 
 from sqlrdd.plan import nodes
+from sqlrdd.plan.expressions import TRUE, Alias, passed
 from sqlrdd.plan.fingerprint import fingerprint
+
+_FARTHEST = 16  # How many operators down a partner is looked for.
 
 
 def repeated_aggregates(plan: nodes.Plan) -> dict[int, nodes.Plan]:
@@ -20,6 +23,37 @@ def repeated_aggregates(plan: nodes.Plan) -> dict[int, nodes.Plan]:
             candidates.append(node)
         pending += node.children
     return repeated
+
+
+def merge_totals(plan: nodes.Plan) -> nodes.Plan | None:
+    """Subqueries that each give one total of the same rows become one aggregate."""
+    match plan:
+        case nodes.Join(left, right, nodes.Kind.INNER, condition) if condition == TRUE:
+            totals, columns = (
+                (right.child, right.columns) if isinstance(right, nodes.Project) else (right, passed(right.output))
+            )
+            is_single = (
+                isinstance(totals, nodes.Aggregate) and not totals.keys and right.is_steady and not right.outer_reads
+            )
+            if is_single and isinstance(totals, nodes.Aggregate) and (both := _also_giving(totals, left, _FARTHEST)):
+                return nodes.Project(both, (*passed(left.output), *columns))
+    return None
+
+
+def _also_giving(totals: nodes.Aggregate, plan: nodes.Plan, reach: int) -> nodes.Plan | None:
+    """`plan` with the columns of `totals` too, if it joins a total of the same rows."""
+    match plan:
+        case nodes.Aggregate(child, (), reductions) if _alike(child, totals.child):
+            ours = {theirs.id: column for theirs, column in zip(totals.child.output, child.output, strict=True)}
+            added = [Alias(column.child.substitute(ours), column.attribute) for column in totals.reductions]
+            return plan.replace(reductions=(*reductions, *added))
+        case nodes.Project(child, columns) if reach and (wider := _also_giving(totals, child, reach - 1)):
+            return nodes.Project(wider, (*columns, *passed(totals.output)))
+        case nodes.Join(left, right, nodes.Kind.INNER) if reach:
+            if wider := _also_giving(totals, right, reach - 1):
+                return plan.replace(right=wider)
+            return (wider := _also_giving(totals, left, reach - 1)) and plan.replace(left=wider)
+    return None
 
 
 def _alike(a: nodes.Plan, b: nodes.Plan) -> bool:

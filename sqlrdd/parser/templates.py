@@ -70,27 +70,24 @@ class _Copier:
             raise _Differs
         return copy
 
-    def _copy(self, value: Any) -> Any:
-        if type(value) is tuple:
-            return tuple([self._copy(part) for part in value])
-        if not isinstance(value, Syntax):
-            return value
-        if (copy := self._copies.get(id(value))) is None:  # The parser may have put one node in several places.
-            copy = self._copies[id(value)] = self._node(value)
+    def _copy(self, node: Any) -> Any:
+        if not isinstance(node, Syntax):
+            return tuple([self._copy(part) for part in node]) if type(node) is tuple else node
+        if copy := self._copies.get(id(node)):  # The parser may have put one node in several places.
+            return copy
+        if span := node.span:
+            first, last = bisect_right(self._ends, span.start), bisect_right(self._ends, span.end)
+            span = Span(self._text, span.start + self._shifts[first], span.end + self._shifts[last])
+            if first < last and isinstance(node, Constant | TypedText):
+                return self._read_again(node, span, range(first, last))
+        copy = self._copies[id(node)] = node.moved(span, self._copy)
         return copy
 
-    def _node(self, node: Syntax) -> Syntax:
-        parts = {name: self._copy(value) for name, value in node.nested.items()} if node.nested else {}
-        if not (old := node.span):
-            return node.replace(**parts)
-        first, last = bisect_right(self._ends, old.start), bisect_right(self._ends, old.end)
-        span = Span(self._text, old.start + self._shifts[first], old.end + self._shifts[last])
-        if first == last or not isinstance(node, Constant | TypedText):
-            return node.replace(span=span, **parts)
+    def _read_again(self, old: Constant | TypedText, span: Span, changes: range) -> Syntax:
         written = self._text[span.start : span.end]
         literal = whole(written, read_literal)
-        is_alike = isinstance(literal, Constant | TypedText) and type(literal.type) is type(node.type)
-        if not (literal and is_alike and literal.span == Span(written, 0, len(written))):
+        is_alike = isinstance(literal, Constant | TypedText) and type(literal.type) is type(old.type)
+        if not (literal and old.span and is_alike and literal.span == Span(written, 0, len(written))):
             raise _Differs
-        self._unread -= {at for at in range(first, last) if self._starts[at] >= old.start}
+        self._unread -= {at for at in changes if self._starts[at] >= old.span.start}
         return literal.replace(span=span)

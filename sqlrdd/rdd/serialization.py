@@ -82,6 +82,21 @@ class _Unpickler(pickle.Unpickler):
         return lambda cls, state: cls if state[0].keys() <= {*vars(cls), "__slotnames__"} else found(cls, state)
 
 
+class Sealed:
+    """A small value that many stages share. It is pickled once, and arrives as the value itself."""
+
+    def __init__(self, value: object) -> None:
+        self._data = dumps(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unsealed, (self._data,)
+
+
+@functools.lru_cache(maxsize=4096)
+def _unsealed(data: bytes) -> Any:
+    return pickle.loads(data)
+
+
 class Shelf(Protocol):
     """Where a process finds the files of parcels, by their paths in the driver."""
 

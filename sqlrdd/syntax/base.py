@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import field
+from typing import Any, Self
 
 from sqlrdd.errors.span import Span
 from sqlrdd.plan.tree import Node, derived
@@ -17,9 +19,19 @@ class Syntax(Node):
     span: Span | None = field(default=None, compare=False, kw_only=True)
 
     @derived
-    def nested(self) -> dict[str, object]:
-        """The fields that hold other nodes."""
-        return {name: value for name in self._names if _holds_nodes(value := getattr(self, name))}
+    def _fields(self) -> tuple[dict[str, Any], list[str]]:
+        """And the names of those that hold other nodes."""
+        fields = dict(zip(self._names, type(self)._values(self.__dict__), strict=True))
+        return fields, [name for name, value in fields.items() if _holds_nodes(value)]
+
+    def moved(self, span: Span | None, move: Callable[[Any], Any]) -> Self:
+        """A copy at `span`, of which `move` has had each field that holds other nodes."""
+        fields, nested = self._fields
+        copy = object.__new__(type(self))
+        copy.__dict__ = fields = {**fields, "span": span}
+        for name in nested:
+            fields[name] = move(fields[name])
+        return copy
 
 
 def _holds_nodes(value: object) -> bool:

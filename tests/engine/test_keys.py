@@ -1,14 +1,17 @@
 """Numbering and filtering keys, on batches that are large enough for every short cut."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 import pytest
 
 from sqlrdd.columns.python import from_python, to_python
 from sqlrdd.datatypes import LONG, STRING
 from sqlrdd.kernels import key_table
-from sqlrdd.kernels.gather import take
+from sqlrdd.kernels.gather import positions_within, take
 from sqlrdd.kernels.grouping import Grouping
 from sqlrdd.kernels.key_filter import KeyFilter
+from sqlrdd.kernels.spans import bounds_of
 from sqlrdd.kernels.vector import Vector
 
 ROWS = 20_000
@@ -73,5 +76,20 @@ def test_keys_with_equal_hashes_stay_apart(monkeypatch):
 @pytest.mark.parametrize("members", [range(10, 30), range(10, 300, 7), range(0, 1000, 3), [2**40, 2**40 + 1], []])
 def test_an_exact_filter_passes_just_its_keys(members):
     keys = numbers(np.random.default_rng(len(members)), 0, 1000)
-    passing = KeyFilter.build(from_python(list(members), LONG)).passing(keys)
-    assert passing.tolist() == [row for row, key in enumerate(to_python(keys, LONG)) if key in members]
+    keys_filter, among = KeyFilter.build(from_python(list(members), LONG)), np.arange(1, ROWS, 3, dtype=np.int32)
+    for vector in keys, take(keys, np.arange(ROWS, dtype=np.int32)[::-1].copy()):
+        expected = [row for row, key in enumerate(to_python(vector, LONG)) if key in members]
+        assert keys_filter.passing(vector).tolist() == expected
+        assert keys_filter.passing(vector, among).tolist() == [row for row in expected if row % 3 == 1]
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
+@pytest.mark.parametrize("length", [1, 63, 64, 1000])
+def test_ranges_reach_the_ends_of_a_type(dtype, length):
+    rng, least, most = np.random.default_rng(length), np.iinfo(dtype).min, np.iinfo(dtype).max
+    edges = [least, least + 1, -1, 0, 1, most - 1, most]
+    keys = Vector(rng.choice(np.array(edges, dtype), length), np.append(False, rng.random(length - 1) > 0.1))
+    present = {row: key for row, key in enumerate(to_python(keys, LONG)) if key is not None}
+    assert bounds_of(keys) == [min(present.values(), default=most), max(present.values(), default=least)]
+    for low, high in combinations_with_replacement(edges, 2):
+        assert positions_within(keys, low, high).tolist() == [row for row, key in present.items() if low <= key <= high]

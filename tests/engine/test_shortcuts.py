@@ -1,5 +1,7 @@
 """Plans that only large tables get, against plain Python or a spelling that does not get them."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -117,3 +119,42 @@ def test_each_grouping_set_of_many_groups_comes_from_a_finer_one(loaded, new_ses
     query = f"SELECT g, count(*), sum(hash(key, n, s, m)) FROM ({groups}) GROUP BY g"
     assert where != "true" or "Reused" in spark.sql(f"EXPLAIN {query}").first()[0]
     assert rows_of(spark, query) == rows_of(plain, query)
+
+
+@pytest.mark.parametrize(
+    "column, values",
+    [("kind", ["= 'a'", "= 'b'", "IS NULL", "= 'c'", "> 'a'"]), ("small", ["< 0", "= 1", "= 2", "IN (1, 3)", "= 99"])],
+)
+def test_a_pivot_chooses_among_totals(loaded, column, values):
+    spark, _ = loaded
+    forms = [
+        "sum(CASE WHEN {} THEN key END)",
+        "sum(CASE WHEN {} THEN small ELSE 0 END)",
+        "count(CASE WHEN {} THEN huge END)",
+        "min(CASE WHEN {} THEN tag END)",
+    ]
+    totals = ", ".join(form.format(f"{column} {value}") for form in forms for value in values)
+    query = f"SELECT shop, count(*), max(real), {totals} FROM t WHERE id < 9000 GROUP BY shop"
+    assert spark.sql(f"EXPLAIN {query.replace('WHERE id < 9000', '')}").first()[0].count("HashAggregate") == 2
+    for sql in query, query.replace("WHERE id < 9000", ""), query.replace("id < 9000", "abs(key) < 600"):
+        spark.conf.set("sqlrdd.optimizer.enabled", "true")
+        found = rows_of(spark, sql)
+        spark.conf.set("sqlrdd.optimizer.enabled", "false")
+        assert found == rows_of(spark, sql)
+
+
+def test_string_keys_survive_a_shuffle_in_their_dictionary(loaded):
+    spark, table = loaded
+    expected = Counter(zip(*table.select(["tag", "kind", "small"]).to_pydict().values(), strict=True))
+    found = spark.sql("SELECT tag, kind, small, count(*) FROM t GROUP BY ALL").collect()
+    assert len(found) == len(expected) and {row[:3]: row[3] for row in found} == expected
+
+
+def test_a_large_result_is_the_callers_to_keep_and_change(loaded):
+    spark, table = loaded
+    arrow, frame = spark.table("t").select("id", "tag", "huge").toArrow(), spark.table("t").select("id").toPandas()
+    [array] = spark.sparkContext.parallelize([ROWS], 1).map(np.arange).collect()
+    spark.stop()
+    frame.loc[0, "id"] = array[0] = 7
+    assert arrow == table.select(["id", "tag", "huge"]).cast(arrow.schema)
+    assert (frame["id"][:2].tolist(), array[:2].tolist()) == ([7, -1000], [7, 1])

@@ -77,3 +77,12 @@ def test_a_join_does_not_change_the_random_values_below_it(spark):
     spark.sql("CREATE TEMPORARY VIEW v AS SELECT id, rand(1) AS r, monotonically_increasing_id() AS n FROM t")
     joined = spark.sql("SELECT v.* FROM v JOIN VALUES (700L) k(id) USING (id)").collect()
     assert joined == [row for row in spark.sql("SELECT * FROM v").collect() if row.id == 700]
+
+
+def test_a_join_with_an_empty_side_does_not_read_the_other(spark):
+    spark.sql("CREATE TABLE t USING parquet AS SELECT id FROM range(1000)")
+    few = "(SELECT id FROM range(0, 200000, 1, 2) WHERE hash(id) = 0 AND id < 0 GROUP BY id LIMIT 5)"
+    assert records_read(spark, f"SELECT * FROM t JOIN {few} USING (id)") < records_read(
+        spark, f"SELECT * FROM t LEFT JOIN {few} USING (id)"
+    )
+    assert spark.sql(f"SELECT count(*) FROM t ANTI JOIN {few} USING (id)").first()[0] == 1000
