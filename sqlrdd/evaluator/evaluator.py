@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -49,7 +50,7 @@ from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
 _MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
-_MOST_REMEMBERED, _MOST_REMEMBERED_PARTS = 4096, 500
+_MOST_REMEMBERED, _LARGEST_REMEMBERED = 4096, 500
 _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
 
 
@@ -163,18 +164,10 @@ class Evaluator:
 
 def evaluator_of(exprs: Sequence[Expr], fuse_from: int) -> Evaluator:
     """A remembered plan, or a query's next stage, finds its expressions already taken apart."""
-    parts = [part for expr in exprs for part in (expr.walk() if expr.children else [expr])]
-    is_plain = len(parts) <= _MOST_REMEMBERED_PARTS and all(map(_is_small_and_steady, parts))
-    # Equal expressions may stand in different places of the SQL, and a column's id does not tell its type.
-    rest = tuple([part.span if type(part) is Call else part.type for part in parts]) if is_plain else ()
-    return _remembered(tuple(exprs), fuse_from, rest) if is_plain else Evaluator(exprs, fuse_from)
-
-
-def _is_small_and_steady(part: Expr) -> bool:
-    if type(part) is Call:
-        return part.operation.deterministic and not part.operation.user_code
-    contents = part.value if isinstance(part, Literal) else part.values if isinstance(part, InSet) else None
-    return not isinstance(contents, str | bytes | tuple) or len(contents) <= _MOST_REMEMBERED_PARTS
+    size = sum([expr.size if expr.deterministic and not expr.calls_python else math.inf for expr in exprs])
+    if size > _LARGEST_REMEMBERED:
+        return Evaluator(exprs, fuse_from)
+    return _remembered(tuple(exprs), fuse_from, tuple([expr.details for expr in exprs]))
 
 
 class _Remembered(Evaluator):
@@ -187,7 +180,7 @@ class _Remembered(Evaluator):
 
 
 @lru_cache(maxsize=_MOST_REMEMBERED)
-def _remembered(exprs: tuple[Expr, ...], fuse_from: int, rest: object) -> Evaluator:
+def _remembered(exprs: tuple[Expr, ...], fuse_from: int, details: object) -> Evaluator:
     return _Remembered(exprs, fuse_from)
 
 

@@ -17,7 +17,7 @@ _WISHES = "wishes"
 
 class KernelFolder:
     def __init__(self) -> None:
-        self._path = _private_folder()
+        self._path, self._seen = _private_folder(), 0
 
     def stored(self, name: str) -> bytes | None:
         """A file that is damaged counts as missing: loading it could crash the process."""
@@ -56,8 +56,11 @@ class KernelFolder:
         if len(self._wishes()) < _MOST_WISHES:
             self.store(f"{_WISHES}/{name}", ir.encode())
 
-    def has_wishes(self) -> bool:
-        return bool(self._wishes())
+    def has_new_wishes(self) -> bool:
+        with suppress(OSError):
+            seen, self._seen = self._seen, os.stat(f"{self._path}/{_WISHES}").st_mtime_ns
+            return seen != self._seen and bool(self._wishes())
+        return False
 
     def take_wish(self) -> str | None:
         """The IR of the latest, which is the likeliest to run again."""

@@ -28,7 +28,7 @@ class Helper:
         self._process: subprocess.Popen[bytes] | None = None
 
     def wake(self) -> None:
-        if self._folder.has_wishes():
+        if self._folder.has_new_wishes():
             with self._lock, suppress(OSError):
                 if not self._process or self._process.poll() is not None:
                     self._start()

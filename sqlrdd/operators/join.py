@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
@@ -28,6 +28,7 @@ from sqlrdd.optimizer.facts import KeyPair, stored_column
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr
 from sqlrdd.plan.nodes import Kind
 from sqlrdd.plan.text import listed, sql
+from sqlrdd.plan.tree import derived
 from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
@@ -72,7 +73,7 @@ class HashJoin(Operator):
     steady: Collection[Operator] = ()
     """Those of its inputs that give the same rows however often they run, and do nothing else."""
 
-    @cached_property
+    @derived
     def _sides(self) -> tuple[Side, Side]:
         """The one that is expected to be smaller, and the other."""
         kind = self.kind
@@ -162,7 +163,7 @@ class HashJoin(Operator):
         Not to a side that gets padded with NULLs, where dropping a row makes another one.
         """
         passed = [each for each in filters if each.column in side.operator.ids and other.droppable]
-        if side.droppable:
+        if side.droppable and filters:
             theirs = [stored_column(key) for key in other.keys]
             for key, column in self._filtered_columns(side).items():
                 passed += [

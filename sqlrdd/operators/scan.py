@@ -79,7 +79,8 @@ class Scan(Operator):
         wanted, total, layout = list[_RowGroup](), 0, self._layout
         files = self.source.files or ()
         for file, found in zip(files, for_files(footer, files), strict=True):
-            skipped = ruled_out(self.condition, partial(_chunks, found, layout), found.row_counts)
+            chunks = partial(_chunks, found, layout)
+            skipped = () if self.condition == TRUE else ruled_out(self.condition, chunks, found.row_counts)
             wanted += [(file, at, rows) for at, rows in enumerate(found.row_counts) if rows and at not in skipped]
             total += len(found.row_counts)
         return wanted, total

@@ -78,12 +78,12 @@ class RowGroups:
     partitions: list[list[Split]]
 
     def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Batch]:
-        cache = column_cache(task.cache_directory, task.cache_budget)
-        cache.catch_up()
+        cache = column_cache(task.application.cache_directory, task.application.cache_budget)
+        cache.catch_up(task.taskAttemptId())
 
         def cached(file: Footer, row_group: int, field: Field) -> Vector:
             return cache.get(
-                (file.file[:3], row_group, field.name, str(field.type)), lambda: file.read(row_group, field)
+                (file.file[:3], row_group, field.name, field.type.text), lambda: file.read(row_group, field)
             )
 
         def load(file: Footer, row_group: int, column: int) -> Vector:

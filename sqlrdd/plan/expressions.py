@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from enum import Enum
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlrdd.datatypes import BOOLEAN, DOUBLE, DataType, Decimal, Field, Struct, signed_range
@@ -53,6 +54,17 @@ class Expr(Node):
         return any(child.calls_python for child in self.children)
 
     @derived
+    def size(self) -> int:
+        """Its nodes, and the characters and elements of its constants."""
+        own = [len(value) for value in self.compared if isinstance(value, str | bytes | tuple)]
+        return 1 + sum(own) + sum([child.size for child in self.children])
+
+    @derived
+    def details(self) -> object:
+        """What equality leaves out: where its calls stand in the SQL, and the types of its columns."""
+        return getattr(self, "span", None), *[child.details for child in self.children]
+
+    @derived
     def has_parameters(self) -> bool:
         return any(child.has_parameters for child in self.children)
 
@@ -86,7 +98,8 @@ class Attribute(Expr):
     nullable: bool = field(default=True, compare=False)
 
     if not TYPE_CHECKING:  # What would be derived anyway, but there are thousands of columns in a plan.
-        children, deterministic, fallible, calls_python, has_parameters = (), True, False, False, False
+        children, deterministic, fallible, calls_python, has_parameters, size = (), True, False, False, False, 1
+        details = property(attrgetter("type"))
 
     def __hash__(self) -> int:
         return self.id

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sqlrdd.rdd.application import Application
@@ -98,14 +97,6 @@ class TaskContext:
 
     def resources(self) -> dict[str, Any]:
         return {}
-
-    @property
-    def cache_directory(self) -> Path:
-        return Path(self.application.cache_directory)
-
-    @property
-    def cache_budget(self) -> int:
-        return self.application.cache_budget
 
     def read_shuffle(
         self, shuffle: ShuffleDependency, reducers: range, maps: range | None = None

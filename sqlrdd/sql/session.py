@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
+from sqlrdd.collector import with_rare_collections
 from sqlrdd.engine.configuration import STATIC, check
 from sqlrdd.errors import api as errors
 from sqlrdd.errors import core
@@ -149,7 +150,7 @@ class SparkSession:
         from sqlrdd.syntax.base import Query
 
         text, engine = checked_text("sqlQuery", sqlQuery), self._engine
-        with formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
+        with with_rare_collections(), formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
             statement = engine.parse(text, () if args is None else arguments_of(engine, args))
             if isinstance(statement, Query):
                 return DataFrame._of(self, statement)

@@ -31,7 +31,8 @@ class ColumnCache:
     A repeated scan that is larger than the budget therefore keeps a fixed part cached, where LRU would keep none.
     """
 
-    def __init__(self, folder: Path, budget: int) -> None:
+    def __init__(self, directory: str, budget: int) -> None:
+        folder = Path(directory)
         self._folder, self._budget = folder / "columns", budget
         self._folder.mkdir(exist_ok=True)
         self._ledger, self._evictions = folder / "columns.ledger", folder / "columns.evicted"
@@ -39,6 +40,7 @@ class ColumnCache:
         self._missed: dict[Hashable, int] = {}
         self._oldest_use = 0  # No cached column was last used before this.
         self._evictions_seen = 0
+        self._task: int | None = None
         self._is_crowded = True  # Until it is, nothing is evicted, and uses need no recording.
 
     def get(self, key: Hashable, decode: Callable[[], Vector]) -> Vector:
@@ -58,8 +60,11 @@ class ColumnCache:
                 return shared
         return vector
 
-    def catch_up(self) -> None:
-        """With what other processes have done. Call it as a task begins."""
+    def catch_up(self, task: int) -> None:
+        """With what other processes have done, once for each task."""
+        if task == self._task:
+            return
+        self._task = task
         self.forget_evicted()
         with contextlib.suppress(FileNotFoundError):
             self._is_crowded = self._evictions_seen > 0 or 2 * self._ledger.stat().st_size > self._budget
