@@ -35,8 +35,8 @@ _TUPLE_ITEMS = tuple.__basicsize__
 _DATA, _DIMENSIONS, _FLAGS = (object.__basicsize__ + offset for offset in (0, 16, 48))
 _CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 
-_PATIENCE_PER_LINE = 90e-6  # Seconds, which is about what optimising it takes.
-_SHARE_BEFORE_WISHING, _SECONDS_PER_LOOK = 1 / 24, 200e-6
+_PATIENCE_PER_LINE = 45e-6  # Seconds, which is half of what optimising it takes.
+_SHARE_BEFORE_WISHING, _SECONDS_PER_LOOK = 1 / 12, 200e-6
 _CALL_SECONDS = 10e-6  # What a call takes however good the code is.
 _MOST_KERNELS = 800  # Then all are unloaded, and those still in use come back from the disk.
 

@@ -31,6 +31,8 @@ class Aggregate(Operator):
     reductions: Sequence[Alias]
     dense_key: tuple[Attribute, tuple[int, int]] | None = None
     """An integer key that is expected to fill those bounds and all but decide the group."""
+    shuffled_by: Sequence[Expr] = ()
+    """Some of its keys, by which an operator above would otherwise have to shuffle the groups again."""
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stream = self.child.lower(run, filters_below(filters, {key.attribute.id: key.child for key in self.keys}))
@@ -43,24 +45,25 @@ class Aggregate(Operator):
         if keeps_groups:
             return stream.then(reducer, split_by=stream.split_by)
 
-        partials, split_by = stream.then(reducer), reads_of(columns)
+        partials, split_by = stream.then(reducer), reads_of(self.shuffled_by or columns)
         reducers = run.reducers_for(max(self.rows, self.child.rows / 16))
         if not columns:
             return exchange(run, partials).whole().then(_merger(run.evaluator, columns, reductions))
-        if self.dense_key and self.rows >= run.small_rows:
+        if self.dense_key and self.dense_key[0].id in split_by and self.rows >= run.small_rows:
             stored, split_by = (
                 stretch_exchange(run, partials, *self.dense_key, max(reducers, _LEAST_STRETCHES)),
                 self.dense_key[0].reads,
             )
         else:
-            stored = hash_exchange(run, partials, columns, reducers)
+            stored = hash_exchange(run, partials, self.shuffled_by or columns, reducers)
         arrived = stored.by_reducer()
         return arrived.then(
             _merger(run.evaluator, columns, reductions, stored.rows / arrived.partitions), split_by=split_by
         )
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
-        route = f"shuffle by hash of {listed(key.child for key in self.keys)}" if self.keys else "gather"
+        keys = self.shuffled_by or [key.child for key in self.keys]
+        route = f"shuffle by hash of {listed(keys)}" if keys else "gather"
         line = f"HashAggregate {grouping_text(self.keys, self.reductions)}"
         return line, [Input(self.child, f"partial aggregate, then {route}")]
 

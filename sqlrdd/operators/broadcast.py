@@ -25,6 +25,7 @@ from sqlrdd.rdd.task_context import TaskContext
 
 INDEXED, UNINDEXED = range(2)
 _SHARE_OF_MEMORY = 16
+_INDEX_BYTES = 24  # For a row.
 
 
 class BuildSide(NamedTuple):
@@ -52,7 +53,7 @@ class Builder:
     def intake(self, batches: Iterable[Batch], memory: Reservation) -> Intake:
         if self.payload is None:
             return Intake((batch.only(self.keys.reads) for batch in batches), memory, copies=2, per_row=8)
-        return Intake(batches, memory, copies=3, per_row=24)
+        return Intake(batches, memory, copies=3, per_row=_INDEX_BYTES)
 
     def build(self, rows: Batch) -> BuildSide:
         return self.indexed(self.summarized(rows))
@@ -145,4 +146,6 @@ class Rebuilt(Shared):
 def is_worth_rebuilding(run: Run, rows: float, size: float, stored: bool) -> bool:
     """A broadcast is built by one task while the others wait, and then copied. Stored rows cost little to get."""
     is_quick = run.small_rows > 0 if stored else rows < 3 * run.small_rows
-    return is_quick and 2 * size <= run.context.task_memory // _SHARE_OF_MEMORY
+    return (
+        is_quick and (size + _INDEX_BYTES * rows if stored else 2 * size) <= run.context.task_memory // _SHARE_OF_MEMORY
+    )

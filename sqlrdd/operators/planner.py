@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sqlrdd.columns.batch import BATCH_ROWS
 from sqlrdd.operators import sources
 from sqlrdd.operators.aggregate import Aggregate
@@ -22,11 +24,12 @@ from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.memory import Optimized
 from sqlrdd.optimizer.windows import most_wanted_rank
 from sqlrdd.plan import nodes as n
-from sqlrdd.plan.expressions import TRUE, all_of, conjuncts
+from sqlrdd.plan.expressions import TRUE, Expr, all_of, conjuncts
 from sqlrdd.plan.windows import Measure, Place
 
 _MOST_TOP_ROWS = BATCH_ROWS
 _MANY_GROUPS, _FEW_PER_KEY = 10_000, 8
+_SPREADS_EVENLY = 1000  # Values of a key.
 
 
 class Planner:
@@ -115,15 +118,17 @@ class Planner:
         estimate, keys = self._estimate(plan), [key.attribute for key in plan.keys]
         dense_key = None
         if keys and estimate.rows > _MANY_GROUPS:
-            key = max(keys, key=lambda key: estimate.column(key).distinct)
+            key = max(keys, key=lambda key: estimate.column(key).present)
             spread = estimate.column(key)
-            if spread.is_dense and estimate.rows <= _FEW_PER_KEY * spread.distinct:
+            if spread.is_dense and estimate.rows <= _FEW_PER_KEY * spread.present:
                 dense_key = spread.bounds and (key, spread.bounds)
         output = tuple(dict.fromkeys(plan.output))
         return Aggregate(output, estimate.rows, self(plan.child), plan.keys, plan.reductions, dense_key)
 
     def _window(self, plan: n.Window, most_rank: int | None = None) -> Operator:
         child = self(plan.child)
+        if any(self._estimate(plan.child).spread(key).present > _SPREADS_EVENLY for key in plan.partition):
+            _ask_for_partitions(child, plan.partition)
         if most_rank and most_rank <= MOST_LEADERS:
             counts_ties = all(column.child != Place(Measure.PEER_GROUP) for column in plan.columns)
             child = Leaders(child.output, child.rows, child, plan.partition, plan.order[0], most_rank, counts_ties)
@@ -140,3 +145,11 @@ class Planner:
         return Recursion(
             plan.output, self._estimate(plan).rows, anchor, step, last_round, plan.most_rounds, enough_rows
         )
+
+
+def _ask_for_partitions(operator: Operator, keys: Sequence[Expr]) -> None:
+    """An aggregate that has those keys can shuffle by them alone."""
+    if isinstance(operator, Project | Filter):
+        _ask_for_partitions(operator.child, keys)
+    elif isinstance(operator, Aggregate) and {*keys} <= {key.attribute for key in operator.keys}:
+        operator.shuffled_by = keys

@@ -36,6 +36,11 @@ class Spread:
         return self.bounds[1] - self.bounds[0] + 1 if self.bounds else math.inf
 
     @property
+    def present(self) -> float:
+        """How many of its values may be left after that filter."""
+        return min(self.distinct, self.kept_rows)
+
+    @property
     def is_dense(self) -> bool:
         """Whether it has a good share of the integers between its bounds."""
         return self.width <= _MOST_INTEGERS_PER_VALUE * self.distinct and max(map(abs, self.bounds or [0])) < 2**62
