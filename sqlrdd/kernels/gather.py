@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sqlrdd.datatypes import signed_range
 from sqlrdd.kernels.jit import Kernel, kernel
 from sqlrdd.kernels.memory import BOOL, BYTES, INT8, INT32, INT64, INT128, Array, Buffer, DType, narrowest
 from sqlrdd.kernels.values import Word
@@ -72,7 +73,10 @@ def positions(mask: Array) -> Array | None:
 
 
 def positions_within(integers: Vector, low: int, high: int) -> Array | None:
-    """Where they lie between the bounds, which must fit their dtype; None if that is everywhere."""
+    """Where they lie between the bounds; None if that is everywhere."""
+    least, most = signed_range(8 * integers.values.itemsize)
+    if (low := max(low, least)) > (high := min(high, most)):
+        return np.empty(0, INT32)
     integers = flat(integers)
     found, count = _within(integers.values, integers.valid, low, high, len(integers) + 8, _ONES)
     return None if count == len(integers) else found[:count]

@@ -118,10 +118,4 @@ class KeyFilter:
 
     def within_bounds(self, keys: Vector) -> Array | None:
         """A weaker test, which vector instructions make several times as quick."""
-        if not self.bounds or not is_narrow_integer(keys):
-            return None
-        least, most = signed_range(8 * keys.values.itemsize)
-        low, high = max(self.bounds[0], least), min(self.bounds[1], most)
-        if low > high:
-            return np.empty(0, INT32)
-        return positions_within(keys, low, high)
+        return positions_within(keys, *self.bounds) if self.bounds and is_narrow_integer(keys) else None

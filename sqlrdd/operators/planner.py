@@ -122,17 +122,22 @@ class Planner:
             spread = estimate.column(key)
             if spread.is_dense and estimate.rows <= _FEW_PER_KEY * spread.present:
                 dense_key = spread.bounds and (key, spread.bounds)
-        output = tuple(dict.fromkeys(plan.output))
-        return Aggregate(output, estimate.rows, self(plan.child), plan.keys, plan.reductions, dense_key)
+        output, child = tuple(dict.fromkeys(plan.output)), self(plan.child)
+        if estimate.rows > BATCH_ROWS:
+            self._gather(child, plan.child, [key.child for key in plan.keys])
+        return Aggregate(output, estimate.rows, child, plan.keys, plan.reductions, dense_key)
 
     def _window(self, plan: n.Window, most_rank: int | None = None) -> Operator:
         child = self(plan.child)
-        if any(self._estimate(plan.child).spread(key).present > _SPREADS_EVENLY for key in plan.partition):
-            _ask_for_partitions(child, plan.partition)
+        self._gather(child, plan.child, plan.partition)
         if most_rank and most_rank <= MOST_LEADERS:
             counts_ties = all(column.child != Place(Measure.PEER_GROUP) for column in plan.columns)
             child = Leaders(child.output, child.rows, child, plan.partition, plan.order[0], most_rank, counts_ties)
         return Window(tuple(dict.fromkeys(plan.output)), child.rows, child, plan.partition, plan.order, plan.columns)
+
+    def _gather(self, operator: Operator, plan: n.Plan, keys: Sequence[Expr]) -> None:
+        if any(self._estimate(plan).spread(key).present > _SPREADS_EVENLY for key in keys):
+            _ask_for_partitions(operator, keys)
 
     def _renamed(self, plan: n.Plan, output: n.Columns) -> Operator:
         return Project(output, self._estimate(plan).rows, self(plan), [plan.output])
@@ -148,8 +153,13 @@ class Planner:
 
 
 def _ask_for_partitions(operator: Operator, keys: Sequence[Expr]) -> None:
-    """An aggregate that has those keys can shuffle by them alone."""
-    if isinstance(operator, Project | Filter):
-        _ask_for_partitions(operator.child, keys)
-    elif isinstance(operator, Aggregate) and {*keys} <= {key.attribute for key in operator.keys}:
-        operator.shuffled_by = keys
+    """Rows that agree on `keys` are wanted together. Not through random values, which depend on the partitions."""
+    match operator:
+        case Project(child=child, projections=[values]) if all(value.deterministic for value in values):
+            _ask_for_partitions(child, keys)
+        case Filter(child=child, condition=condition) if condition.deterministic:
+            _ask_for_partitions(child, keys)
+        case Aggregate() if {*keys} <= {key.attribute for key in operator.keys}:
+            operator.shuffled_by = keys
+        case Scan():
+            operator.grouped_by = [column for column in operator.output if column in keys]

@@ -30,9 +30,8 @@ def _on_numbers(term: Expr) -> bool:
     return all(part.type.fixed_width for part in term.walk())
 
 
-def sift(batch: Batch, tests: Iterable[Test], output: Sequence[int]) -> Batch:
-    rows = None
+def sift(batch: Batch, tests: Iterable[Test], output: Sequence[int], rows: Array | None = None) -> Batch:
     for test in tests:
-        if (rows := test(batch, rows)) is not None and not len(rows):
-            return Batch({}, 0)
-    return batch.take(rows, output)
+        if rows is None or len(rows):
+            rows = test(batch, rows)
+    return batch.take(rows, output) if rows is None or len(rows) else Batch({}, 0)

@@ -158,3 +158,27 @@ def test_a_large_result_is_the_callers_to_keep_and_change(loaded):
     frame.loc[0, "id"] = array[0] = 7
     assert arrow == table.select(["id", "tag", "huge"]).cast(arrow.schema)
     assert (frame["id"][:2].tolist(), array[:2].tolist()) == ([7, -1000], [7, 1])
+
+
+@pytest.mark.parametrize("layout", ["sorted", "nearly", "backwards", "files", "hot", "null"])
+def test_rows_in_the_order_of_a_key_are_grouped_where_they_lie(spark, tmp_path, layout):
+    rng = np.random.default_rng(1)
+    keys = np.sort(rng.integers(-(2**17), 2**19, 2 * ROWS))
+    keys += rng.integers(0, 3000, len(keys)) * (layout == "nearly")
+    keys[: ROWS * 3 // 2 if layout == "hot" else 0] = keys[0]
+    keys = keys[::-1] if layout == "backwards" else keys
+    table = pa.table({"k": pa.array(keys, mask=(keys % 50_000 < 9) & (layout == "null")), "v": np.arange(len(keys))})
+    for name, start in zip(
+        "cab", range(0, len(keys), len(keys) // 3 if layout == "files" else len(keys)), strict=False
+    ):
+        part = table.slice(start, len(keys) // 3 if layout == "files" else None)
+        pq.write_table(part, tmp_path / f"{name}.parquet", row_group_size=20_011)
+    spark.read.parquet(str(tmp_path / "*.parquet")).createOrReplaceTempView("t")
+    tracker = spark.sparkContext.statusTracker()
+    before = tracker.getApplicationInfo().metrics.shuffleRecordsWritten
+
+    found = spark.sql("SELECT k, sum(v) AS v_sum FROM t GROUP BY k").toArrow()
+    assert found.sort_by("k").to_pydict() == table.group_by("k").aggregate([("v", "sum")]).sort_by("k").to_pydict()
+    assert (tracker.getApplicationInfo().metrics.shuffleRecordsWritten > before) == (layout in ("hot", "null"))
+    counts = "SELECT k, v, count(*) OVER (PARTITION BY {} ORDER BY v) AS n FROM t WHERE v % 7 > 0"
+    assert spark.sql(counts.format("k")).toArrow().sort_by("v") == spark.sql(counts.format("-k")).toArrow().sort_by("v")
