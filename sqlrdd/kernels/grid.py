@@ -15,7 +15,6 @@ from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Vector
 
 _SMALL = 4096
-_OFTEN = 16  # One row in so many.
 
 
 class _Axis(NamedTuple):
@@ -68,19 +67,14 @@ def _axes(keys: Sequence[Vector]) -> list[_Axis] | None:
 
 
 @kernel
-def _visit(code: Kernel, places: Buffer, cells: Buffer, known: Word, often_new: bool) -> tuple[Buffer, Buffer, Word]:
+def _visit(code: Kernel, places: Buffer, cells: Buffer, known: Word) -> tuple[Buffer, Buffer, Word]:
     numbers, firsts = code.new_buffer(INT32, places.length), code.new_buffer(INT32, places.length)
     count = code.variable(known)
     with code.loop(places.length, unrolled=True) as row:
         place = places.word(row)
-        is_new = cells[place] < 0
-        if often_new:  # No processor could predict a branch.
-            cells[place], firsts[count.value - known] = is_new.choose(count.value, cells.word(place)), row
-            count.value += is_new.word
-        else:
-            with code.when(is_new, rarely=True):
-                cells[place], firsts[count.value - known] = count.value, row
-                count.value += 1
+        with code.when(cells[place] < 0, rarely=True):
+            cells[place], firsts[count.value - known] = count.value, row
+            count.value += 1
         numbers[row] = cells[place]
     return numbers, firsts, count.value - known
 
@@ -91,7 +85,6 @@ class Grid:
     def __init__(self, axes: list[_Axis]) -> None:
         self._axes, self.spans = axes, [axis.span for axis in axes]
         self.cells = np.full(combinations(self.spans), -1, INT32)
-        self._often_new = len(self.cells) > _SMALL
         self.by_value = not any(axis.sources for axis in axes)
         """If so, equal keys never lie in two cells, and there is a span for each key."""
 
@@ -115,8 +108,7 @@ class Grid:
 
     def visit(self, places: Array, known: int) -> tuple[Array, Array]:
         """Each row's number, and the first row in each empty cell. Those get the numbers from `known` on."""
-        numbers, firsts, fresh = _visit(places, self.cells, known, self._often_new)
-        self._often_new = fresh * _OFTEN > len(places)
+        numbers, firsts, fresh = _visit(places, self.cells, known)
         return numbers, firsts[:fresh]
 
     def learn(self, keys: Sequence[Vector], first: int) -> None:
