@@ -87,26 +87,39 @@ class _Filler:
         self._entry = entry
         self._constants = {old: new for old, new in zip(entry.constants, template.constants, strict=True) if old != new}
         self._tables = {id(old): new for old, new in zip(entry.tables, template.tables, strict=True) if old is not new}
-        self._estimate = entry.generic.estimate.copy_knowing(entry.generic.plan)
-        self._is_misjudged = False
-        self._made: dict[int, Plan] = {}
+        self._made: dict[int, tuple[Plan, Plan]] = {}
+        """By the `id` of each generic node that had to change: that, and its replacement."""
+        self._plan = self._node(entry.generic.plan) if self._constants or self._tables else entry.generic.plan
 
     def if_it_holds(self) -> Optimized | None:
-        if not self._entry.settled.isdisjoint(self._constants):
-            return None
-        optimized = self.filled()
-        listings = [self._made.get(id(listing), listing) for listing in self._entry.listings]
-        holds = not self._is_misjudged and all(_files(list_files(each)) == _files(each) for each in listings)
-        return optimized if holds else None
+        """The files come first: an estimate may read them."""
+        listings = map(self._own, self._entry.listings)
+        if self._entry.settled.isdisjoint(self._constants) and all(
+            _files(list_files(it)) == _files(it) for it in listings
+        ):
+            return None if any(self._is_misjudged(*pair) for pair in self._made.values()) else self.filled()
+        return None
 
     def filled(self) -> Optimized:
-        generic, made = self._entry.generic, self._made
-        if not self._constants and not self._tables:
-            return generic._replace(estimate=self._estimate)
-        plan = self._node(generic.plan)
+        generic = self._entry.generic
+        estimate = generic.estimate.copy_knowing(generic.plan)
+        for old, new in self._made.values():
+            estimate.treat_alike(new, old)
         if self._tables:  # Aggregates that were twins may not be with these.
-            return Optimized(plan, self._estimate, repeated_aggregates(plan))
-        return Optimized(plan, self._estimate, {id(made[at]): made[id(it)] for at, it in generic.repeated.items()})
+            return Optimized(self._plan, estimate, repeated_aggregates(self._plan))
+        ids = {at: id(new) for at, (_, new) in self._made.items()}
+        return Optimized(self._plan, estimate, {ids.get(at, at): self._own(it) for at, it in generic.repeated.items()})
+
+    def _own(self, generic: Plan) -> Plan:
+        return self._made[id(generic)][1] if id(generic) in self._made else generic
+
+    def _is_misjudged(self, old: Plan, new: Plan) -> bool:
+        if not (isinstance(old, Filter) and isinstance(new, Filter)) or new.condition is old.condition:
+            return False
+        estimate = self._entry.generic.estimate
+        below = estimate(old.child)
+        change = max(below.rows * below.share(conjuncts(new.condition)), 1) / estimate(old).rows
+        return max(change, 1 / change) > _TOLERATED_CHANGE
 
     def _node(self, generic: Plan) -> Plan:
         node = generic.map_children(self._node)
@@ -114,13 +127,8 @@ class _Filler:
             node = node.replace(table=self._tables[id(node.table)])
         elif generic.has_parameters and self._constants:
             node = node.map_expressions(self._expression)
-            if isinstance(node, Filter) and node is not generic:
-                below = self._estimate(node.child)
-                change = max(below.rows * below.share(conjuncts(node.condition)), 1) / self._estimate(generic).rows
-                self._is_misjudged |= max(change, 1 / change) > _TOLERATED_CHANGE
         if node is not generic:
-            self._estimate.treat_alike(node, generic)
-        self._made[id(generic)] = node
+            self._made[id(generic)] = generic, node
         return node
 
     def _expression(self, generic: Expr) -> Expr:

@@ -92,7 +92,7 @@ class Sealed:
         return _unsealed, (self._data,)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1024)
 def _unsealed(data: bytes) -> Any:
     return pickle.loads(data)
 
