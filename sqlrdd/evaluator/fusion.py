@@ -42,7 +42,7 @@ class Shapes:
         return values
 
 
-shapes = lru_cache(maxsize=1024)(Shapes)
+shapes = lru_cache(maxsize=512)(Shapes)
 
 
 def read_slot(slot: Slot, inputs: Sequence[Column], row: Word) -> Nullable[Any]:

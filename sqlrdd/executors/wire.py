@@ -8,7 +8,7 @@ import socket
 import struct
 from typing import Any, BinaryIO
 
-from sqlrdd.storage.mapping import map_descriptor
+from sqlrdd.storage.mapping import map_descriptor, memory_file
 
 NOTE = struct.Struct("<cqq")
 """A kind, an executor's number, and its process id or exit code."""
@@ -40,7 +40,7 @@ class Channel:
         message = pickle.dumps(value, 5, buffer_callback=buffers.append)
         header = _LENGTH.pack(len(message))
         if buffers:
-            with open(os.memfd_create("sqlrdd-result"), "wb") as file:
+            with memory_file() as file:
                 _attach([buffer.raw() for buffer in buffers], file)
                 header = header[socket.send_fds(self.connection, [header], [file.fileno()]) :]
         for piece in (header + message,) if len(message) < _READ_SIZE else (header, message):

@@ -6,6 +6,9 @@ import ctypes
 import mmap
 import os
 import sys
+from typing import BinaryIO
+
+_MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
@@ -42,8 +45,19 @@ def map_descriptor(descriptor: int, writable: bool = False) -> memoryview:
     access = (mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE) if writable else (mmap.PROT_READ, mmap.MAP_SHARED)
     address = _libc.mmap(None, size, *access, descriptor, 0)
     if address == -1:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        raise _last_error()
     mapping = _Mapping.from_address(address)
     mapping.extent = address, size
     view = memoryview(mapping).cast("B")[:size]
     return view if writable else view.toreadonly()
+
+
+def memory_file() -> BinaryIO:
+    """It has no name, and takes no room in /dev/shm. Some builds of Python lack `os.memfd_create`."""
+    if (descriptor := _libc.memfd_create(b"sqlrdd", _MFD_CLOEXEC)) == -1:
+        raise _last_error()
+    return open(descriptor, "wb")
+
+
+def _last_error() -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

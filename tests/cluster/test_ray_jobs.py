@@ -11,6 +11,7 @@ import zipfile
 from collections import Counter
 from operator import add
 
+import numpy as np
 import pytest
 
 from sqlrdd import BarrierTaskContext, SparkContext, SparkFiles, TaskContext
@@ -163,6 +164,13 @@ def test_tables_functions_and_cached_frames(spark):
     frame = spark.table("t").withColumn("text", udf(lambda n: str(n % 10))("id")).cache()
     assert sorted(frame.groupBy("text").count().collect()) == [(str(digit), 30_000) for digit in range(10)]
     assert frame.localCheckpoint().join(spark.createDataFrame([(1,), (7,)], "p int"), "p").count() == 100_000
+
+
+def test_a_large_result_is_the_callers_to_change(sc, spark):
+    frame = spark.range(0, 400_000, 1, 2).selectExpr("id", "string(id) AS text").toPandas()
+    [array] = sc.parallelize([400_000], 1).map(np.arange).collect()
+    frame.loc[0, "id"] = array[0] = 7
+    assert (frame["id"].sum(), frame["text"].iloc[-1]) == (array.sum(), "399999")
 
 
 def test_more_rows_than_the_driver_may_hold_are_streamed(spark, monkeypatch):

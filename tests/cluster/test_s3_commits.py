@@ -232,19 +232,8 @@ def test_writers_lose_no_row_and_readers_see_no_part(has_leases, start, new_sess
     if not full and not has_leases:
         pytest.skip("only in the full form")
     spark, (count, turns) = new_session(conf), (4, 10) if full else (2, 3)
-    spark.sql("CREATE TABLE log (writer INT, turn INT, p INT) PARTITIONED BY (p)")
-    spark.sql("CREATE TABLE counter PARTITIONED BY (p) AS SELECT 0 AS n, id AS p FROM range(3)")
     script = WRITER if has_leases else UNPROTECTED + WRITER.replace('spark.sql(f"INSERT INTO', 'insist(f"INSERT INTO')
-    writers = [start(script.format(writer=writer, turns=turns), conf) for writer in range(count)]
-    readers = [start(READER.format(total=count * turns), conf)] if has_leases else []
-    for process in writers + readers:
-        print(file=process.stdin, flush=True)
-    assert [process.wait() for process in writers] == [0] * count
-    assert [process.wait() for process in readers] == [0] * len(readers)
-    assert rows(spark, "SELECT count(*), count(DISTINCT writer, turn) FROM log") == [
-        (20 * count * turns, count * turns)
-    ]
-    assert rows(spark, "SELECT n FROM counter") == [(count * turns,)] * 3
+    race_writers(spark, rows, lambda text: start(text, conf), count, turns, int(has_leases), script)
 
 
 UNPROTECTED = """

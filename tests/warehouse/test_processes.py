@@ -97,21 +97,23 @@ def test_a_killed_writer_leaves_the_old_state_or_the_new(start, new_session, sta
     print(dict(outcomes))
 
 
-def test_writers_lose_no_row_and_readers_see_no_part(start, spark, rows, full):
-    count, turns = (8, 25) if full else (2, 4)
+def race_writers(spark, rows, start, writers, turns, readers, script=WRITER):
+    """Checks that no row is lost and no reader sees a part of a commit. Returns how often each reader read."""
     spark.sql("CREATE TABLE log (writer INT, turn INT, p INT) PARTITIONED BY (p)")
     spark.sql("CREATE TABLE counter PARTITIONED BY (p) AS SELECT 0 AS n, id AS p FROM range(3)")
-    writers = [start(WRITER.format(writer=writer, turns=turns)) for writer in range(count)]
-    readers = [start(READER.format(total=count * turns)) for _ in range(2 if full else 1)]
-    for process in writers + readers:
+    total = writers * turns
+    processes = [start(script.format(writer=writer, turns=turns)) for writer in range(writers)]
+    processes += [start(READER.format(total=total)) for _ in range(readers)]
+    for process in processes:
         print(file=process.stdin, flush=True)
-    assert [process.wait() for process in writers] == [0] * count
-    assert [process.wait() for process in readers] == [0] * len(readers)
-    assert rows(spark, "SELECT count(*), count(DISTINCT writer, turn) FROM log") == [
-        (20 * count * turns, count * turns)
-    ]
-    assert rows(spark, "SELECT n FROM counter") == [(count * turns,)] * 3
-    print("reads:", [int(process.stdout.read()) for process in readers])
+    assert [process.wait() for process in processes] == [0] * len(processes)
+    assert rows(spark, "SELECT count(*), count(DISTINCT writer, turn) FROM log") == [(20 * total, total)]
+    assert rows(spark, "SELECT n FROM counter") == [(total,)] * 3
+    return [int(process.stdout.read()) for process in processes[writers:]]
+
+
+def test_writers_lose_no_row_and_readers_see_no_part(start, spark, rows, full):
+    print("reads:", race_writers(spark, rows, start, *((8, 25, 2) if full else (2, 4, 1))))
 
 
 def test_the_next_save_deletes_what_a_killed_one_staged(start, spark, tmp_path):
