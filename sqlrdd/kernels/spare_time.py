@@ -39,7 +39,7 @@ class Helper:
         if process := self._process:
             process.kill()
             with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=1)
+                process.communicate(timeout=0.1)
 
     def _start(self) -> None:
         self.stop()

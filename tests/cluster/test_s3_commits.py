@@ -13,7 +13,7 @@ from botocore.exceptions import ReadTimeoutError
 from cluster.s3_server import BUCKET, bucket, s3_server
 from warehouse.conftest import fails, full, rows, state
 from warehouse.test_crashes import COMMITS, SET_UP, Crash
-from warehouse.test_processes import CYCLE, CYCLING, READER, WRITER, start
+from warehouse.test_processes import CYCLE, CYCLING, WRITER, race_writers, start
 
 from sqlrdd.errors import PySparkException
 from sqlrdd.storage import leases
