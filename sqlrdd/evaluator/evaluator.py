@@ -50,7 +50,7 @@ from sqlrdd.rdd.task_context import TaskContext
 
 _MOST_COMPARED = 8  # A longer IN list becomes a hash table.
 _MOST_ELEMENTS, _SMALL_FAN_OUT, _GUESSED_FAN_OUT = 1 << 22, 32, 1024
-_MOST_REMEMBERED, _LARGEST_REMEMBERED = 1024, 500
+_MOST_REMEMBERED, _LARGEST_REMEMBERED = 4096, 500
 _MOST_OPERANDS = 32  # A longer AND or OR is computed in parts, so that no kernel takes long to compile.
 
 

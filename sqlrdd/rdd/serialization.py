@@ -92,7 +92,7 @@ class Sealed:
         return _unsealed, (self._data,)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=2560)
 def _unsealed(data: bytes) -> Any:
     return pickle.loads(data)
 
