@@ -58,16 +58,15 @@ def optimize_or_recall(plan: Plan) -> Optimized:
         rows = optimize_or_recall(plan.child)
         return rows._replace(plan=_sunk(plan.replace(child=rows.plan)))
     template = Template(plan) if any(isinstance(node, Scan) for node in plan.walk()) else None
-    if not template or template.reads_external or len(template.key) > _MOST_PARTS:  # Too much to hold on to.
+    if not template or template.holds_user_objects or len(template.key) > _MOST_PARTS:  # Too much to hold on to.
         return Optimized.of(optimize(plan, set()))
     entry, spans = _entries.get(template.key), list(template.spans)
     if not entry or not (optimized := _Filler(entry, template).if_it_holds()):
         with located(spans), noting_settled() as settled:
             generic = Optimized.of(optimize(template.generic(), set()))
-        entry = _Entry(
-            generic, template.tables, list(template.constants), settled, list(dict(_listings(generic.plan)).values())
-        )
-        if sum(len(_files(listing)) for listing in entry.listings) <= _MOST_FILES:
+        listings = list(dict(_listings(generic.plan)).values())
+        entry = _Entry(generic, template.tables, list(template.constants), settled, listings)
+        if sum(len(_files(listing)) for listing in listings) <= _MOST_FILES:
             _entries.put(template.key, entry)
         optimized = _Filler(entry, template).filled()
     if (rows_plan := optimized.plan).output != plan.output:
@@ -93,12 +92,12 @@ class _Filler:
 
     def if_it_holds(self) -> Optimized | None:
         """The files come first: an estimate may read them."""
-        listings = map(self._own, self._entry.listings)
-        if self._entry.settled.isdisjoint(self._constants) and all(
-            _files(list_files(it)) == _files(it) for it in listings
-        ):
-            return None if any(self._is_misjudged(*pair) for pair in self._made.values()) else self.filled()
-        return None
+        holds = (
+            self._entry.settled.isdisjoint(self._constants)
+            and all(_files(list_files(each)) == _files(each) for each in map(self._own, self._entry.listings))
+            and not any(self._is_misjudged(*pair) for pair in self._made.values())
+        )
+        return self.filled() if holds else None
 
     def filled(self) -> Optimized:
         generic = self._entry.generic

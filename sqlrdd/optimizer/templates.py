@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sqlrdd.builtins.comparison import at_least, at_most, equal, greater, less
-from sqlrdd.datatypes import BOOLEAN, Nested
+from sqlrdd.datatypes import BOOLEAN, Array, Nested
 from sqlrdd.errors import PySparkException
 from sqlrdd.errors.span import Span
 from sqlrdd.optimizer.simplify import simplified
 from sqlrdd.plan.expressions import Call, Expr, InSet, Literal
 from sqlrdd.plan.fingerprint import fingerprint
-from sqlrdd.plan.nodes import External, Plan
-from sqlrdd.plan.parameters import InParameter, Parameter, as_list
+from sqlrdd.plan.nodes import External, MapBatches, Plan
+from sqlrdd.plan.parameters import InParameter, Parameter
 from sqlrdd.plan.subqueries import transform_expressions
 from sqlrdd.plan.tree import Node
 
@@ -27,7 +27,7 @@ class Template:
         self._plan = plan
         self.constants: dict[Literal, int] = {}
         self.spans: dict[Span, int] = {}
-        self.reads_external = False
+        self.holds_user_objects = False
         shape, self.tables = fingerprint(plan, self._fixed_parts)
         uses: dict[int, int] = {}
         self.key = (*shape, *[uses.setdefault(id(table), len(uses)) for table in self.tables])
@@ -35,24 +35,26 @@ class Template:
     def _fixed_parts(self, node: Node) -> tuple[object, ...]:
         """Equal constants get one number, since the optimizer may take them for one."""
         if type(node) is Call:
+            self.holds_user_objects |= node.operation.user_code
             place = node.span and self.spans.setdefault(node.span, len(self.spans))
             if not (compared := _compared_constant(node)):
                 return place, *node.compared
             side, constant = compared
             number = self.constants.setdefault(constant, len(self.constants))
             return place, node.operation, node.args[1 - side], side, number, constant.type
-        if type(node) is InSet and _may_vary(node):
-            return node.child, len(node.values), self.constants.setdefault(as_list(node), len(self.constants))
-        self.reads_external |= type(node) is External
+        if type(node) is InSet and (listed := _listed_constants(node)):
+            return node.child, len(node.values), self.constants.setdefault(listed, len(self.constants))
+        self.holds_user_objects |= type(node) in (External, MapBatches)
         return node.compared
 
     def generic(self) -> Plan:
         """The plan with parameters. Its spans are only numbers, which `located` makes places again."""
 
         def opened(expr: Expr) -> Expr | None:
+            if type(expr) is InSet and (listed := _listed_constants(expr)) and listed in self.constants:
+                return InParameter(expr.child, expr.values, listed)
             if type(expr) is not Call:
-                is_open = type(expr) is InSet and _may_vary(expr) and as_list(expr) in self.constants
-                return InParameter(expr.child, expr.values) if is_open and isinstance(expr, InSet) else None
+                return None
             args = list(expr.args)
             if (compared := _compared_constant(expr)) and compared[1] in self.constants:
                 args[compared[0]] = Parameter(compared[1].value, compared[1].type)
@@ -84,5 +86,5 @@ def _compared_constant(call: Call) -> tuple[int, Literal] | None:
     return None if constant.type == BOOLEAN or isinstance(constant.type, Nested) else (side, constant)
 
 
-def _may_vary(test: InSet) -> bool:
-    return bool(test.reads) and None not in test.values
+def _listed_constants(test: InSet) -> Literal | None:
+    return Literal(test.values, Array(test.child.type)) if test.reads and None not in test.values else None

@@ -27,17 +27,15 @@ def repeated_aggregates(plan: nodes.Plan) -> dict[int, nodes.Plan]:
 
 def merge_totals(plan: nodes.Plan) -> nodes.Plan | None:
     """Subqueries that each give one total of the same rows become one aggregate."""
-    match plan:
-        case nodes.Join(left, right, nodes.Kind.INNER, condition) if condition == TRUE:
-            totals, columns = (
-                (right.child, right.columns) if isinstance(right, nodes.Project) else (right, passed(right.output))
-            )
-            is_single = (
-                isinstance(totals, nodes.Aggregate) and not totals.keys and right.is_steady and not right.outer_reads
-            )
-            if is_single and isinstance(totals, nodes.Aggregate) and (both := _also_giving(totals, left, _FARTHEST)):
-                return nodes.Project(both, (*passed(left.output), *columns))
-    return None
+    if not (isinstance(plan, nodes.Join) and plan.kind is nodes.Kind.INNER and plan.condition == TRUE):
+        return None
+    if not isinstance(right := plan.right, nodes.Project):
+        right = nodes.Project(right, passed(right.output))
+    totals = right.child
+    if not isinstance(totals, nodes.Aggregate) or totals.keys or right.outer_reads or not right.is_steady:
+        return None
+    both = _also_giving(totals, plan.left, _FARTHEST)
+    return both and nodes.Project(both, (*passed(plan.left.output), *right.columns))
 
 
 def _also_giving(totals: nodes.Aggregate, plan: nodes.Plan, reach: int) -> nodes.Plan | None:

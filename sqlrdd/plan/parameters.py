@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from sqlrdd.datatypes import Array
 from sqlrdd.plan.expressions import Expr, InSet, Literal
 from sqlrdd.plan.tree import derived
 
@@ -33,18 +32,12 @@ class Parameter(Literal):
 class InParameter(InSet):
     """The whole list is the parameter."""
 
-    has_parameters = True
+    constant: Literal
 
-    @derived
-    def constant(self) -> Literal:
-        return as_list(self)
+    has_parameters = True
 
     def filled(self, constant: Literal) -> Expr:
         return InSet(self.child, constant.value)
-
-
-def as_list(test: InSet) -> Literal:
-    return Literal(test.values, Array(test.child.type))
 
 
 def settle(expr: Expr) -> Expr:

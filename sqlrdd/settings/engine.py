@@ -34,7 +34,7 @@ DRIVER_MAX_ROWS = Setting(
     "sqlrdd.driver.maxRows",
     "100000",
     _count,
-    "A stage that reads fewer rows than this runs in the driver. 0 sends every stage to the executors.",
+    "A stage with less work than this many rows runs in the driver. 0 sends every stage to the executors.",
 )
 RECURSION_ROW_LIMIT = Setting(
     "spark.sql.cteRecursionRowLimit",

@@ -12,6 +12,7 @@ from sqlrdd.errors import ArithmeticException, PySparkException
 from sqlrdd.optimizer import memory
 from sqlrdd.parser.statements import parse_statement
 from sqlrdd.parser.templates import parse_or_recall
+from sqlrdd.sql.functions import udf
 from sqlrdd.syntax.base import Syntax
 
 
@@ -129,3 +130,14 @@ def test_a_remembered_plan_reads_the_table_as_it_is_now(spark):
     spark.sql("DROP TABLE t")
     spark.sql("CREATE TABLE t USING parquet AS SELECT 1 AS id, 0 AS p")
     assert rows() == [(1, 1)]
+
+
+def test_a_plan_with_the_users_code_is_not_kept(spark, rows, optimized):
+    doubled = udf(lambda id: 2 * id, "long")
+    for frame in (
+        spark.table("t").select(doubled("id")),
+        spark.table("t").mapInArrow(lambda rows: rows, "id long, p int"),
+    ):
+        before = len(optimized)
+        assert len(frame.collect()) == len(frame.collect()) == 100
+        assert len(optimized) == before + 2
