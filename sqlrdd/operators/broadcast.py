@@ -111,7 +111,7 @@ class Broadcast(Shared):
 
 
 class Rebuilt(Shared):
-    """So few rows that a stage of their own would cost more than they do. Each executor indexes them for itself."""
+    """Each executor indexes the rows for itself, which is quicker than a stage of their own if they are few or stored."""
 
     _is_read = False
     _summarized: _Summarized | None = None
@@ -146,6 +146,5 @@ class Rebuilt(Shared):
 def is_worth_rebuilding(run: Run, rows: float, size: float, stored: bool) -> bool:
     """A broadcast is built by one task while the others wait, and then copied. Stored rows cost little to get."""
     is_quick = run.small_rows > 0 if stored else rows < 3 * run.small_rows
-    return (
-        is_quick and (size + _INDEX_BYTES * rows if stored else 2 * size) <= run.context.task_memory // _SHARE_OF_MEMORY
-    )
+    needed = size + _INDEX_BYTES * rows if stored else 2 * size  # The latter is only a guess.
+    return is_quick and needed <= run.context.task_memory // _SHARE_OF_MEMORY

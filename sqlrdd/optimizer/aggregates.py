@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sqlrdd.datatypes import Floating, Nested
 from sqlrdd.optimizer.facts import as_key_pair
 from sqlrdd.optimizer.statistics import Estimator
 from sqlrdd.plan.expressions import (
@@ -70,6 +71,8 @@ def group_before_choosing(plan: Plan, estimate: Estimator) -> Plan | None:
     if len(tested) != 1 or len(partials) + _LEAST_SPARED > len(reductions):
         return None
     [column] = {column for column in plan.child.output if column.id in tested}
+    if isinstance(column.type, Floating | Nested):  # As keys, 0.0 and -0.0 are one, which a condition can tell apart.
+        return None
     keys, chooser = [Alias.new(key.child, key.attribute.name) for key in plan.keys], Alias.new(column, column.name)
     finer = Aggregate(plan.child, (*keys, chooser), tuple(partials.values()))
     if estimate(finer).rows * _WORTHWHILE_SHRINKING > estimate(plan.child).rows:

@@ -182,3 +182,10 @@ def test_rows_in_the_order_of_a_key_are_grouped_where_they_lie(spark, tmp_path, 
     assert (tracker.getApplicationInfo().metrics.shuffleRecordsWritten > before) == (layout in ("hot", "null"))
     counts = "SELECT k, v, count(*) OVER (PARTITION BY {} ORDER BY v) AS n FROM t WHERE v % 7 > 0"
     assert spark.sql(counts.format("k")).toArrow().sort_by("v") == spark.sql(counts.format("-k")).toArrow().sort_by("v")
+
+
+def test_a_pivot_tells_the_two_zeros_apart(spark, tmp_path):
+    pq.write_table(pa.table({"k": [1] * 9000, "x": [0.0, -0.0, -0.0] * 3000}), tmp_path / "zeros.parquet")
+    counts = ", ".join(f"count(CASE WHEN string(x) = '{text}' THEN k END)" for text in ("0.0", "-0.0", "1.0", "2.0"))
+    found = spark.sql(f"SELECT {counts} FROM parquet.`{tmp_path}/zeros.parquet` GROUP BY k").collect()
+    assert found == [(3000, 6000, 0, 0)]
