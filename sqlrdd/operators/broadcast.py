@@ -111,7 +111,7 @@ class Broadcast(Shared):
 
 
 class Rebuilt(Shared):
-    """Each executor indexes the rows for itself, which is quicker than a stage of their own if they are few or stored."""
+    """Each executor indexes the rows for itself, which beats a stage of their own if they are few or stored."""
 
     _is_read = False
     _summarized: _Summarized | None = None
