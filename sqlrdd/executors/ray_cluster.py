@@ -7,6 +7,7 @@ import os
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import ray
@@ -67,11 +68,14 @@ def connect(master: str) -> bool:
         raise errors.cluster_unreachable(
             address, "that is its dashboard, which takes only --deploy-mode cluster. Give the port 10001 or 6379."
         )
+    # What tasks print stays in Ray's logs: the driver's output is for results.
+    target = f"ray://{address}" if service == "client" else address
+    join = partial(ray.init, target, log_to_driver=False, logging_level=logging.ERROR)
     with explained(address):
-        # What tasks print stays in Ray's logs: the driver's output is for results.
-        ray.init(
-            f"ray://{address}" if service == "client" else address, log_to_driver=False, logging_level=logging.ERROR
-        )
+        try:
+            join()
+        except ConnectionAbortedError:  # Ray starts a server for each client, and now and then that fails.
+            join()
     return True
 
 

@@ -45,6 +45,22 @@ def test_a_driver_outside_the_cluster_goes_through_rays_client_port(ray_cluster,
     assert (run.stdout, run.stderr) == ("1000000\n", "")
 
 
+def test_a_client_server_that_fails_to_start_is_asked_for_again(ray_cluster, command, tmp_path):
+    (tmp_path / "job.py").write_text(f"""
+from ray.util.client.worker import Worker
+from sqlrdd import SparkContext
+usual = Worker._server_init
+def once(*args, **kwargs):
+    Worker._server_init = usual
+    raise ConnectionAbortedError("Starting Ray client server failed.")
+Worker._server_init = once
+sc = SparkContext("ray://127.0.0.1:{ray_cluster.client_port}")
+print(sc.parallelize(range(9), 2).sum(), Worker._server_init is usual)
+""")
+    run = command("submit", tmp_path / "job.py")
+    assert run.stdout == "36 True\n", run.stderr
+
+
 @pytest.mark.parametrize(
     ("port", "mode"), [("port", "client"), ("client_port", "client"), ("dashboard_port", "cluster")]
 )
