@@ -82,7 +82,7 @@ def _reach(expr: Expr, steps: list[Compute], batch: Batch) -> Iterator[tuple[Arr
 def only_where(reached: Array, expr: Expr, step: Compute, batch: Batch) -> Vector:
     if (rows := positions(reached)) is None:
         return step(batch)
-    computed = [step(batch.only(expr.reads).take(rows))] if len(rows) else []
+    computed = [step(batch.take(rows, expr.reads))] if len(rows) else []
     spread = np.full(batch.length, len(rows), INT32)
     spread[rows] = np.arange(len(rows))
     return take(concat([*computed, nulls(expr.type, 1)]), spread)

@@ -28,7 +28,7 @@ class _Body:
 
     def __call__(self, batch: Batch, rows: Callable[[], Array | None], arguments: Sequence[Vector]) -> Vector:
         """`rows()` are those of `batch` that the arguments belong to."""
-        outer = batch.only(self._reads).take(rows()).columns if self._reads else {}
+        outer = batch.take(rows(), self._reads).columns if self._reads else {}
         own = {parameter.id: argument for parameter, argument in zip(self.parameters, arguments, strict=True)}
         return self._step(Batch(outer | own, len(arguments[0])))
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.kernels.hashing import rows_by_partition, rows_by_stretch
 from sqlrdd.kernels.memory import Array
 from sqlrdd.operators.blocks import Router, read_batches, write_batches
-from sqlrdd.operators.run import Run, Write
+from sqlrdd.operators.run import Run, Write, shared_out
 from sqlrdd.operators.stream import BatchRDD, Stream
 from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
 from sqlrdd.rdd.dependencies import ShuffleDependency
@@ -74,7 +74,7 @@ def reducer_ranges(run: Run, rows: Sequence[int], weight: int) -> list[range]:
     if total * weight < run.small_rows or not total:
         return [range(len(rows))]
     tasks = max(run.tasks_for(total * weight), executors * round(total / executors / BATCH_ROWS))
-    owners = [(end - size / 2) * tasks // total for size, end in zip(rows, accumulate(rows), strict=True)]
+    owners = shared_out(rows, tasks)
     filled = [reducer for reducer, size in enumerate(rows) if size]
     cuts = [later for earlier, later in pairwise(filled) if owners[earlier] != owners[later]]
     return [range(*cut) for cut in pairwise([0, *cuts, len(rows)])]

@@ -98,4 +98,4 @@ def _mapped(
         BarrierTaskContext.enter(together)
     for made, origins in function(inputs()):
         result = Batch({column.id: made.columns[at] for at, column in enumerate(columns)}, made.length)
-        yield from result.beside(latest.only(kept).take(origins)).pieces()
+        yield from result.beside(latest.take(origins, kept)).pieces()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import accumulate
 from typing import TypeVar
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
@@ -65,6 +66,12 @@ class Run:
             self.context.release_shuffle(shuffle)
         if not self.context.is_stopped:
             _helper_of(self.context).wake()
+
+
+def shared_out(sizes: Sequence[float], tasks: int) -> list[int]:
+    """The task of each part, such that neighbours stay together and all tasks get about as much."""
+    total = sum(sizes) or 1
+    return [int((end - size / 2) * tasks // total) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
 @lru_cache(maxsize=1)

@@ -13,7 +13,7 @@ from sqlrdd.evaluator.evaluator import Evaluator
 from sqlrdd.operators.operator import Input, JoinFilters, Operator
 from sqlrdd.operators.ranking import KeyTest, ranked
 from sqlrdd.operators.row_groups import ruled_out
-from sqlrdd.operators.run import Run
+from sqlrdd.operators.run import Run, shared_out
 from sqlrdd.operators.sieve import sift, tests_of
 from sqlrdd.operators.splits import KeyRange, RowGroup, by_key, evenly
 from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
@@ -110,11 +110,9 @@ class Scan(Operator):
         table, files = self.source.table, self.source.files or ()
         format = table.format.reading(files, table.data_columns)
         pieces = [piece for own in for_files(format.pieces, files) for piece in own]
-        rows, before = sum(piece.rows for piece in pieces), 0.0
-        tasks, partitions = run.tasks_for(rows), dict[int, list[Piece]]()
-        for piece in pieces:
-            partitions.setdefault(int((before + piece.rows / 2) * tasks / (rows or 1)), []).append(piece)
-            before += piece.rows
+        rows, partitions = sum(sizes := [piece.rows for piece in pieces]), dict[int, list[Piece]]()
+        for piece, task in zip(pieces, shared_out(sizes, run.tasks_for(rows)), strict=True):
+            partitions.setdefault(task, []).append(piece)
         return Pieces(self._layout, list(partitions.values()) or [[]], format, table.data_columns), rows
 
 

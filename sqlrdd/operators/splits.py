@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from sqlrdd.columns.batch import Batch
 from sqlrdd.kernels.gather import positions_within
 from sqlrdd.kernels.memory import Array
+from sqlrdd.operators.run import shared_out
 from sqlrdd.operators.stored import Split
 from sqlrdd.plan.table import DataFile
 from sqlrdd.warehouse.parquet import Chunk
@@ -37,7 +37,7 @@ class KeyRange(NamedTuple):
 def evenly(groups: Sequence[RowGroup], tasks: int) -> list[list[Split]]:
     """Runs of row groups with about as many rows each."""
     runs: dict[int, list[RowGroup]] = {}
-    for group, task in zip(groups, _tasks_of([group.rows for group in groups], tasks), strict=True):
+    for group, task in zip(groups, shared_out([group.rows for group in groups], tasks), strict=True):
         runs.setdefault(task, []).append(group)
     return list(map(_splits, runs.values())) or [[]]
 
@@ -53,7 +53,7 @@ def by_key(
     if len(bounds) < len(groups):
         return None
     lows, sizes = zip(*sorted((low, group.rows) for (low, _), group in zip(bounds, groups, strict=True)), strict=True)
-    starts = sorted({*dict(zip(_tasks_of(sizes, tasks)[::-1], lows[::-1], strict=True)).values()})
+    starts = sorted({*dict(zip(shared_out(sizes, tasks)[::-1], lows[::-1], strict=True)).values()})
     reaches = [range(bisect_right(starts, low) - 1, bisect_right(starts, high)) for low, high in bounds]
     if sum(map(len, reaches)) > len(groups) + 2 * len(starts):
         return None
@@ -65,11 +65,6 @@ def by_key(
         return None
     ends = [*[start - 1 for start in starts[1:]], max(high for _, high in bounds)]
     return list(map(_splits, shares)), [KeyRange(column, *each) for each in zip(starts, ends, strict=True)]
-
-
-def _tasks_of(sizes: Sequence[int], tasks: int) -> list[int]:
-    total = sum(sizes)
-    return [(end - size + size // 2) * tasks // total for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
 def _splits(groups: Iterable[RowGroup]) -> list[Split]:

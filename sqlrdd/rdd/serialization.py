@@ -63,6 +63,11 @@ def dumps_records(value: object) -> bytes:
     """For executors, where what plain pickle finds by name every other process finds too. It is faster."""
     with suppress(pickle.PicklingError, AttributeError, TypeError):
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return dumps_records_by_value(value)
+
+
+def dumps_records_by_value(value: object) -> bytes:
+    """For those that plain pickle has refused."""
     try:
         return dumps(value)
     except (pickle.PicklingError, TypeError) as error:

@@ -13,7 +13,7 @@ from sqlrdd.errors import PySparkException
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.blocks import StoredBlock
 from sqlrdd.rdd.dependencies import Closure
-from sqlrdd.rdd.serialization import dumps, dumps_records, loads
+from sqlrdd.rdd.serialization import dumps, dumps_records_by_value, loads
 from sqlrdd.rdd.task_context import TaskContext, TaskMetrics
 from sqlrdd.scheduler.messages import Attempt
 
@@ -45,7 +45,7 @@ class Pickled(NamedTuple):
         try:
             return Pickled(pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=stays), buffers)
         except (pickle.PicklingError, AttributeError, TypeError):
-            return Pickled(dumps_records(value))
+            return Pickled(dumps_records_by_value(value))
 
     @property
     def size(self) -> int:
