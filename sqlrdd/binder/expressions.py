@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.binder import calls, stars, subqueries, windows
 from sqlrdd.binder.constants import aggregates, as_literal, as_literals, is_constant
 from sqlrdd.binder.declarations import SESSION_QUALIFIERS
@@ -163,6 +164,7 @@ class ExpressionBinder:
         for start in [len(qualifier) for qualifier in SESSION_QUALIFIERS if name[: len(qualifier)] == qualifier][::-1]:
             if name[start:] and (variable := catalog.declarations.variables.get(name[start])):
                 catalog.used.add(name[start])
+                only_for_now()
                 shown = f"system.session.{name[start]}={literal_sql(variable.value.value, variable.value.type)}"
                 self.spellings[id(node)] = f"variablereference({shown})"
                 return self.fields(variable.value, node.name[start + 1 :])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlrdd.binder.expressions import ExpressionBinder
+from sqlrdd.binder.clauses import bind_condition
 from sqlrdd.binder.scope import Context, Entry, Relation, Scope
 from sqlrdd.builtins.functions import call
 from sqlrdd.builtins.registry import Rules
@@ -23,18 +23,15 @@ def bind_join(node: syntax.Join, left: Relation, right: Relation, context: Conte
     if node.using or node.natural:
         return _join_by_names(node, left, right, context.rules)
     both = Scope(left.scope.entries + right.scope.entries)
-    condition = (
-        ExpressionBinder(context, both, "a LATERAL join's ON" if node.lateral else "ON").condition(node.condition, "ON")
-        if node.condition
-        else TRUE
-    )
+    place = "a LATERAL join's ON" if node.lateral else "ON"
+    condition, clause = bind_condition(node.condition, both, context, place, "ON") if node.condition else (TRUE, 0)
     if node.condition and not condition.deterministic:
         raise analysis.random_condition("ON", node.condition.span)
     for part in condition.walk() if context.subqueries else ():
         correlated = isinstance(part, Subquery) and part.plan.outer_reads
         if correlated and part.reads & left.plan.ids and part.reads & right.plan.ids:
             raise analysis.misplaced_correlation("UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION", node.span)
-    plan = Join(left.plan, right.plan, node.kind, condition)
+    plan = Join(left.plan, right.plan, node.kind, condition, clause=clause)
     return Relation(plan, both if node.kind is Kind.INNER else _as_in(plan, both.entries))
 
 

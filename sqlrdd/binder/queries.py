@@ -6,7 +6,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.binder import generators, reshaping
+from sqlrdd.binder.clauses import bind_limit
 from sqlrdd.binder.constants import as_literals, is_constant
 from sqlrdd.binder.definitions import with_definitions
 from sqlrdd.binder.expressions import ExpressionBinder
@@ -21,7 +23,7 @@ from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.datetimes.clock import at_present
 from sqlrdd.builtins.functions import call, rules_of
 from sqlrdd.collector import without_collection
-from sqlrdd.datatypes import BOOLEAN, DOUBLE, INT, LONG
+from sqlrdd.datatypes import BOOLEAN, DOUBLE, LONG
 from sqlrdd.errors import analysis, parsing
 from sqlrdd.errors.span import Span
 from sqlrdd.plan import nodes
@@ -109,9 +111,8 @@ def _step(node: syntax.Step, source: Relation, context: Context) -> Relation:
     match node:
         case syntax.Arrange():
             return bind_select(_EVERYTHING, source, context, node)
-        case syntax.Limit(_, count, offset):
-            rows = _row_count(count, "LIMIT", context), _row_count(offset, "OFFSET", context) or 0
-            return Relation(nodes.Limit(source.plan, *rows), source.scope)
+        case syntax.Limit():
+            return Relation(bind_limit(node, source.plan, context), source.scope)
         case syntax.Where(_, condition):
             return bind_where(condition, source, context)
         case syntax.Extend(_, items):
@@ -173,6 +174,7 @@ def _named(node: syntax.TableName, context: Context) -> Relation:
     if len(name) == 1 and name[0] in context.definitions:
         return context.definitions[name[0]]()
     if len(name) == 2 and name[0] in _FILE_FORMATS and not name[1].replace("_", "").isalnum():
+        only_for_now()  # The files give the columns.
         return Relation.of(_scan(catalog.resolve_path(name[0], node.name[1], node.span)))
     found = catalog.resolve(node.name, node.span)
     if not (view := catalog.temporary(name)):
@@ -190,16 +192,6 @@ def _aliased(node: syntax.Aliased, source: Relation) -> Relation:
         raise analysis.wrong_alias_count(node.name, len(node.columns), len(entries), node.span)
     pairs = zip(entries, node.columns, strict=True)
     return Relation(source.plan, Scope([Entry(entry.attribute.replace(name=name), qualifier) for entry, name in pairs]))
-
-
-def _row_count(node: Expression | None, clause: str, context: Context) -> int | None:
-    if node is None:
-        return None
-    count = ExpressionBinder(context, Scope(), clause).constant(node, clause)
-    if count.type != INT or count.value is None or count.value < 0:
-        fault = "DATA_TYPE" if count.type != INT else "IS_NULL" if count.value is None else "IS_NEGATIVE"
-        raise analysis.invalid_row_count(clause, fault, node.span)
-    return int(count.value)
 
 
 def _values(node: syntax.Values, context: Context) -> Plan:

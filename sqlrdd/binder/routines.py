@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.binder.constants import aggregates, has_subquery
 from sqlrdd.binder.declarations import SESSION_QUALIFIERS, PythonFunction, SqlFunction
 from sqlrdd.binder.scope import Context, Scope, folded
@@ -32,6 +33,7 @@ def find(node: Function, context: Context) -> SqlFunction | PythonFunction | Non
     name, qualifier = node.name.lower(), folded(node.qualifier)
     if name in FUNCTIONS and not qualifier:
         return None
+    only_for_now()
     if qualifier in SESSION_QUALIFIERS and (found := context.catalog.declarations.functions.get(name)):
         context.catalog.used.add(name)
         return found

@@ -19,6 +19,10 @@ from sqlrdd.syntax.expressions import Column, Window
 
 if TYPE_CHECKING:
     from sqlrdd.binder.expressions import ExpressionBinder
+    from sqlrdd.parser.templates import Rewording
+
+Rebind = Callable[[Plan, "Rewording"], Plan]
+"""Gives the node that was made of a clause the literals of another text."""
 
 
 def folded(name: Iterable[str]) -> QualifiedName:
@@ -187,6 +191,8 @@ class Context:
     calling: frozenset[QualifiedName] = frozenset()
     subqueries: list[Plan] = field(default_factory=list)
     """All that the statement has had so far."""
+    clauses: dict[int, Rebind] = field(default_factory=dict)
+    """Likewise, by their numbers."""
 
     def relation(self, query: Query) -> Relation:
         return self.binder(query, self)

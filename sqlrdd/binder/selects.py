@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.binder import stars
 from sqlrdd.binder.arranging import Arrangement, at_position, is_all
+from sqlrdd.binder.clauses import bind_condition
 from sqlrdd.binder.constants import aggregates, has_subquery
 from sqlrdd.binder.expressions import ExpressionBinder
 from sqlrdd.binder.generators import generated_items
@@ -43,8 +45,8 @@ class _QualifyBinder(ExpressionBinder):
 
 
 def bind_where(condition: Expression, source: Relation, context: Context) -> Relation:
-    bound = ExpressionBinder(context, source.scope, "WHERE").condition(condition, "WHERE")
-    return Relation(Filter(source.plan, bound), source.scope)
+    bound, clause = bind_condition(condition, source.scope, context, "WHERE", "WHERE")
+    return Relation(Filter(source.plan, bound, clause=clause), source.scope)
 
 
 def bind_select(
@@ -140,6 +142,8 @@ def _group_keys(
         for item in items
         if context.subqueries and has_subquery(stages.inlined(item.expr))
     }
+    if bound:  # Their literals would have to change alike.
+        only_for_now()
 
     def bind(key: Expression) -> Expr:
         if key not in bound:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sqlrdd import datatypes as types
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.operations import Site, by_value, emitted
 from sqlrdd.builtins.registry import Rules, function
@@ -81,6 +82,7 @@ def current_user(rules: Rules) -> Expr:
     import getpass
     import os
 
+    only_for_now()
     try:
         return Literal(os.environ.get("SPARK_USER") or getpass.getuser(), STRING)
     except (KeyError, OSError):  # A container may run under a number with no name.

@@ -136,7 +136,7 @@ class Runner:
             print(f"{sql_without_secrets(text)};", file=sys.stderr)
         began = time.perf_counter()
         with self._report.statement(text, place) if self._report else nullcontext():
-            statement = self.session.parse(text)
+            statement = self.session.prepare(text)
             with self.progress():
                 plan = self.session.execute(statement)
             rows = self.show(statement, plan) if plan.output else None

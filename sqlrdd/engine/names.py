@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from sqlrdd.assumptions import assume, only_for_now
 from sqlrdd.binder.declarations import Declarations
 from sqlrdd.binder.queries import bind_query
 from sqlrdd.builtins.casts import cast
@@ -104,6 +105,7 @@ class Names:
     def resolve(self, name: QualifiedName, span: Span | None) -> Table | Plan:
         temporary = self.temporary(name)
         record = temporary.record if temporary else self.record(name, span)
+        assume((id(self), name), lambda: self.temporary(name) is temporary and self.record(name) == record)
         if record.qualified_name in self.inside:
             raise api.recursive_view(record.name).at(span)
         if temporary:
@@ -111,6 +113,8 @@ class Names:
             source = temporary.source
             if isinstance(source, Query):
                 return self._expand(record, source, temporary.reads)
+            if isinstance(source, Plan) and not source.is_steady:  # It may hold the user's data.
+                only_for_now()
             return source if isinstance(source, Plan) else scan_of(source)
         if record.view:
             check_view(record.view.settings)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlrdd.binder.assignments import bind_value
 from sqlrdd.binder.declarations import SqlFunction
 from sqlrdd.collector import without_collection
+from sqlrdd.engine.bindings import Bindings
 from sqlrdd.engine.configuration import Configuration
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.engine.names import Names, global_views
@@ -27,6 +28,7 @@ from sqlrdd.settings.warehouse import SUBSTITUTE_VARIABLES
 from sqlrdd.storage import access
 from sqlrdd.syntax.base import Command, Expression, QualifiedName, Statement
 from sqlrdd.syntax.commands import Set
+from sqlrdd.syntax.queries import Prepared
 from sqlrdd.syntax.routines import CreateFunction, RoutineCommand
 from sqlrdd.warehouse.snapshots import consistent_reads
 from sqlrdd.warehouse.warehouse import Warehouse
@@ -55,6 +57,7 @@ class Session:
             self.warehouse.metastore = hive_metastore(self.conf, self.warehouse)
         self.names = Names(self.warehouse.metastore, self.conf, global_views=global_views(context))
         self.names.declarations.stored = self._stored_function
+        self._bindings = Bindings(self.names, _parsed)
 
     def close(self) -> None:
         self.warehouse.metastore.close()
@@ -62,13 +65,23 @@ class Session:
     @own_errors()
     def parse(self, text: str, arguments: Arguments = ()) -> Statement:
         """`arguments` are for the markers `?`, or by name for the markers `:name`."""
+        return _parsed(self._plain(text, arguments))
+
+    @own_errors()
+    def prepare(self, text: str, arguments: Arguments = ()) -> Statement:
+        """As `parse`, but a query is also bound, for much less if it has the form of an earlier one."""
+        access.follow(self.conf)
+        found = self._bindings.bind_or_recall(self._plain(text, arguments))
+        return found if isinstance(found, Command) else Prepared(lambda context: found)
+
+    def _plain(self, text: str, arguments: Arguments) -> str:
         conf = self.conf
         if SUBSTITUTE_VARIABLES.read(conf):
             text = substitute(text, self.configuration.get)
         if not is_setting(text):
             text = with_plain_quotes(text, DOUBLE_QUOTED_NAMES.read(conf) and ANSI.read(conf), RAW_STRINGS.read(conf))
             text = with_identifiers(with_arguments(text, arguments) if arguments else text, self.value)
-        return _parsed(text)
+        return text
 
     def value(self, expression: Expression) -> Literal:
         return bind_value(expression, self.names, self.conf)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from sqlrdd.assumptions import noting_assumptions
 from sqlrdd.errors.span import Span
 from sqlrdd.optimizer.optimizer import optimize
 from sqlrdd.optimizer.partitions import list_files
@@ -62,11 +63,11 @@ def optimize_or_recall(plan: Plan) -> Optimized:
         return Optimized.of(optimize(plan, set()))
     entry, spans = _entries.get(template.key), list(template.spans)
     if not entry or not (optimized := _Filler(entry, template).if_it_holds()):
-        with located(spans), noting_settled() as settled:
+        with located(spans), noting_settled() as settled, noting_assumptions() as assumptions:
             generic = Optimized.of(optimize(template.generic(), set()))
         listings = list(dict(_listings(generic.plan)).values())
         entry = _Entry(generic, template.tables, list(template.constants), settled, listings)
-        if sum(len(_files(listing)) for listing in listings) <= _MOST_FILES:
+        if assumptions.can_last and sum(len(_files(listing)) for listing in listings) <= _MOST_FILES:
             _entries.put(template.key, entry)
         optimized = _Filler(entry, template).filled()
     if (rows_plan := optimized.plan).output != plan.output:

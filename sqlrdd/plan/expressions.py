@@ -16,7 +16,7 @@ from sqlrdd.plan.tree import EXPRESSIONS, Node, derived
 
 Ids = frozenset[int]
 
-_ids = itertools.count(1)
+new_id = itertools.count(1).__next__
 
 
 class Expr(Node):
@@ -65,6 +65,10 @@ class Expr(Node):
         return getattr(self, "span", None), *[child.details for child in self.children]
 
     @derived
+    def points_into_text(self) -> bool:
+        return bool(getattr(self, "span", None)) or any(child.points_into_text for child in self.children)
+
+    @derived
     def has_parameters(self) -> bool:
         return any(child.has_parameters for child in self.children)
 
@@ -99,7 +103,7 @@ class Attribute(Expr):
 
     if not TYPE_CHECKING:  # What would be derived anyway, but there are thousands of columns in a plan.
         children, deterministic, fallible, calls_python, has_parameters, size = (), True, False, False, False, 1
-        details = property(attrgetter("type"))
+        details, points_into_text = property(attrgetter("type")), False
 
     def __hash__(self) -> int:
         return self.id
@@ -109,14 +113,14 @@ class Attribute(Expr):
 
     @staticmethod
     def new(name: str, type: DataType, nullable: bool = True) -> Attribute:
-        return Attribute(next(_ids), name, type, nullable)
+        return Attribute(new_id(), name, type, nullable)
 
     @staticmethod
     def all_new(columns: Iterable[Attribute | Field]) -> tuple[Attribute, ...]:
-        return tuple([Attribute(next(_ids), column.name, column.type, column.nullable) for column in columns])
+        return tuple([Attribute(new_id(), column.name, column.type, column.nullable) for column in columns])
 
     def renewed(self) -> Attribute:
-        return Attribute(next(_ids), self.name, self.type, self.nullable)
+        return Attribute(new_id(), self.name, self.type, self.nullable)
 
     @derived
     def reads(self) -> Ids:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Self
 
@@ -115,6 +116,8 @@ class Filter(Unary):
     """The rows of `child` for which `condition` is true. NULL is not true."""
 
     condition: Expr
+    clause: int = field(default=0, compare=False)
+    """The binder's number for the clause that it was made of, which a copy keeps. Likewise in Limit and Join."""
 
 
 class Project(Unary):
@@ -217,6 +220,7 @@ class Limit(Unary):
 
     count: int | None
     offset: int = 0
+    clause: int = field(default=0, compare=False)
 
 
 class Union(Plan):
@@ -266,6 +270,7 @@ class Join(Plan):
     kind: Kind
     condition: Expr = TRUE
     mark: Attribute | None = None
+    clause: int = field(default=0, compare=False)
 
     @derived
     def output(self) -> Columns:

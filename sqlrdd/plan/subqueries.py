@@ -16,6 +16,8 @@ class Subquery(Expr):
 
     plan: Plan
 
+    points_into_text = True
+
     @derived
     def reads(self) -> Ids:
         return self.plan.outer_reads | reads_of(self.children)

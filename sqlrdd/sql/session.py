@@ -151,7 +151,7 @@ class SparkSession:
 
         text, engine = checked_text("sqlQuery", sqlQuery), self._engine
         with with_rare_collections(), formatted(engine, text, kwargs) if kwargs else nullcontext(text) as text:
-            statement = engine.parse(text, () if args is None else arguments_of(engine, args))
+            statement = engine.prepare(text, () if args is None else arguments_of(engine, args))
             if isinstance(statement, Query):
                 return DataFrame._of(self, statement)
             return DataFrame(self, engine.execute(statement))

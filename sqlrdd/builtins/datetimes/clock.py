@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.builtins.casts import cast, implicitly
 from sqlrdd.builtins.datetimes.casts import rezoned
 from sqlrdd.builtins.numbers import widen
@@ -30,6 +31,7 @@ def current_timestamp(rules: Rules) -> Expr:
     > SELECT current_timestamp() = now()
     true
     """
+    only_for_now()
     return Call(present, (Literal(rules.now, TIMESTAMP),), TIMESTAMP)
 
 

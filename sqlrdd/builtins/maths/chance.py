@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.builtins.casts import cast
 from sqlrdd.builtins.coercion import common_type
 from sqlrdd.builtins.hashing.algorithms import Murmur3
@@ -135,6 +136,7 @@ def drawn(call: Call, length: int) -> Vector:
 def drawing(name: str, source: Source, seed: Expr | None, type: DataType, size: int = 0) -> Expr:
     if seed and seed.type not in (INT, LONG, NULL):
         raise evaluation.wrong_argument_type(name, "an INT or a BIGINT as its seed", seed.type.sql)
+    only_for_now()
     start = constant(seed, name, "seed", int) or 0 if seed else int.from_bytes(os.urandom(8), signed=True)
     return Call(drawn, (), type, options=(source, start, Attribute.new("stream", LONG), size))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 
+from sqlrdd.assumptions import only_for_now
 from sqlrdd.builtins.datetimes.calendar import days_of, fields_of, month_length
 from sqlrdd.builtins.datetimes.zones import offset_at, offset_of_local
 from sqlrdd.builtins.text.intervals import DAY, HOUR, MINUTE, SECOND, microseconds_of
@@ -57,6 +58,7 @@ def read_time(text: str) -> int | None:
 
 
 def _today(now: int, zone: str) -> int:
+    only_for_now()
     return (now + offset_at(now, zone)) // DAY
 
 
@@ -71,6 +73,7 @@ def read_literal(text: str, type: DataType, zone: str, now: int) -> int | None:
         return read_time(text)
     word, local = text.strip().lower(), None
     if word == "now" and type != DATE:
+        only_for_now()
         return now if type == TIMESTAMP else now + offset_at(now, zone)
     if is_special(word):
         local = 0 if word == "epoch" else _today(now, zone) + _DAYS_FROM_TODAY.get(word, 0)
