@@ -14,6 +14,7 @@ from sqlrdd.plan.nodes import Join, Kind, Plan, Project, filtered, projected
 
 _MOST_SEARCHED = 8
 _BUILD_COST = 4  # Per row of the smaller side, which is copied and indexed. A result row costs 1.
+_TEXT_COST = 2  # More, for each of its columns that is not of fixed width.
 _PROBE_COST = 0.2
 
 
@@ -44,6 +45,7 @@ class _Tree:
     inputs: int
     """A bit for each input that it joins."""
     rows: float
+    texts: int
     cost: float = 0
     sides: tuple[_Tree, _Tree] | None = None
 
@@ -103,8 +105,14 @@ class _Graph:
         for _, share in self._others_between(left.inputs, right.inputs):
             rows *= share
         larger, smaller = (left, right) if left.rows >= right.rows else (right, left)
-        cost = left.cost + right.cost + pairs + _BUILD_COST * smaller.rows + _PROBE_COST * larger.rows
-        return _Tree(left.inputs | right.inputs, max(rows, 1), cost, (larger, smaller))
+        cost = (
+            left.cost
+            + right.cost
+            + pairs
+            + (_BUILD_COST + _TEXT_COST * smaller.texts) * smaller.rows
+            + _PROBE_COST * larger.rows
+        )
+        return _Tree(left.inputs | right.inputs, max(rows, 1), left.texts + right.texts, cost, (larger, smaller))
 
     def _related(self, left: _Tree, right: _Tree) -> bool:
         for inputs, _ in self._classes:
@@ -113,7 +121,8 @@ class _Graph:
         return any(self._others_between(left.inputs, right.inputs))
 
     def best_plan(self) -> Plan:
-        trees = [_Tree(bit, estimate.rows) for bit, estimate in self._estimates.items()]
+        texts = {bit: sum(not column.type.fixed_width for column in plan.output) for bit, plan in self._plans.items()}
+        trees = [_Tree(bit, estimate.rows, texts[bit]) for bit, estimate in self._estimates.items()]
         while len(trees) > _MOST_SEARCHED or not (best := self._search(trees)):
             pairs = [pair for pair in combinations(trees, 2) if self._related(*pair)]
             smallest = sorted(trees, key=lambda tree: tree.rows)[:2]

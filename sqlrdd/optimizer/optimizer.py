@@ -42,6 +42,7 @@ PASSES = (
     Pass("push_down", push_down),
     Pass("list_files", lambda plan, fired: list_files(plan), required=True),
     Pass("merge_totals", lambda plan, fired: plan.transform(merge_totals)),
+    Pass("prune_columns", lambda plan, fired: prune_columns(plan)),  # The cost of a join depends on its columns.
     Pass("order_joins", lambda plan, fired: order_joins(plan, Estimator())),
     Pass("join_partition_totals", _estimating(join_partition_totals)),
     Pass("group_before_choosing", _estimating(group_before_choosing)),

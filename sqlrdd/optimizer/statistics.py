@@ -61,11 +61,15 @@ class Estimate:
         """The share of rows for which all terms are true."""
         share = 1.0
         ranges: dict[Attribute, list[Comparison]] = {}
+        listed: dict[Expr, float] = {}  # Of two lists of values for one column, the shorter is mostly within the other.
         for term in terms:
             if (test := as_comparison(term)) and test.operation is not equal:
                 ranges.setdefault(test.column, []).append(test)
+            elif value := test.column if test else isinstance(term, InSet) and term.child:
+                listed[value] = min(listed.get(value, 1), self._share_of(term))
             else:
                 share *= self._share_of(term)
+        share *= math.prod(listed.values())
         return share * math.prod(_range_share(self.column(column), tests) for column, tests in ranges.items())
 
     def _share_of(self, term: Expr) -> float:
