@@ -12,7 +12,7 @@ from sqlrdd.plan.nodes import Plan, Scan
 from sqlrdd.plan.table import Table
 from sqlrdd.plan.tree import Node
 
-_id, _name_and_type = attrgetter("id"), attrgetter("name", "type.text")
+_id = attrgetter("id")
 
 
 class Fingerprint(NamedTuple):
@@ -36,9 +36,9 @@ def fingerprint(plan: Plan, parts: Callable[[Node], tuple[object, ...]] = attrge
             pending += part
         elif kind is Scan:
             tables.append(part.table)
-            shape += part.table.name, part.files, tuple(map(_name_and_type, part.output))
-            if numbers.keys().isdisjoint(ids := list(map(_id, part.output))):  # Most columns of a plan are only here.
-                numbers.update(zip(ids, count(len(numbers) + 1)))
+            shape += part.table.name, part.files, part.schema_text
+            if numbers.keys().isdisjoint(part.ids):  # Most columns of a plan are only here.
+                numbers.update(zip(map(_id, part.output), count(len(numbers) + 1)))
             else:
                 pending.append(part.output)
         elif isinstance(part, Node) and not isinstance(part, Literal):

@@ -80,6 +80,10 @@ class Scan(Plan):
     output: Columns
     files: tuple[DataFile, ...] | None = None
 
+    @derived
+    def schema_text(self) -> str:
+        return "".join([f"{column.name!r}{column.type.text}" for column in self.output])
+
 
 class Values(Plan):
     """Rows written out. Their expressions read no column."""
