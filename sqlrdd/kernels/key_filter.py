@@ -17,6 +17,7 @@ from sqlrdd.kernels.values import Bool, Word
 from sqlrdd.kernels.vector import Column, Nullable, Vector
 
 _ALWAYS_EXACT_BITS = 1 << 23  # A megabyte, which stays in a core's cache.
+_WORTH_COUNTING = 1 << 14  # Bits.
 _MOST_EXACT_BITS, _CACHED_BITS = 1 << 30, 1 << 20
 _BITS_PER_KEY_EXACT, _BITS_PER_KEY_HASHED = 512, 16
 
@@ -105,6 +106,19 @@ class KeyFilter:
     @property
     def gapless(self) -> bool:
         return self.low is not None and self.ones == self.span
+
+    def share_of(self, low: int, high: int) -> float:
+        """About how much of a range of integers lies among its keys. 0 only if none of them does."""
+        if not self.bounds:
+            return 1
+        first, last = max(low, self.bounds[0]), min(high, self.bounds[1])
+        if first > last:
+            return 0
+        share = (last - first + 1) / (high - low + 1)
+        if self.low is None or self.gapless or last - first > _WORTH_COUNTING:
+            return share
+        words = self.words[first - self.low >> 6 : (last - self.low >> 6) + 1]
+        return share * int(np.count_nonzero(words)) / len(words)
 
     def passing(self, keys: Vector, among: Array | None = None) -> Array | None:
         """The rows whose key may be one of ours, out of those `among`. None is all rows."""

@@ -19,6 +19,7 @@ from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
 _STORED_WEIGHT = 3
+_MOST_FETCHES = 1024
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Exchange:
     def weight(self) -> int:
         """A scan drops most of its rows at once. These all take work, and the executors that wrote them are running."""
         return _STORED_WEIGHT if self.shuffle.maps > 1 else 1
+
+    @property
+    def can_go_to_all(self) -> bool:
+        """Whether each executor may read every map task's output."""
+        return self.shuffle.maps * self.run.context.executors <= _MOST_FETCHES
 
     def by_reducer(self, split_by: Ids | None = None) -> Stream:
         """Neighbouring reducers that are small share a partition."""

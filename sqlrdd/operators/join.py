@@ -1,7 +1,8 @@
 """Decides how a join runs, as the real sizes of its sides become known.
 
 The side that is expected to be smaller runs first. If it is small, it is broadcast, and the other side streams past it
-without a shuffle. Otherwise both are shuffled by key. Either way its keys filter the other side's scans.
+without a shuffle. Otherwise both are shuffled by key, unless the other side is stored in the order of one. In any case
+its keys filter the other side's scans.
 """
 
 from __future__ import annotations
@@ -15,16 +16,18 @@ from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.operators.blocks import read_batches
 from sqlrdd.operators.broadcast import UNINDEXED, Broadcast, Builder, Rebuilt, Shared, is_worth_rebuilding
 from sqlrdd.operators.exchange import Exchange, hash_exchange, key_columns, reducer_ranges
+from sqlrdd.operators.join_sides import TINY_ROWS, Side, by_size, sides_of
 from sqlrdd.operators.narrow import Filter, Project
 from sqlrdd.operators.operator import Input, JoinFilter, JoinFilters, Operator
 from sqlrdd.operators.probe import Probe
+from sqlrdd.operators.range_join import RangeJoin
 from sqlrdd.operators.reuse import Reused
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.scan import Scan
 from sqlrdd.operators.skew import Share, shares
 from sqlrdd.operators.spilled_join import joined
 from sqlrdd.operators.stream import BatchRDD, Stream, merged, nothing
-from sqlrdd.optimizer.facts import KeyPair, stored_column
+from sqlrdd.optimizer.facts import KeyPair
 from sqlrdd.plan.expressions import TRUE, Attribute, Expr
 from sqlrdd.plan.nodes import Kind
 from sqlrdd.plan.text import listed, sql
@@ -32,24 +35,9 @@ from sqlrdd.plan.tree import derived
 from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
-_FLIPPED = {Kind.INNER: Kind.INNER, Kind.LEFT: Kind.RIGHT, Kind.RIGHT: Kind.LEFT, Kind.FULL: Kind.FULL}
 _MOST_FILTER_ROWS = 4_000_000
-_TINY_ROWS = 1000
-_MOST_FETCHES = 1024
-
-
-@dataclass(eq=False)
-class Side:
-    operator: Operator
-    keys: list[Expr]
-    kind: Kind | None
-    """The join's kind when this side is built and the other probes it; None if it cannot be."""
-    droppable: bool
-    """Whether its rows without a match play no part in the result."""
-
-    @property
-    def can_be_shared(self) -> bool:
-        return self.kind not in (None, Kind.RIGHT, Kind.FULL)
+_AT_HAND_ROWS = 12_000
+_TOO_MANY_FOR_EACH = 2_000_000  # Rows for each executor to index, where each task could index a range of them.
 
 
 class _Built(NamedTuple):
@@ -58,6 +46,7 @@ class _Built(NamedTuple):
     rows: float
     overflowed: bool
     """Whether the rows are already known to be too many to index."""
+    is_at_hand: bool
 
 
 @dataclass
@@ -74,60 +63,65 @@ class HashJoin(Operator):
     """Those of its inputs that give the same rows however often they run, and do nothing else."""
 
     @derived
+    def _inputs(self) -> tuple[Side, Side]:
+        return sides_of(self.left, self.right, self.kind, self.keys)
+
+    @derived
     def _sides(self) -> tuple[Side, Side]:
-        """The one that is expected to be smaller, and the other."""
-        kind = self.kind
-        left_droppable = kind in (Kind.INNER, Kind.RIGHT, Kind.SEMI)
-        left = Side(self.left, [key.left for key in self.keys], _FLIPPED.get(kind), left_droppable)
-        right = Side(self.right, [key.right for key in self.keys], kind, kind not in (Kind.RIGHT, Kind.FULL))
-        tiny = max(self.left.rows, self.right.rows) < _TINY_ROWS
-        if (tiny or not self.keys) and left.can_be_shared != right.can_be_shared:
-            return (left, right) if left.can_be_shared else (right, left)
-        return (left, right) if self.left.rows < self.right.rows else (right, left)
+        return by_size(*self._inputs)
+
+    def source_of_partitions(self) -> Operator:
+        return self._sides[1].operator.source_of_partitions()
 
     def _fits(self, run: Run, size: float) -> bool:
         return size <= run.broadcast_bytes or not self.keys
 
     def _needs_no_measuring(self, run: Run, side: Side, stream: Stream) -> bool:
         is_whole_table = isinstance(side.operator, Scan) and stream.is_cheap and side.operator.condition == TRUE
-        return (is_whole_table or self._can_rebuild(run, side, stream)) and self._fits(run, side.operator.bytes)
+        return (is_whole_table or self._can_rebuild(run, side, stream)) and self._fits(run, side.bytes)
 
     def _can_rebuild(self, run: Run, side: Side, rows: Stream | Exchange) -> bool:
         if any(key.calls_python for key in side.keys):
             return False
         if isinstance(rows, Exchange):
-            fetches = rows.shuffle.maps * run.context.executors
-            return fetches <= _MOST_FETCHES and is_worth_rebuilding(run, rows.rows, rows.bytes, stored=True)
+            return rows.can_go_to_all and is_worth_rebuilding(run, rows.rows, rows.bytes, stored=True)
         # Anything but reading is worth doing only once, unless there is next to nothing to do it on.
         is_bounded = _only_reads(side.operator) if rows.partitions == 1 else isinstance(side.operator, Scan)
-        is_bounded |= rows.work < _TINY_ROWS
+        is_bounded |= rows.work < TINY_ROWS
         is_steady = any(side.operator is each for each in self.steady)
-        return is_steady and is_bounded and is_worth_rebuilding(run, rows.work, side.operator.bytes, stored=False)
+        return is_steady and is_bounded and is_worth_rebuilding(run, rows.work, side.bytes, stored=False)
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
-        small, large = self._sides
-        stream = small.operator.lower(run, self._passed_down(filters, small, large))
+        small, large = self._sides = by_size(*self._inputs, filters)
+        stream = small.operator.lower(run, small.own_filters(filters, large))
         if stream.is_empty and large.droppable:
             return nothing(run.context)
-        filters, filtered = self._passed_down(filters, large, small), self._filtered_columns(large)
-        may_share = small.can_be_shared or small.operator.rows < run.small_rows
-        may_share &= self._fits(run, small.operator.bytes)
+        filters, filtered = large.own_filters(filters, small), large.filtered_columns
+        may_share = small.can_be_shared or small.rows < run.small_rows
+        may_share &= self._fits(run, small.bytes)
         if small.can_be_shared and self._needs_no_measuring(run, small, stream):
             if pairs := self._if_shared(run, stream, filters, filtered):
                 return pairs
             may_share = False
 
-        reducers = run.reducers_for(max(small.operator.rows, large.operator.rows / 16)) if self.keys else 1
-        small_rows = hash_exchange(run, stream, small.keys, 1 if may_share else reducers)
+        reducers = run.reducers_for(max(small.rows, large.rows / 16)) if self.keys else 1
+        ranges = None if may_share and small.rows < _TOO_MANY_FOR_EACH else RangeJoin.if_possible(run, small, large)
+        small_rows = hash_exchange(run, stream, small.keys, 1 if may_share or ranges else reducers)
         if not small_rows.rows and large.droppable:
             return nothing(run.context)
         filtered = filtered if small_rows.rows <= min(_MOST_FILTER_ROWS, large.operator.rows) else {}
+        ranges = ranges if ranges and ranges.suits(small_rows) else None
         fits = small.can_be_shared and self._fits(run, small_rows.bytes)
+        fits &= not ranges or small_rows.rows < _TOO_MANY_FOR_EACH
         if fits and (pairs := self._if_shared(run, small_rows, filters, filtered)):
             return pairs
         if filtered:
             filters += self._filters(self._share(run, small_rows, small, filtered, indexed=False), filtered)
-        return self._joined_to_stored(run, small_rows, large.operator.lower(run, filters), reducers)
+        stream = ranges.lower_large(filters) if ranges else large.operator.lower(run, filters)
+        if ranges and ranges.is_in_ranges(stream):
+            probe, build = (large, small) if small.kind else (small, large)
+            return ranges.pairs(small_rows, stream, self._probe(run, probe, build), self._builder(run, build, []))
+        return self._joined_to_stored(run, small_rows, stream, reducers)
 
     def _if_shared(
         self, run: Run, small_rows: Stream | Exchange, filters: list[JoinFilter], filtered: dict[int, int]
@@ -157,33 +151,15 @@ class HashJoin(Operator):
             return self._join_partitions(run, large, large_rows, small, small_rows)
         return self._join_partitions(run, small, small_rows, large, large_rows)
 
-    def _passed_down(self, filters: JoinFilters, side: Side, other: Side) -> list[JoinFilter]:
-        """A filter from above applies to the side with its column, and through an equal key to the other side too.
-
-        Not to a side that gets padded with NULLs, where dropping a row makes another one.
-        """
-        passed = [each for each in filters if each.column in side.operator.ids and other.droppable]
-        if side.droppable and filters:
-            theirs = [stored_column(key) for key in other.keys]
-            for key, column in self._filtered_columns(side).items():
-                passed += [
-                    each._replace(column=column) for each in filters if (c := theirs[key]) and c.id == each.column
-                ]
-        return list(dict.fromkeys(passed))
-
-    def _filtered_columns(self, side: Side) -> dict[int, int]:
-        """By the key's number, the columns of `side` on which rows without a match can be dropped early."""
-        columns = [stored_column(key) if side.droppable else None for key in side.keys]
-        return {key: column.id for key, column in enumerate(columns) if column and not self.keys[key].nulls_match}
-
     def _filters(self, built: _Built, filtered: dict[int, int]) -> list[JoinFilter]:
-        share = min(self.rows / self._sides[1].operator.rows, 1) ** (1 / max(len(filtered), 1))
-        return [JoinFilter(column, built.shared, key, share) for key, column in filtered.items()]
+        small, large = self._sides
+        expected = self.rows / large.operator.rows
+        share = min(expected * built.rows / small.operator.rows, 1) ** (1 / max(len(filtered), 1))
+        return [JoinFilter(column, built.shared, key, share, built.is_at_hand) for key, column in filtered.items()]
 
     def _builder(self, run: Run, side: Side, filtered_keys: list[int], indexed: bool = True) -> Builder:
         payload = [id for id in side.operator.ids if id in self.residual.reads or id in self.ids] if indexed else None
-        nulls_match = [key.nulls_match for key in self.keys]
-        return Builder(side.operator.output, run.evaluator(side.keys), nulls_match, payload, filtered_keys)
+        return Builder(side.operator.output, run.evaluator(side.keys), side.nulls_match, payload, filtered_keys)
 
     def _probe(self, run: Run, probe: Side, build: Side) -> Probe:
         assert build.kind
@@ -199,10 +175,10 @@ class HashJoin(Operator):
         builder = self._builder(run, side, list(filtered), indexed)
         stream = rows.whole() if isinstance(rows, Exchange) else merged([rows], 1)
         if self._can_rebuild(run, side, rows):
-            count = rows.rows if isinstance(rows, Exchange) else min(rows.work, side.operator.rows)
-            return _Built(Rebuilt(stream.rdd, builder), builder, count, overflowed=False)
+            count = rows.rows if isinstance(rows, Exchange) else min(rows.work, side.rows)
+            return _Built(Rebuilt(stream.rdd, builder), builder, count, False, stream.work < _AT_HAND_ROWS)
         shuffle, statistics = run.map_stage(stream, 2, builder)
-        return _Built(Broadcast(shuffle), builder, sum(statistics.rows), overflowed=statistics.rows[UNINDEXED] > 0)
+        return _Built(Broadcast(shuffle), builder, sum(statistics.rows), statistics.rows[UNINDEXED] > 0, True)
 
     def _probe_shared(self, run: Run, stream: Stream, probe: Side, build: Side, built: _Built) -> Stream:
         if stream.is_empty:
@@ -211,7 +187,7 @@ class HashJoin(Operator):
         pairs = stream.then(step, also=[built.shared.dependency], split_by=stream.split_by)
         if not self.keys:
             return replace(pairs, work=stream.work * max(built.rows, 1))
-        return replace(pairs, work=stream.work + built.rows) if built.rows > probe.operator.rows else pairs
+        return replace(pairs, work=stream.work + built.rows) if built.rows > probe.rows else pairs
 
     def _join_partitions(
         self, run: Run, probe: Side, probe_rows: Exchange, build: Side, build_rows: Exchange
@@ -236,13 +212,13 @@ class HashJoin(Operator):
         terms += [sql(self.residual)] if self.residual != TRUE else []
         line = f"{'HashJoin' if self.keys else 'NestedLoopJoin'} {self.kind.value}"
         line += f" on {' AND '.join(terms)}" if terms else ""
-        if small.can_be_shared and self._fits(run, small.operator.bytes):
+        if small.can_be_shared and self._fits(run, small.bytes):
             routes = {small: "broadcast", large: None}
         else:
             routes = {
                 side: f"shuffle by hash of {listed(side.keys)}" if self.keys else "gather" for side in (small, large)
             }
-        if filtered := [large.keys[key] for key in self._filtered_columns(large)]:
+        if filtered := [large.keys[key] for key in large.filtered_columns]:
             routes[small] = f"{routes[small]}, filtering {listed(filtered)}"
         return line, [
             Input(side.operator, routes[side]) for side in sorted(routes, key=lambda s: s.operator is self.right)

@@ -64,7 +64,7 @@ class Measured(Operator):
             run.context.setLocalProperty(OPERATOR, outer)
         counted = partial(_counted, stream.rdd, self.tallies)
         rdd = BatchRDD(run.context, [OneToOneDependency(stream.rdd)], stream.partitions, counted)
-        return Stream(rdd, stream.work, stream.split_by)
+        return Stream(rdd, stream.work, stream.split_by, ranges=stream.ranges)
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         return self.child.describe(run)

@@ -32,6 +32,9 @@ class Filter(Operator):
         cheap, costly = tests_of(run, self.condition)
         return stream.then(partial(_filter, cheap + costly, self.ids), split_by=stream.split_by)
 
+    def source_of_partitions(self) -> Operator:
+        return self.child.source_of_partitions() if self.condition.deterministic else self
+
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         return f"Filter {sql(self.condition)}", [Input(self.child)]
 
@@ -59,6 +62,10 @@ class Project(Operator):
             return projected
         is_cheap = stream.is_cheap and all(map(is_arithmetic, self.projections[0]))
         return replace(projected, counts=stream.counts, is_cheap=is_cheap)
+
+    def source_of_partitions(self) -> Operator:
+        is_plain = len(self.projections) == 1 and all(value.deterministic for value in self.projections[0])
+        return self.child.source_of_partitions() if is_plain else self
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         lists = [listed(map(Alias, projection, self.output)) for projection in self.projections]

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlrdd.kernels.key_filter import KeyFilter
 from sqlrdd.operators.broadcast import Shared
 from sqlrdd.operators.run import Run
 from sqlrdd.operators.stream import Stream
@@ -16,6 +17,7 @@ from sqlrdd.plan.expressions import Expr
 from sqlrdd.plan.nodes import Columns
 from sqlrdd.plan.text import tree_text
 from sqlrdd.plan.tree import derived
+from sqlrdd.rdd.task_context import TaskContext
 
 
 class JoinFilter(NamedTuple):
@@ -26,6 +28,11 @@ class JoinFilter(NamedTuple):
     key: int
     share: float
     """Of the rows, how many are expected to pass."""
+    is_at_hand: bool
+    """Whether the driver can have the filter for next to nothing."""
+
+    def keys(self, task: TaskContext) -> KeyFilter | None:
+        return self.build.filters(task).get(self.key)
 
 
 JoinFilters = Sequence[JoinFilter]
@@ -55,6 +62,13 @@ class Operator(ABC):
 
     @abstractmethod
     def describe(self, run: Run) -> tuple[str, list[Input]]: ...
+
+    def source_of_partitions(self) -> Operator:
+        """The operator whose partitions this is expected to keep, and which is free to choose them.
+
+        That is not so below random values, which depend on the partitions.
+        """
+        return self
 
     @derived
     def ids(self) -> list[int]:

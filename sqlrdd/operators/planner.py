@@ -136,8 +136,13 @@ class Planner:
         return Window(tuple(dict.fromkeys(plan.output)), child.rows, child, plan.partition, plan.order, plan.columns)
 
     def _gather(self, operator: Operator, plan: n.Plan, keys: Sequence[Expr]) -> None:
+        """Rows that agree on `keys` are wanted together."""
         if any(self._estimate(plan).spread(key).present > _SPREADS_EVENLY for key in keys):
-            _ask_for_partitions(operator, keys)
+            match source := operator.source_of_partitions():
+                case Aggregate() if {*keys} <= {key.attribute for key in source.keys}:
+                    source.shuffled_by = keys
+                case Scan():
+                    source.grouped_by = [column.id for column in source.output if column in keys]
 
     def _renamed(self, plan: n.Plan, output: n.Columns) -> Operator:
         return Project(output, self._estimate(plan).rows, self(plan), [plan.output])
@@ -150,16 +155,3 @@ class Planner:
         return Recursion(
             plan.output, self._estimate(plan).rows, anchor, step, last_round, plan.most_rounds, enough_rows
         )
-
-
-def _ask_for_partitions(operator: Operator, keys: Sequence[Expr]) -> None:
-    """Rows that agree on `keys` are wanted together. Not through random values, which depend on the partitions."""
-    match operator:
-        case Project(child=child, projections=[values]) if all(value.deterministic for value in values):
-            _ask_for_partitions(child, keys)
-        case Filter(child=child, condition=condition) if condition.deterministic:
-            _ask_for_partitions(child, keys)
-        case Aggregate() if {*keys} <= {key.attribute for key in operator.keys}:
-            operator.shuffled_by = keys
-        case Scan():
-            operator.grouped_by = [column for column in operator.output if column in keys]

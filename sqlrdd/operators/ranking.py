@@ -32,8 +32,7 @@ class KeyTest:
         return self.keys.within_bounds(batch.columns[self.column]) if among is None else among
 
     def misses(self, chunk: Chunk) -> bool:
-        ours, theirs = self.keys.bounds, chunk.bounds
-        return bool(ours and theirs and (ours[0] > theirs[1] or theirs[0] > ours[1] or ours[0] > ours[1]))
+        return bool(chunk.bounds and not self.keys.share_of(*chunk.bounds))
 
 
 class _Tried:

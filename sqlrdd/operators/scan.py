@@ -15,12 +15,14 @@ from sqlrdd.operators.ranking import KeyTest, ranked
 from sqlrdd.operators.row_groups import ruled_out
 from sqlrdd.operators.run import Run, shared_out
 from sqlrdd.operators.sieve import sift, tests_of
-from sqlrdd.operators.splits import KeyRange, RowGroup, by_key, evenly
+from sqlrdd.operators.splits import RowGroup, by_key, chunks_of, evenly
 from sqlrdd.operators.stored import Layout, Pieces, RowGroups, Split, layout_of
-from sqlrdd.operators.stream import BatchRDD, Stream
+from sqlrdd.operators.stream import BatchRDD, KeyRange, Stream
+from sqlrdd.operators.thinning import matching_files, thinned_row_groups
 from sqlrdd.optimizer.facts import is_arithmetic
 from sqlrdd.plan import nodes
 from sqlrdd.plan.expressions import TRUE, Attribute, Call, Expr, InSet
+from sqlrdd.plan.table import DataFile
 from sqlrdd.plan.text import listed, sql
 from sqlrdd.plan.tree import derived
 from sqlrdd.rdd.task_context import TaskContext
@@ -37,33 +39,38 @@ _LEAST_GROUPS_PER_RANGE = 2
 class Scan(Operator):
     source: nodes.Scan
     condition: Expr
-    grouped_by: Sequence[Attribute] = ()
+    grouped_by: Sequence[int] = ()
     """An operator above needs no shuffle if rows that agree on one of these are in one partition."""
+    joined_by: int | None = None
+    """A join above needs no shuffle if each partition has a range of this column."""
 
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stored: RowGroups | Pieces
         ranges: Sequence[KeyRange] = ()
+        files = matching_files(run, self.source.files or (), self._layout, filters)
         if self._is_parquet:
-            groups = self._wanted_row_groups()[0]
+            groups = self._wanted_row_groups(files)[0]
+            groups = thinned_row_groups(run, groups, self._layout, filters)
             work = self._work(sum(group.rows for group in groups), filters)
             splits, ranges = self._divided(run, groups, work)
-            stored = RowGroups(self._layout, splits)
+            stored = RowGroups(self._layout, splits, ranges)
         else:
-            stored, work = self._pieces(run)
-        read = _Reader(stored, ranges, *tests_of(run, self.condition), filters, self.ids)
+            stored, work = self._pieces(run, files)
+        read = _Reader(stored, *tests_of(run, self.condition), filters, self.ids)
         builds = list(dict.fromkeys(each.build.dependency for each in filters))
         return Stream(
             BatchRDD(run.context, builds, len(stored.partitions), read),
             work,
             split_by=frozenset([ranges[0].column]) if ranges else None,
             is_cheap=self._is_parquet and not filters and is_arithmetic(self.condition),
+            ranges=ranges,
         )
 
     def describe(self, run: Run) -> tuple[str, list[Input]]:
         table, files = self.source.table, self.source.files or ()
         extent = table.format.name
         if self._is_parquet:
-            wanted, total = self._wanted_row_groups()
+            wanted, total = self._wanted_row_groups(files)
             extent = f"row groups: {len(wanted)} of {total}"
         where = f" where {sql(self.condition)}" if self.condition != TRUE else ""
         return f"Scan {table.name} {listed(self.output)}{where} [files: {len(files)}, {extent}]", []
@@ -84,19 +91,30 @@ class Scan(Operator):
 
     def _divided(self, run: Run, groups: list[RowGroup], work: float) -> tuple[list[list[Split]], list[KeyRange]]:
         tasks = run.tasks_for(sum(group.rows for group in groups)) if work >= run.small_rows else 1
-        for column in self.grouped_by if 1 < tasks <= len(groups) // _LEAST_GROUPS_PER_RANGE else ():
-            if isinstance(column.type, Counted) and (source := self._layout[column.id]).as_stored:
-                chunks = [footer(file).chunks(source.field)[number] for file, number, _ in groups]
-                # Each task holds all of its groups, as a reducer would.
-                many = min(max(tasks, run.reducers_for(work / 2)), len(groups) // _LEAST_GROUPS_PER_RANGE)
-                if found := by_key(groups, column.id, chunks, many):
-                    return found
+        for column in filter(None, [*self.grouped_by, self.joined_by]) if tasks > 1 else ():
+            # Each task holds all of its groups, as a reducer would.
+            most = run.reducers_for(work / 2) if column in self.grouped_by else tasks
+            if found := self._in_ranges(groups, column, tasks, most):
+                return found
         return evenly(groups, tasks), []
 
-    def _wanted_row_groups(self) -> tuple[list[RowGroup], int]:
+    def is_stored_by(self, run: Run, column: int) -> bool:
+        """Whether its tasks could each read a range of the column."""
+        groups = self._wanted_row_groups(self.source.files or ())[0] if self._is_parquet else []
+        tasks = max(run.tasks_for(sum(group.rows for group in groups)), 2)
+        return bool(self._in_ranges(groups, column, tasks, tasks))
+
+    def _in_ranges(
+        self, groups: list[RowGroup], column: int, least: int, wanted: int
+    ) -> tuple[list[list[Split]], list[KeyRange]] | None:
+        source, most = self._layout[column], len(groups) // _LEAST_GROUPS_PER_RANGE
+        if least > most or not (source.as_stored and isinstance(source.field.type, Counted)):
+            return None
+        return by_key(groups, column, chunks_of(groups, source.field), min(max(least, wanted), most))
+
+    def _wanted_row_groups(self, files: Sequence[DataFile]) -> tuple[list[RowGroup], int]:
         """And how many there are in all."""
         wanted, total, layout = list[RowGroup](), 0, self._layout
-        files = self.source.files or ()
         for file, found in zip(files, for_files(footer, files), strict=True):
             chunks = partial(_chunks, found, layout)
             skipped = () if self.condition == TRUE else ruled_out(self.condition, chunks, found.row_counts)
@@ -106,9 +124,9 @@ class Scan(Operator):
             total += len(found.row_counts)
         return wanted, total
 
-    def _pieces(self, run: Run) -> tuple[Pieces, float]:
-        table, files = self.source.table, self.source.files or ()
-        format = table.format.reading(files, table.data_columns)
+    def _pieces(self, run: Run, files: Sequence[DataFile]) -> tuple[Pieces, float]:
+        table = self.source.table
+        format = table.format.reading(self.source.files or (), table.data_columns)
         pieces = [piece for own in for_files(format.pieces, files) for piece in own]
         rows, partitions = sum(sizes := [piece.rows for piece in pieces]), dict[int, list[Piece]]()
         for piece, task in zip(pieces, shared_out(sizes, run.tasks_for(rows)), strict=True):
@@ -124,8 +142,6 @@ def _chunks(file: Footer, layout: Layout, column: Attribute) -> list[Chunk] | No
 @dataclass
 class _Reader:
     stored: RowGroups | Pieces
-    ranges: Sequence[KeyRange]
-    """For each partition, or none."""
     cheap: list[Evaluator]
     costly: list[Evaluator]
     filters: JoinFilters
@@ -135,10 +151,9 @@ class _Reader:
         return coalesced(self._passing(partition, task), rows=BATCH_ROWS // 16)
 
     def _passing(self, partition: int, task: TaskContext) -> Iterator[Batch]:
-        keys = [KeyTest(column, own[key]) for column, build, key, _ in self.filters if (own := build.filters(task))]
+        keys = [KeyTest(each.column, found) for each in self.filters if (found := each.keys(task))]
         tests, costly = ranked(self.cheap, keys), [test.passing for test in self.costly]
-        for batch in self.stored(partition, task, keys):
+        for batch, in_range in self.stored(partition, task, keys):
             task.metrics.recordsRead += batch.length
-            in_range = self.ranges[partition].passing(batch) if self.ranges else None
             if (passing := sift(batch, next(tests) + costly, self.output, in_range)).length:
                 yield passing

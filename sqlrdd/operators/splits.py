@@ -4,40 +4,43 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
-from sqlrdd.columns.batch import Batch
-from sqlrdd.kernels.gather import positions_within
-from sqlrdd.kernels.memory import Array
+from sqlrdd.datatypes import Field
 from sqlrdd.operators.run import shared_out
-from sqlrdd.operators.stored import Split
+from sqlrdd.operators.stored import Split, batch_count
+from sqlrdd.operators.stream import KeyRange
 from sqlrdd.plan.table import DataFile
-from sqlrdd.warehouse.parquet import Chunk
+from sqlrdd.warehouse.parquet import Chunk, footer
 
-_MOST_UNEVEN = 3
+_MOST_UNEVEN, _LARGEST_SHARE = 3, 0.8
+_GROUPS_PER_TASK = 2
+_MOST_ROWS_TO_CUT = 1 << 22
 
 
 class RowGroup(NamedTuple):
     file: DataFile
     number: int
     rows: int
+    weight: float = 1
+    """Less if few of its rows are expected to need any work."""
+    batch: int | None = None
+    """If this stands for only one of its batches."""
 
 
-class KeyRange(NamedTuple):
-    """A task's share of the values of a column of integers."""
-
-    column: int
-    low: int
-    high: int
-
-    def passing(self, batch: Batch) -> Array | None:
-        return positions_within(batch.columns[self.column], self.low, self.high)
+def chunks_of(groups: Sequence[RowGroup], field: Field) -> list[Chunk]:
+    by_file = {file: footer(file).chunks(field) for file in {group.file for group in groups}}
+    return [by_file[group.file][group.number] for group in groups]
 
 
 def evenly(groups: Sequence[RowGroup], tasks: int) -> list[list[Split]]:
-    """Runs of row groups with about as many rows each."""
+    """Runs of row groups with about as much work each. If there are few, large ones are cut up."""
+    if tasks > 1 and len(groups) < _GROUPS_PER_TASK * tasks:
+        groups = [part for group in groups for part in _parts(group)]
     runs: dict[int, list[RowGroup]] = {}
-    for group, task in zip(groups, shared_out([group.rows for group in groups], tasks), strict=True):
+    for group, task in zip(groups, shared_out([group.rows * group.weight for group in groups], tasks), strict=True):
         runs.setdefault(task, []).append(group)
     return list(map(_splits, runs.values())) or [[]]
 
@@ -61,14 +64,23 @@ def by_key(
     for group, reach in zip(groups, reaches, strict=True):
         for task in reach:
             shares[task].append(group)
-    if max(sum(group.rows for group in share) for share in shares) * tasks > _MOST_UNEVEN * sum(sizes):
+    largest = max(sum(group.rows for group in share) for share in shares) / sum(sizes)
+    if largest > min(_MOST_UNEVEN / tasks, _LARGEST_SHARE):
         return None
     ends = [*[start - 1 for start in starts[1:]], max(high for _, high in bounds)]
     return list(map(_splits, shares)), [KeyRange(column, *each) for each in zip(starts, ends, strict=True)]
 
 
+def _parts(group: RowGroup) -> list[RowGroup]:
+    """Each task that gets a part decodes the whole, unless that is in the cache."""
+    count = batch_count(group.rows) if group.rows <= _MOST_ROWS_TO_CUT and group.weight > 0.5 else 1
+    return [group._replace(rows=group.rows // count, batch=at) for at in range(count)] if count > 1 else [group]
+
+
 def _splits(groups: Iterable[RowGroup]) -> list[Split]:
-    by_file: dict[DataFile, list[int]] = {}
-    for file, number, _ in groups:
-        by_file.setdefault(file, []).append(number)
-    return [Split(*split) for split in by_file.items()]
+    splits: list[Split] = []
+    for file, own in groupby(groups, itemgetter(0)):
+        splits.append(split := Split(file, {}))
+        for _, number, _, _, batch in own:
+            split.row_groups[number] = None if batch is None else [*(split.row_groups.get(number) or ()), batch]
+    return splits

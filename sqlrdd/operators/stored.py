@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple, Protocol
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.columns.python import from_python
 from sqlrdd.datatypes import DataType, Field
-from sqlrdd.kernels.gather import repeated, sliced
+from sqlrdd.kernels.gather import positions_within, repeated, sliced
+from sqlrdd.kernels.memory import Array
 from sqlrdd.kernels.vector import Vector
+from sqlrdd.operators.stream import KeyRange
 from sqlrdd.plan.nodes import Scan
 from sqlrdd.plan.table import DataFile
 from sqlrdd.rdd.task_context import TaskContext
@@ -48,6 +50,8 @@ class Source(NamedTuple):
 
 
 Layout = Mapping[int, Source]
+Selection = tuple[Batch, Array | None]
+"""A batch, and those of its rows that are the task's. None is all."""
 
 
 def layout_of(scan: Scan) -> Layout:
@@ -67,7 +71,8 @@ class RangeTest(Protocol):
 
 class Split(NamedTuple):
     file: DataFile
-    row_groups: list[int]
+    row_groups: dict[int, list[int] | None]
+    """With those of their batches that are wanted, if not all."""
 
 
 @dataclass
@@ -76,8 +81,10 @@ class RowGroups:
 
     layout: Layout
     partitions: list[list[Split]]
+    ranges: Sequence[KeyRange]
+    """For each partition, or none."""
 
-    def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Batch]:
+    def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Selection]:
         cache = column_cache(task.application.cache_directory, task.application.cache_budget)
         cache.catch_up(task.taskAttemptId())
 
@@ -96,9 +103,20 @@ class RowGroups:
         for split in self.partitions[partition]:
             file = footer(split.file)
             ranges = [(test, file.chunks(field)) for test, field in ranged]
-            for row_group in split.row_groups:
+            for row_group, wanted in split.row_groups.items():
                 if not any(test.misses(chunks[row_group]) for test, chunks in ranges):
-                    yield from _batches(_OnDemand(partial(load, file, row_group)), file.row_counts[row_group])
+                    border = self._border(partition, file, row_group)
+                    batches = _batches(_OnDemand(partial(load, file, row_group)), file.row_counts[row_group])
+                    for batch in batches if wanted is None else map(batches.__getitem__, wanted):
+                        yield batch, border and positions_within(batch.columns[border.column], border.low, border.high)
+
+    def _border(self, partition: int, file: Footer, row_group: int) -> KeyRange | None:
+        """The partition's range, if the row group reaches beyond it."""
+        if not self.ranges:
+            return None
+        own = self.ranges[partition]
+        bounds = file.chunks(self.layout[own.column].field)[row_group].bounds
+        return None if bounds and own.low <= bounds[0] and bounds[1] <= own.high else own
 
 
 @dataclass
@@ -110,7 +128,7 @@ class Pieces:
     format: FileFormat
     columns: Sequence[Field]
 
-    def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Batch]:
+    def __call__(self, partition: int, task: TaskContext, tests: Sequence[RangeTest]) -> Iterator[Selection]:
         def load(file: DataFile, rows: Rows, column: int) -> Vector:
             return self.layout[column].vector(file, rows)
 
@@ -118,7 +136,7 @@ class Pieces:
         for piece in self.partitions[partition]:
             for rows in self.format.read(piece, self.columns, wanted):
                 if rows.length:
-                    yield from _batches(_OnDemand(partial(load, piece.file, rows)), rows.length)
+                    yield from zip(_batches(_OnDemand(partial(load, piece.file, rows)), rows.length), repeat(None))
 
 
 class _OnDemand(dict[int, Vector]):
@@ -130,13 +148,16 @@ class _OnDemand(dict[int, Vector]):
         return vector
 
 
-def _batches(columns: _OnDemand, length: int) -> Iterator[Batch]:
-    if (count := round(length / BATCH_ROWS)) <= 1:
-        yield Batch(columns, length)
-        return
+def batch_count(rows: int) -> int:
+    return max(round(rows / BATCH_ROWS), 1)
+
+
+def _batches(columns: _OnDemand, length: int) -> list[Batch]:
+    if (count := batch_count(length)) == 1:
+        return [Batch(columns, length)]
 
     def load(start: int, end: int, column: int) -> Vector:
         return sliced(columns[column], start, end)
 
-    for start, end in pairwise(length * part // count for part in range(count + 1)):
-        yield Batch(_OnDemand(partial(load, start, end)), end - start)
+    cuts = pairwise(length * part // count for part in range(count + 1))
+    return [Batch(_OnDemand(partial(load, start, end)), end - start) for start, end in cuts]

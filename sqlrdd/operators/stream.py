@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch, coalesced
 from sqlrdd.plan.expressions import Ids
@@ -35,6 +36,14 @@ class BatchRDD(RDD[Batch]):
         return (batch for batch in self._batches(partition, task) if batch.length)
 
 
+class KeyRange(NamedTuple):
+    """A partition's share of the values of a column of integers. The next partition's starts where it ends."""
+
+    column: int
+    low: int
+    high: int
+
+
 @dataclass(frozen=True)
 class Stream:
     """It has at least one partition."""
@@ -48,6 +57,8 @@ class Stream:
     """The rows in each partition, if they are known."""
     is_cheap: bool = False
     """Whether computing it again gives the same rows, for less than storing them would cost."""
+    ranges: Sequence[KeyRange] = ()
+    """If that is how it is split."""
 
     @property
     def partitions(self) -> int:
@@ -65,7 +76,7 @@ class Stream:
         """A narrow transformation, which may read other shuffles besides."""
         dependencies = [OneToOneDependency(self.rdd), *also]
         rdd = BatchRDD(self.rdd.context, dependencies, self.partitions, partial(_apply, step, self.rdd))
-        return Stream(rdd, self.work, split_by)
+        return Stream(rdd, self.work, split_by, ranges=self.ranges if split_by is self.split_by else ())
 
 
 def _apply(step: Step, parent: RDD[Batch], partition: int, task: TaskContext) -> Iterable[Batch]:
