@@ -1,6 +1,6 @@
 # One image for the head, the workers and the drivers. From a checkout:
 #   docker build -f deploy/Dockerfile -t sqlrdd:0.1.0 .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # KubeRay's health probes call wget.
 RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

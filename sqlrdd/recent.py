@@ -6,19 +6,15 @@ import itertools
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 
 @dataclass
-class _Entry(Generic[V]):
+class _Entry[V]:
     value: V
     used: int
 
 
-class Recent(Generic[K, V]):
+class Recent[K: Hashable, V]:
     """Keeps the `most` values that were used last. Threads may share it."""
 
     def __init__(self, most: int) -> None:

@@ -157,7 +157,7 @@ def _schema(text: str) -> DataType:
     if text.lstrip().startswith("{"):
         try:
             return type_from_json(json.loads(text))
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise usage.invalid_schema(text) from None
     with suppress(ParseException, UnsupportedOperationException):  # `time INT` starts as a type does.
         return parse_type(text)

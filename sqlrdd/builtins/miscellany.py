@@ -85,7 +85,7 @@ def current_user(rules: Rules) -> Expr:
     only_for_now()
     try:
         return Literal(os.environ.get("SPARK_USER") or getpass.getuser(), STRING)
-    except (KeyError, OSError):  # A container may run under a number with no name.
+    except KeyError, OSError:  # A container may run under a number with no name.
         return Literal(str(os.getuid()), STRING)
 
 

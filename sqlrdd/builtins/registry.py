@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrdd.datatypes import DataType
 from sqlrdd.plan.expressions import Expr, Mode
 from sqlrdd.settings.setting import Conf
-
-Binder = TypeVar("Binder", bound=Callable[..., Expr])
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ def register(names: Sequence[str], declared: Function) -> None:
     _declared.update(dict.fromkeys(names, declared))
 
 
-def function(*names: str, **facts: Any) -> Callable[[Binder], Binder]:
+def function[Binder: Callable[..., Expr]](*names: str, **facts: Any) -> Callable[[Binder], Binder]:
     """Declares a function that works out its own types."""
 
     def declare(bind: Any) -> Any:

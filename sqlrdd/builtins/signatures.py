@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrdd.builtins.casts import implicitly
 from sqlrdd.builtins.operations import for_each_setting, tolerant
@@ -15,8 +15,6 @@ from sqlrdd.datatypes import BINARY, DOUBLE, INT, NULL, STRING, Atomic, DataType
 from sqlrdd.errors import analysis, evaluation
 from sqlrdd.plan.expressions import Call, Expr, Literal, Mode
 from sqlrdd.plan.operation import Form, Operation
-
-T = TypeVar("T")
 
 TEXT = Atomic("string or binary")
 """In a signature: BINARY if every such argument is, and otherwise STRING."""
@@ -50,7 +48,7 @@ def scalar(
     return declare
 
 
-def constant(argument: Expr, function: str, parameter: str, kind: type[T]) -> T | None:
+def constant[T](argument: Expr, function: str, parameter: str, kind: type[T]) -> T | None:
     """The value of an argument that the function lists among its `constants`."""
     if not isinstance(argument, Literal):
         raise analysis.not_constant(f"The argument `{parameter}` of `{function}`", None)

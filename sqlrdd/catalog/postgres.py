@@ -139,7 +139,7 @@ def _parsed(url: str) -> dict[str, Any]:
     """libpq's complaints quote the URL, and it takes part of a password with `@` or `/` for the host or database."""
     try:
         given: dict[str, Any] = conninfo_to_dict(url)
-    except (psycopg.Error, UnicodeError):
+    except psycopg.Error, UnicodeError:
         raise errors.invalid_postgres_url() from None
     address, _, rest = url.partition("://")[2].partition("/")
     is_cut = "@" in rest.partition("?")[0] or not set(given.get("port", "")) <= set("0123456789,")

@@ -60,7 +60,7 @@ class SqliteStore(Store):
 
     def _open(self, path: str) -> sqlite3.Connection:
         # SQLite's default journal, unlike its write-ahead log, can be read from a read-only folder.
-        connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA foreign_keys = ON")
         if self._migrations_after(self._version(connection)):
             with connection:

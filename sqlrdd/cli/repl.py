@@ -104,7 +104,7 @@ class _Repl:
             while True:
                 with suppress(KeyboardInterrupt):
                     self._answer(self._read())
-        except (EOFError, Quit):
+        except EOFError, Quit:
             pass
         finally:
             self._loader.shutdown()

@@ -152,4 +152,5 @@ def matches(sought: Lists, among: Lists) -> Array:
     together = Lists.joined([Lists(among.offsets, among.elements), Lists(sought.offsets, sought.elements)])
     ends = gather(among.offsets[1:], sought.owners)
     firsts = gather(first_equal(together), ends + np.arange(len(ends))) - gather(sought.offsets, sought.owners)
-    return np.where(firsts < ends, firsts, -1)
+    places: Array = np.where(firsts < ends, firsts, -1)
+    return places

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -28,8 +28,6 @@ from sqlrdd.rdd.rdd import RDD
 from sqlrdd.settings.engine import OPTIMIZER_ENABLED
 from sqlrdd.settings.setting import Conf
 from sqlrdd.warehouse.snapshots import consistent_reads
-
-T = TypeVar("T")
 
 _PLAIN_TYPES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 
@@ -58,12 +56,12 @@ class Query:
         operators = planning(optimized) if (planning := PLANNING.get()) else Planner(optimized).operators()
         return operators, PythonRun(self._context, self._conf, calls_python(optimized.plan), streamed)
 
-    def run(self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
+    def run[T](self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
         """What `consume` makes of each partition's Arrow record batches, in the task that computes them."""
         return self.run_batches(partial(_as_records, self._plan.output, consume))
 
     @with_rare_collections()
-    def run_batches(self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
+    def run_batches[T](self, consume: Callable[[Iterator[Batch]], T]) -> list[T]:
         operators, run = self._prepared()
         try:
             with located(self._spans):
@@ -87,7 +85,7 @@ class Query:
         operators, run = self._prepared(may_recall=False)  # Its errors come later, where nothing could locate them.
         return operators.lower(run, ()).rdd.mapPartitions(partial(_records, self._plan.output))
 
-    def stream(self, together: int | None = None, prefetch: bool = False) -> Generator[Any, None, None]:
+    def stream(self, together: int | None = None, prefetch: bool = False) -> Generator[Any]:
         """Arrow record batches in order, as they are wanted. The stages before the last run at once.
 
         The last runs for so many partitions `together`, or for all. With `prefetch` it keeps one such turn ahead.
@@ -131,9 +129,9 @@ def _records(columns: Columns, batches: Iterator[Batch]) -> Iterator[Any]:
             yield pa.RecordBatch.from_arrays([pa.nulls(batch.length)], [""]).select([])
 
 
-def _as_records(columns: Columns, consume: Callable[[Iterator[Any]], T], batches: Iterator[Batch]) -> T:
+def _as_records[T](columns: Columns, consume: Callable[[Iterator[Any]], T], batches: Iterator[Batch]) -> T:
     return consume(_records(columns, batches))
 
 
-def _consumed(consume: Callable[[Iterator[Batch]], T], batches: Iterator[Batch]) -> list[T]:
+def _consumed[T](consume: Callable[[Iterator[Batch]], T], batches: Iterator[Batch]) -> list[T]:
     return [consume(batches)]

@@ -35,7 +35,7 @@ Convert = Callable[[Iterator[Batch]], Iterator[Any]]
 
 def streamed(
     run: PythonRun, stream: Stream, convert: Convert, together: int, prefetch: bool, spans: Sequence[Span]
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """The user's code must run neither twice nor in the driver, so a task that calls it returns all its rows."""
     room = min(MOST_BYTES_HELD, run.context.task_memory * run.context.executors // _COPIES)
     consume, every = partial(_if_few, convert, math.inf if run.user_code else room / together), range(stream.partitions)

@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import thriftpy2
 from thriftpy2.protocol import TBinaryProtocolFactory
@@ -18,8 +18,6 @@ from sqlrdd.errors import metastores as errors
 from sqlrdd.errors import storage
 from sqlrdd.settings import metastores as settings
 from sqlrdd.settings.setting import Conf
-
-T = TypeVar("T")
 
 wire: Any = thriftpy2.load(os.path.join(os.path.dirname(__file__), "metastore.thrift"), "metastore_thrift")
 
@@ -102,7 +100,7 @@ class Client:
                 "drop_partitions_req", wire.DropPartitions(table.database, table.name, batch, False, True, False)
             )
 
-    def _batches(self, items: Sequence[T]) -> Iterator[list[T]]:
+    def _batches[T](self, items: Sequence[T]) -> Iterator[list[T]]:
         return (list(items[at : at + self._batch]) for at in range(0, len(items), self._batch))
 
     def _call(self, method: str, *arguments: Any, if_exists: Exception | None = None) -> Any:
@@ -149,5 +147,5 @@ class Client:
 def user_name() -> str:
     try:
         return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         return str(os.getuid())

@@ -8,11 +8,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlrdd.kernels.values import Bool, Value, Word
-
-V = TypeVar("V", bound=Value)
 
 Fault = Callable[[], Exception]
 
@@ -39,7 +37,7 @@ class Sifting:
     """After the loop, how many were kept."""
 
 
-class Variable(Generic[V]):
+class Variable[V: Value]:
     def __init__(self, code: Code, initial: V) -> None:
         self._code, self._like, self._address = code, initial, code.name()
         code.prologue.append(f"{self._address} = alloca {initial.type}")
@@ -94,7 +92,7 @@ class Code:
     def truth(self, value: bool) -> Bool:
         return Bool.constant(self, value)
 
-    def variable(self, initial: V) -> Variable[V]:
+    def variable[V: Value](self, initial: V) -> Variable[V]:
         return Variable(self, initial)
 
     def _start(self, label: str) -> None:

@@ -90,7 +90,7 @@ def _private_folder() -> Path | None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if (status := folder.stat()).st_uid != os.geteuid() or status.st_mode & 0o022:
             return None
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return None
     with suppress(OSError):
         (folder / _WISHES).mkdir(mode=0o700)

@@ -57,8 +57,8 @@ def _within(
     return found, count.value
 
 
-_ONES = np.argsort(~np.unpackbits(np.arange(256, dtype=BYTES)[:, None], 1, bitorder="little"), kind="stable")
-_ONES = _ONES.astype(INT32).ravel()
+_BITS = np.unpackbits(np.arange(256, dtype=BYTES)[:, None], 1, bitorder="little")
+_ONES = np.argsort(~_BITS, kind="stable").astype(INT32).ravel()
 
 
 def positions(mask: Array) -> Array | None:
@@ -233,6 +233,11 @@ def share_values(vectors: Sequence[Vector]) -> bool:
     return all(vector.rows is not None and same_values(vectors[0], vector) for vector in vectors)
 
 
+def _rows_of(vectors: Sequence[Vector]) -> Array:
+    """For vectors that share their values."""
+    return np.concatenate([vector.rows for vector in vectors if vector.rows is not None])
+
+
 def join_up(columns: Iterable[Sequence[Vector]]) -> list[Vector]:
     """Each column's vectors as one. Values that they share are not copied, and shared selections stay shared."""
     selections: dict[tuple[int, ...], Array] = {}
@@ -242,7 +247,7 @@ def join_up(columns: Iterable[Sequence[Vector]]) -> list[Vector]:
             joined.append(concat(vectors))
             continue
         if (family := tuple([id(vector.rows) for vector in vectors])) not in selections:
-            selections[family] = np.concatenate([vector.rows for vector in vectors])
+            selections[family] = _rows_of(vectors)
         joined.append(Vector(vectors[0].values, vectors[0].valid, selections[family]))
     return joined
 
@@ -255,7 +260,7 @@ def concat(vectors: Sequence[Vector]) -> Vector:
     if type(first.values) is np.ndarray and (length := sum(map(len, vectors))) >= _WORTH_COMPILING:
         return _concat_fixed(vectors, length)
     if type(first.values) is Strings and share_values(vectors):
-        return compact(Vector(first.values, first.valid, np.concatenate([vector.rows for vector in vectors])))
+        return compact(Vector(first.values, first.valid, _rows_of(vectors)))
     parts = [compact(vector) for vector in vectors]
     valid = rows = None
     if any(part.valid is not None for part in parts):

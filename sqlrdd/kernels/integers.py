@@ -19,7 +19,7 @@ _SAFE_64 = -(2**63) + 1, 2**63 - 1  # Without the least value, whose negation do
 
 
 def bits_for(low: int, high: int) -> int:
-    return max(high, ~low, 0).bit_length() + 1
+    return max(high, -1 - low, 0).bit_length() + 1
 
 
 class Int(Ordered):

@@ -6,12 +6,10 @@ import copy
 import operator
 import struct
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 if TYPE_CHECKING:
     from sqlrdd.kernels.code import Code
-
-V = TypeVar("V", bound="Value")
 
 
 class Value:
@@ -108,7 +106,7 @@ class Bool(Ordered):
     def _compare(self, relation: str, other: Any) -> Bool:
         return Bool(self.code, self._apply("icmp eq" if relation == "eq" else f"icmp u{relation}", other))
 
-    def choose(self, if_true: V, if_false: V) -> V:
+    def choose[V: Value](self, if_true: V, if_false: V) -> V:
         """One of two values, both already computed: there is no branch."""
         if self.known is not None:
             return if_true if self.known else if_false

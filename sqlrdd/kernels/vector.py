@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sqlrdd.kernels.jit import Bundle
 from sqlrdd.kernels.memory import BYTES, INT64, Array, Buffer, Text
 from sqlrdd.kernels.values import Bool, Word
-
-V = TypeVar("V", covariant=True)
 
 
 class Strings(Bundle):
@@ -87,7 +85,7 @@ class Vector(Bundle):
         return Column(*parts)
 
 
-class Nullable(Generic[V]):
+class Nullable[V]:
     """A SQL value in a kernel."""
 
     def __init__(self, value: V, valid: Bool) -> None:

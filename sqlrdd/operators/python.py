@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from sqlrdd.columns.batch import Batch
 from sqlrdd.evaluator.evaluator import Evaluator
@@ -19,8 +18,6 @@ from sqlrdd.rdd.context import SparkContext
 from sqlrdd.rdd.dependencies import ShuffleDependency, ShuffleStatistics
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings.setting import Conf
-
-T = TypeVar("T")
 
 _STREAMED_ROWS, _MOST_STREAMED_TASKS = 1 << 20, 10_000
 
@@ -52,7 +49,7 @@ class PythonRun(Run):
     def map_stage(self, stream: Stream, reducers: int, write: Write) -> tuple[ShuffleDependency, ShuffleStatistics]:
         return super().map_stage(self._placed(stream), reducers, write)
 
-    def result_stage(
+    def result_stage[T](
         self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]], partitions: range | None = None
     ) -> list[T]:
         return super().result_stage(self._placed(stream), consume, partitions)

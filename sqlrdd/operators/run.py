@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import TypeVar
 
 from sqlrdd.columns.batch import BATCH_ROWS, Batch
 from sqlrdd.evaluator.evaluator import Evaluator, evaluator_of
@@ -18,8 +17,6 @@ from sqlrdd.rdd.dependencies import Block, ShuffleDependency, ShuffleStatistics
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings import engine as settings
 from sqlrdd.settings.setting import Conf
-
-T = TypeVar("T")
 
 Write = Callable[[Iterator[Batch], TaskContext], Iterable[Block]]
 MakeEvaluator = Callable[[Sequence[Expr]], Evaluator]
@@ -56,7 +53,7 @@ class Run:
         self._shuffles.append(shuffle := ShuffleDependency(stream.rdd, reducers, write))
         return shuffle, self.context.run_map_stage(shuffle, in_driver=stream.work < self.small_rows)
 
-    def result_stage(
+    def result_stage[T](
         self, stream: Stream, consume: Callable[[Iterator[Batch]], Iterable[T]], partitions: range | None = None
     ) -> list[T]:
         return self.context.runJob(stream.rdd, consume, partitions, in_driver=stream.work < self.small_rows)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeVar
 
 from sqlrdd.plan.expressions import Alias, Attribute, Ids, Literal, reads_of
 from sqlrdd.plan.nodes import (
@@ -26,8 +25,6 @@ from sqlrdd.plan.nodes import (
     Window,
     projected,
 )
-
-T = TypeVar("T")
 
 
 def prune_columns(plan: Plan) -> Plan:
@@ -73,7 +70,7 @@ def _only(columns: Columns, needed: Ids) -> Columns:
     return tuple([column for column in columns if column.id in needed])
 
 
-def _alongside(columns: Columns, needed: Ids, values: Sequence[T]) -> tuple[T, ...]:
+def _alongside[T](columns: Columns, needed: Ids, values: Sequence[T]) -> tuple[T, ...]:
     return tuple([value for column, value in zip(columns, values, strict=True) if column.id in needed])
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrdd.plan.nodes import Plan
-
-T = TypeVar("T")
 
 Rule = Callable[[Any], Plan | None]
 """None means no change."""
@@ -33,7 +31,7 @@ class Rules:
         raise AssertionError(f"these rules undo each other: {self._rules[type(plan)]}")
 
 
-def split(items: Iterable[T], by: Callable[[T], bool]) -> tuple[list[T], list[T]]:
+def split[T](items: Iterable[T], by: Callable[[T], bool]) -> tuple[list[T], list[T]]:
     """Those for which `by` holds, and the others."""
     parts: tuple[list[T], list[T]] = [], []
     for item in items:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from sqlrdd.datatypes import STRING
 from sqlrdd.errors import parsing
@@ -11,8 +10,6 @@ from sqlrdd.parser.reader import Reader
 from sqlrdd.syntax.base import Expression, Query
 from sqlrdd.syntax.expressions import Column, Constant, Edge, Frame, Function, Ordering, Over, TableArgument, Window
 from sqlrdd.syntax.queries import TableName
-
-T = TypeVar("T")
 
 _NULL_OPTIONS = ("IGNORE NULLS", "RESPECT NULLS")
 _UNIT_FUNCTIONS = {("extract", 2): "extract"}
@@ -46,7 +43,7 @@ def read_call_suffix(reader: Reader, call: Function, start: int) -> Callable[...
     return build
 
 
-def read_table_argument(reader: Reader) -> TableArgument:
+def read_table_argument[T](reader: Reader) -> TableArgument:
     cursor, start = reader.cursor, reader.cursor.position
 
     def one_or_several(read: Callable[[], T]) -> tuple[T, ...]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 from sqlrdd.datatypes import DataType, DayTimeInterval
 from sqlrdd.errors import parsing
@@ -22,8 +21,6 @@ from sqlrdd.syntax import commands
 from sqlrdd.syntax.base import Command, Expression, QualifiedName, Statement
 from sqlrdd.syntax.commands import ColumnDefinition
 from sqlrdd.syntax.expressions import Constant
-
-T = TypeVar("T")
 
 _FRAMES = 20_000
 """Enough for sqlglot, and for every later pass over the tree, at the limits of nesting."""
@@ -59,7 +56,7 @@ def parse_name(text: str) -> QualifiedName:
     return whole(text, Cursor.qualified_name)
 
 
-def whole(text: str, read: Callable[[Cursor], T]) -> T:
+def whole[T](text: str, read: Callable[[Cursor], T]) -> T:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     cursor = Cursor(text)
     if cursor.done:

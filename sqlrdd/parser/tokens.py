@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from sqlglot import Token, TokenError, TokenType
 from sqlglot.dialects.spark import Spark
@@ -13,8 +13,6 @@ from sqlrdd.errors import ParseException, UnsupportedOperationException, parsing
 from sqlrdd.errors.general import unsupported
 from sqlrdd.errors.span import Span
 from sqlrdd.syntax.base import QualifiedName
-
-T = TypeVar("T")
 
 DIALECT = Spark()
 STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
@@ -164,13 +162,13 @@ class Cursor:
             parts.append(self.take().text + quote * doubled)
         return "".join(parts)
 
-    def separated(self, item: Callable[[], T], by: str = ",") -> tuple[T, ...]:
+    def separated[T](self, item: Callable[[], T], by: str = ",") -> tuple[T, ...]:
         items = [item()]
         while self.accept(by):
             items.append(item())
         return tuple(items)
 
-    def parenthesized(self, item: Callable[[], T]) -> tuple[T, ...]:
+    def parenthesized[T](self, item: Callable[[], T]) -> tuple[T, ...]:
         self.expect("(")
         items = self.separated(item)
         self.expect(")")

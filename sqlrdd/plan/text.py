@@ -6,7 +6,7 @@ import datetime
 import decimal
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrdd import datatypes as types
 from sqlrdd.errors.secrets import without_secrets
@@ -14,8 +14,6 @@ from sqlrdd.plan import expressions as e
 from sqlrdd.plan import nodes as n
 from sqlrdd.plan import subqueries as s
 from sqlrdd.plan import windows as w
-
-T = TypeVar("T")
 
 _MOST_LISTED = 25
 _ID = "\0"  # Stands before each column id until they are renumbered, since a name or a string may hold a `#`.
@@ -25,7 +23,7 @@ def plan_text(plan: n.Plan) -> str:
     return tree_text(plan, lambda node: (_line(node), (*_subqueries(node), *node.children)))
 
 
-def tree_text(root: T, describe: Callable[[T], tuple[str, Sequence[T]]]) -> str:
+def tree_text[T](root: T, describe: Callable[[T], tuple[str, Sequence[T]]]) -> str:
     """One line for each node. Column ids count from 1, so that the same query always reads the same."""
 
     def lines(node: T, first: str, later: str) -> Iterator[str]:

@@ -6,9 +6,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterable
 from operator import itemgetter
-from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
-
-T = TypeVar("T")
+from typing import Any, ClassVar, Self, dataclass_transform
 
 PLANS = "Plan"
 EXPRESSIONS = "Expr|Alias|SortKey"
@@ -20,7 +18,7 @@ def _getter(names: list[str]) -> _Getter:
     return itemgetter(*names) if len(names) > 1 else lambda fields: tuple([fields[name] for name in names])
 
 
-class derived(Generic[T]):
+class derived[T]:
     """A property that is computed once. Unlike `functools.cached_property`, it takes no lock."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:

@@ -8,20 +8,18 @@ import threading
 import weakref
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.task import Pickled, unpickled
 from sqlrdd.rdd.task_context import TaskContext
-
-T = TypeVar("T")
 
 _ids = count()
 _in_driver: weakref.WeakValueDictionary[int, Accumulator[Any]] = weakref.WeakValueDictionary()
 _merging = threading.RLock()
 
 
-class AccumulatorParam(Generic[T]):
+class AccumulatorParam[T]:
     """How the values of an accumulator add up."""
 
     def zero(self, value: T) -> T:
@@ -47,7 +45,7 @@ class AddingAccumulatorParam(AccumulatorParam[Any]):
         return value1
 
 
-class Accumulator(Generic[T]):
+class Accumulator[T]:
     """Each partition of a stage counts once, however often faults make its task run."""
 
     def __init__(self, value: T, accum_param: AccumulatorParam[T]) -> None:

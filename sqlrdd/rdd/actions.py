@@ -11,7 +11,7 @@ import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import spilling
@@ -22,8 +22,6 @@ from sqlrdd.rdd.task_context import TaskContext
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
-T = TypeVar("T")
-U = TypeVar("U")
 
 Key = Callable[[Any], Any] | None
 
@@ -32,18 +30,20 @@ _SCAN_MARGIN = 1.5
 
 
 class Actions:
-    def collect(self: RDD[T]) -> list[T]:
+    def collect[T](self: RDD[T]) -> list[T]:
         return self.context.collect(self)
 
     def collectAsMap(self: RDD[Any]) -> dict[Any, Any]:
         return dict(self.collect())
 
-    def collectWithJobGroup(self: RDD[T], groupId: str, description: str, interruptOnCancel: bool = False) -> list[T]:
+    def collectWithJobGroup[T](
+        self: RDD[T], groupId: str, description: str, interruptOnCancel: bool = False
+    ) -> list[T]:
         warnings.warn("collectWithJobGroup is deprecated: call setJobGroup first", FutureWarning, stacklevel=2)
         self.context.setJobGroup(groupId, description, interruptOnCancel)
         return self.collect()
 
-    def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
+    def toLocalIterator[T](self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
         """A job for each partition, run when it is reached or, with `prefetchPartitions`, one ahead."""
         read = _Instalments(self).read
         parts = (read([partition]) for partition in range(self.getNumPartitions()))
@@ -52,10 +52,10 @@ class Actions:
     def count(self: RDD[Any]) -> int:
         return sum(self.context.runJob(self, lambda records: [count_of(records)]))
 
-    def foreach(self: RDD[T], f: Callable[[T], object]) -> None:
+    def foreach[T](self: RDD[T], f: Callable[[T], object]) -> None:
         self.foreachPartition(lambda records: (f(record) for record in records))
 
-    def foreachPartition(self: RDD[T], f: Callable[[Iterator[T]], object]) -> None:
+    def foreachPartition[T](self: RDD[T], f: Callable[[Iterator[T]], object]) -> None:
         """If `f` is a generator, it is run to its end."""
 
         def run(records: Iterator[T]) -> list[None]:
@@ -67,7 +67,7 @@ class Actions:
 
     # The first records
 
-    def take(self: RDD[T], num: int) -> list[T]:
+    def take[T](self: RDD[T], num: int) -> list[T]:
         """Reads one partition, and then as many more as that suggests, each only as far as needed."""
         taken: list[T] = []
         scanned, partitions, instalments = 0, self.getNumPartitions(), _Instalments(self, max(num, 0))
@@ -78,7 +78,7 @@ class Actions:
             scanned = end
         return taken[:num]
 
-    def first(self: RDD[T]) -> T:
+    def first[T](self: RDD[T]) -> T:
         for record in self.take(1):
             return record
         raise errors.empty_rdd("first")
@@ -86,42 +86,42 @@ class Actions:
     def isEmpty(self: RDD[Any]) -> bool:
         return not self.take(1)
 
-    def top(self: RDD[T], num: int, key: Key = None) -> list[T]:
+    def top[T](self: RDD[T], num: int, key: Key = None) -> list[T]:
         """The greatest, greatest first."""
         return _extremes(self, heapq.nlargest, num, key)
 
-    def takeOrdered(self: RDD[T], num: int, key: Key = None) -> list[T]:
+    def takeOrdered[T](self: RDD[T], num: int, key: Key = None) -> list[T]:
         """The least, least first."""
         if num < 0:
             raise errors.invalid_argument("num", num, "at least 0")
         return _extremes(self, heapq.nsmallest, num, key)
 
-    def max(self: RDD[T], key: Key = None) -> T:
+    def max[T](self: RDD[T], key: Key = None) -> T:
         return _reduced(self, "max", lambda records: max(records, key=key))  # type: ignore[type-var,arg-type]
 
-    def min(self: RDD[T], key: Key = None) -> T:
+    def min[T](self: RDD[T], key: Key = None) -> T:
         return _reduced(self, "min", lambda records: min(records, key=key))  # type: ignore[type-var,arg-type]
 
     # Folding
 
-    def reduce(self: RDD[T], f: Callable[[T, T], T]) -> T:
+    def reduce[T](self: RDD[T], f: Callable[[T, T], T]) -> T:
         return _reduced(self, "reduce", functools.partial(functools.reduce, f))
 
-    def fold(self: RDD[T], zeroValue: T, op: Callable[[T, T], T]) -> T:
+    def fold[T](self: RDD[T], zeroValue: T, op: Callable[[T, T], T]) -> T:
         return self.aggregate(zeroValue, op, op)
 
-    def aggregate(self: RDD[T], zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U]) -> U:
+    def aggregate[T, U](self: RDD[T], zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U]) -> U:
         """`zeroValue` starts each partition, and once more the merging of their results."""
         return functools.reduce(combOp, _folded(self, zeroValue, seqOp).collect(), zeroValue)
 
-    def treeAggregate(
+    def treeAggregate[T, U](
         self: RDD[T], zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U], depth: int = 2
     ) -> U:
         """Many partitions' results are merged by the executors, in up to `depth` levels."""
         parts = _tree(_folded(self, zeroValue, seqOp), combOp, depth)
         return functools.reduce(combOp, parts) if parts else copy.deepcopy(zeroValue)
 
-    def treeReduce(self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
+    def treeReduce[T](self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
         reduced: RDD[T] = self.mapPartitions(functools.partial(_unless_empty, functools.partial(functools.reduce, f)))
         if not (parts := _tree(reduced, f, depth)):
             raise errors.empty_rdd("treeReduce")
@@ -129,7 +129,7 @@ class Actions:
 
     # By key
 
-    def countByValue(self: RDD[T]) -> defaultdict[T, int]:
+    def countByValue[T](self: RDD[T]) -> defaultdict[T, int]:
         totals: Counter[T] = Counter()
         for counts in self.context.runJob(self, lambda records: [Counter(records)]):
             totals.update(counts)
@@ -163,7 +163,7 @@ def count_of(records: Iterable[Any]) -> int:
     return next(counter)
 
 
-class _Instalments(Generic[T]):
+class _Instalments[T]:
     """Reads an RDD in several jobs. The scheduler cannot take back an earlier one's records, so this watches for it."""
 
     def __init__(self, rdd: RDD[T], most: int | None = None) -> None:
@@ -182,27 +182,27 @@ class _Instalments(Generic[T]):
         return [record for _, records in parts for record in records]
 
 
-def _unless_empty(reduce: Callable[[Iterable[T]], T], records: Iterator[T]) -> list[T]:
+def _unless_empty[T](reduce: Callable[[Iterable[T]], T], records: Iterator[T]) -> list[T]:
     for first in records:
         return [reduce(chain([first], records))]
     return []
 
 
-def _reduced(rdd: RDD[T], action: str, reduce: Callable[[Iterable[T]], T]) -> T:
+def _reduced[T](rdd: RDD[T], action: str, reduce: Callable[[Iterable[T]], T]) -> T:
     if not (parts := rdd.context.runJob(rdd, functools.partial(_unless_empty, reduce))):
         raise errors.empty_rdd(action)
     return reduce(parts)
 
 
-def _extremes(rdd: RDD[T], choose: Callable[..., list[T]], num: int, key: Key) -> list[T]:
+def _extremes[T](rdd: RDD[T], choose: Callable[..., list[T]], num: int, key: Key) -> list[T]:
     return choose(num, rdd.context.runJob(rdd, lambda records: choose(num, records, key)), key)
 
 
-def _folded(rdd: RDD[T], zero: U, fold: Callable[[U, T], U]) -> RDD[U]:
+def _folded[T, U](rdd: RDD[T], zero: U, fold: Callable[[U, T], U]) -> RDD[U]:
     return rdd.mapPartitions(lambda records: [functools.reduce(fold, records, zero)])
 
 
-def _tree(results: RDD[T], merge: Merge, depth: int) -> list[T]:
+def _tree[T](results: RDD[T], merge: Merge, depth: int) -> list[T]:
     width: float = results.getNumPartitions()
     fan_in = max(2, math.ceil(width ** (1 / errors.checked_count("depth", depth))))
     while width > fan_in + width / fan_in:  # Otherwise a level costs more than it saves the driver.
@@ -212,11 +212,11 @@ def _tree(results: RDD[T], merge: Merge, depth: int) -> list[T]:
     return results.collect()
 
 
-def _keyed_by_partition(keys: int, partition: int, records: Iterator[T]) -> Iterator[tuple[int, T]]:
+def _keyed_by_partition[T](keys: int, partition: int, records: Iterator[T]) -> Iterator[tuple[int, T]]:
     return ((partition % keys, record) for record in records)
 
 
-def one_ahead(parts: Iterator[list[T]]) -> Iterator[list[T]]:
+def one_ahead[T](parts: Iterator[list[T]]) -> Iterator[list[T]]:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as thread:

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.task_context import TaskContext
@@ -14,20 +14,18 @@ from sqlrdd.rdd.task_context import TaskContext
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
-T = TypeVar("T")
-U = TypeVar("U")
 
 _POLL_SECONDS = 0.002
 
 
-class RDDBarrier(Generic[T]):
+class RDDBarrier[T]:
     def __init__(self, rdd: RDD[T]) -> None:
         self.rdd = rdd
 
-    def mapPartitions(self, f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
+    def mapPartitions[U](self, f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
         return self.mapPartitionsWithIndex(lambda _, records: f(records), preservesPartitioning)
 
-    def mapPartitionsWithIndex(
+    def mapPartitionsWithIndex[U](
         self, f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         tasks = self.rdd.getNumPartitions()

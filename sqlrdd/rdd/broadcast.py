@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.serialization import Parcel
 from sqlrdd.rdd.task_context import TaskContext
 
-T = TypeVar("T")
-
 _loaded: dict[str, tuple[Parcel, Any]] = {}
 
 
-class Broadcast(Generic[T]):
+class Broadcast[T]:
     """A copy of the value as it was when it was broadcast."""
 
     def __init__(self, value: T, folder: str) -> None:

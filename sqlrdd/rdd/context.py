@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from sqlrdd import __version__
 from sqlrdd.errors import core as errors
@@ -33,9 +33,6 @@ from sqlrdd.rdd.storage import StorageLevel
 from sqlrdd.rdd.task_context import TaskContext
 from sqlrdd.settings import core as settings
 from sqlrdd.storage import access, filesystem
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 _LOG_LEVELS = ("ALL", "DEBUG", "ERROR", "FATAL", "INFO", "OFF", "TRACE", "WARN")
 
@@ -144,7 +141,7 @@ class SparkContext(Sources, JobProperties):
 
     # Jobs
 
-    def runJob(
+    def runJob[T, U](
         self,
         rdd: RDD[T],
         partitionFunc: Callable[[Iterator[T]], Iterable[U]],
@@ -163,7 +160,7 @@ class SparkContext(Sources, JobProperties):
             return self._run(rdd, partial(_listed, partitionFunc), partitions, **how)
         return self._run(rdd.mapPartitions(partitionFunc), _all_records, partitions, **how)
 
-    def collect(
+    def collect[T](
         self,
         rdd: RDD[T],
         partitions: Sequence[int] | None = None,
@@ -174,7 +171,7 @@ class SparkContext(Sources, JobProperties):
         """With `seconds`, only the records of the partitions that are done by then."""
         return self._run(rdd, _all_records, partitions, in_driver=False, has_effects=has_effects, seconds=seconds)
 
-    def _run(
+    def _run[U](
         self,
         rdd: RDD[Any],
         action: Callable[[Iterator[Any], TaskContext], list[U]],
@@ -226,10 +223,10 @@ class SparkContext(Sources, JobProperties):
 
     # Shared values and files
 
-    def broadcast(self, value: T) -> Broadcast[T]:
+    def broadcast[T](self, value: T) -> Broadcast[T]:
         return Broadcast(value, self.scratch_folder)
 
-    def accumulator(self, value: T, accum_param: AccumulatorParam[T] | None = None) -> Accumulator[T]:
+    def accumulator[T](self, value: T, accum_param: AccumulatorParam[T] | None = None) -> Accumulator[T]:
         if accum_param is None and not isinstance(value, int | float | complex):
             raise errors.wrong_argument_type("value", value, "a number, unless there is an `accum_param`")
         return Accumulator(value, accum_param or AddingAccumulatorParam(type(value)()))
@@ -332,9 +329,9 @@ class SparkContext(Sources, JobProperties):
             raise errors.no_such_member("SparkContext", name)
 
 
-def _listed(func: Callable[[Iterator[Any]], Iterable[U]], records: Iterator[Any], task: TaskContext) -> list[U]:
+def _listed[U](func: Callable[[Iterator[Any]], Iterable[U]], records: Iterator[Any], task: TaskContext) -> list[U]:
     return list(func(records))
 
 
-def _all_records(records: Iterator[U], task: TaskContext) -> list[U]:
+def _all_records[U](records: Iterator[U], task: TaskContext) -> list[U]:
     return list(records)

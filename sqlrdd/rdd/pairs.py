@@ -7,7 +7,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import shuffle, spilling
@@ -20,7 +20,6 @@ from sqlrdd.rdd.task_context import TaskContext
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
-T = TypeVar("T")
 
 Hash = Callable[[Any], int]
 Function = Callable[[Any], Any]
@@ -91,7 +90,7 @@ class Pairs:
     ) -> RDD[Any]:
         return self.aggregateByKey(zeroValue, func, func, numPartitions, partitionFunc)
 
-    def distinct(self: RDD[T], numPartitions: int | None = None) -> RDD[T]:
+    def distinct[T](self: RDD[T], numPartitions: int | None = None) -> RDD[T]:
         return _as_keys(self).reduceByKey(lambda first, _: first, numPartitions).keys()
 
     # Grouping
@@ -127,11 +126,11 @@ class Pairs:
     def subtractByKey(self: RDD[Any], other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
         return _matched([self, other], numPartitions, _unmatched)
 
-    def subtract(self: RDD[T], other: RDD[T], numPartitions: int | None = None) -> RDD[T]:
+    def subtract[T](self: RDD[T], other: RDD[T], numPartitions: int | None = None) -> RDD[T]:
         """The records that `other` lacks, repeats included."""
         return _matched([_as_keys(self), _as_keys(other)], numPartitions, _unmatched).keys()
 
-    def intersection(self: RDD[T], other: RDD[T]) -> RDD[T]:
+    def intersection[T](self: RDD[T], other: RDD[T]) -> RDD[T]:
         """The records that both have, without repeats."""
         return _matched([_as_keys(self), _as_keys(other)], None, _common).keys()
 
@@ -149,7 +148,7 @@ class Pairs:
         ranges = KeyRanges(samples, count, keyfunc, ascending)
         return self.repartitionAndSortWithinPartitions(count, ranges, ascending, keyfunc)
 
-    def sortBy(self: RDD[T], keyfunc: Function, ascending: bool = True, numPartitions: int | None = None) -> RDD[T]:
+    def sortBy[T](self: RDD[T], keyfunc: Function, ascending: bool = True, numPartitions: int | None = None) -> RDD[T]:
         return self.keyBy(keyfunc).sortByKey(ascending, numPartitions).values()
 
     def repartitionAndSortWithinPartitions(

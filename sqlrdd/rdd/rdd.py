@@ -11,7 +11,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd.actions import Actions
@@ -32,17 +32,15 @@ from sqlrdd.storage import filesystem
 if TYPE_CHECKING:
     from sqlrdd.rdd.context import SparkContext
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-Compute = Callable[[int, TaskContext], Iterable[T]]
+type Compute[T] = Callable[[int, TaskContext], Iterable[T]]
 Step = Callable[[int, Iterator[Any]], Iterable[Any]]
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _FOR_THE_DRIVER = {"_context", "_link", "_kind", "_origin", "_release_store", "_checkpoint", "partitioner", "stored_by"}
 
 
-class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]):
+class RDD[T](Transformations, Sampling, Pairs, Actions, Numeric, Saving):
     """A subclass may override `compute`. `partitions` may be a function, so that files are listed only when needed."""
 
     reentrant = False
@@ -104,7 +102,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
             self._partitions = self._partitions()
         return self._partitions
 
-    def derive(
+    def derive[U](
         self,
         kind: str,
         dependencies: Sequence[Dependency],
@@ -117,7 +115,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
         derived.partitioner = partitioner
         return derived
 
-    def mapPartitionsWithIndex(
+    def mapPartitionsWithIndex[U](
         self, f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         """What `f` makes of each partition's number and records. Every narrow step of a user's comes down to this."""
@@ -279,7 +277,7 @@ class RDD(Transformations, Sampling, Pairs, Actions, Numeric, Saving, Generic[T]
             raise errors.no_such_member("RDD", name)
 
 
-class PipelinedRDD(RDD[T]):
+class PipelinedRDD[T](RDD[T]):
     """A run of a user's steps over one source.
 
     As in PySpark, the variables that the steps refer to are copied when the RDD is sealed, and not when a step is

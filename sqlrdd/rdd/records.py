@@ -9,12 +9,10 @@ import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from sqlrdd.rdd.serialization import dumps_records
 from sqlrdd.rdd.task_context import TaskContext
-
-T = TypeVar("T")
 
 BATCH_BYTES = 1 << 20
 """A batch stays in the processor's cache while it is routed and pickled."""
@@ -50,7 +48,7 @@ def _extrapolated(parts: Collection[Any], depth: int) -> int:
     return sum([footprint(part, depth - 1) for part in sample]) * len(parts) // len(sample)
 
 
-def sized_batches(records: Iterable[T], target: int = BATCH_BYTES) -> Iterator[tuple[list[T], int]]:
+def sized_batches[T](records: Iterable[T], target: int = BATCH_BYTES) -> Iterator[tuple[list[T], int]]:
     """Lists of about `target` bytes, each with its footprint."""
     records, length = iter(records), _FIRST_BATCH
     while batch := list(islice(records, length)):
@@ -60,12 +58,12 @@ def sized_batches(records: Iterable[T], target: int = BATCH_BYTES) -> Iterator[t
         yield batch, each * len(batch)
 
 
-def batches_to_hold(records: Iterable[T], share: int) -> Iterator[tuple[list[T], int]]:
+def batches_to_hold[T](records: Iterable[T], share: int) -> Iterator[tuple[list[T], int]]:
     """Small enough that one more does not take their holder far past its `share` of memory."""
     return sized_batches(records, min(share // 4, BATCH_BYTES))
 
 
-def batches(records: Iterable[T]) -> Iterator[list[T]]:
+def batches[T](records: Iterable[T]) -> Iterator[list[T]]:
     return (batch for batch, _ in sized_batches(records))
 
 

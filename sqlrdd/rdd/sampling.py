@@ -8,14 +8,13 @@ import random
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
 
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
-T = TypeVar("T")
 
 _WARM_UP_DRAWS = 10
 _LARGE_MEAN = 20
@@ -24,7 +23,7 @@ _CHANCE_OF_TOO_FEW = 0.00005
 
 
 class Sampling:
-    def sample(self: RDD[T], withReplacement: bool, fraction: float, seed: int | None = None) -> RDD[T]:
+    def sample[T](self: RDD[T], withReplacement: bool, fraction: float, seed: int | None = None) -> RDD[T]:
         """Each record is picked `fraction` times on average."""
         _check_fraction("fraction", fraction)
         fixed = _fixed(seed)
@@ -53,14 +52,14 @@ class Sampling:
 
         return self.mapPartitionsWithIndex(pick, True)
 
-    def randomSplit(self: RDD[T], weights: Sequence[float], seed: int | None = None) -> list[RDD[T]]:
+    def randomSplit[T](self: RDD[T], weights: Sequence[float], seed: int | None = None) -> list[RDD[T]]:
         """One RDD for each weight. Each record is in exactly one of them."""
         if not all(weight >= 0 for weight in weights) or not (total := sum(weights)) > 0:
             raise errors.plain_value_error(f"`weights` must be at least 0 and not all 0, not {weights!r}.")
         cuts, fixed = [0, *accumulate(weight / total for weight in weights[:-1]), 1], _fixed(seed)
         return [_between(self, low, high, fixed) for low, high in pairwise(cuts)]
 
-    def takeSample(self: RDD[T], withReplacement: bool, num: int, seed: int | None = None) -> list[T]:
+    def takeSample[T](self: RDD[T], withReplacement: bool, num: int, seed: int | None = None) -> list[T]:
         """Exactly `num` records in random order; without replacement, at most all of them."""
         if not 0 <= num <= _LARGEST_SAMPLE:
             raise errors.plain_value_error(f"`num` must be between 0 and {_LARGEST_SAMPLE}, not {num}.")
@@ -94,7 +93,7 @@ def _generator(seed: int, partition: int) -> random.Random:
     return generator
 
 
-def _between(rdd: RDD[T], low: float, high: float, seed: int) -> RDD[T]:
+def _between[T](rdd: RDD[T], low: float, high: float, seed: int) -> RDD[T]:
     def pick(partition: int, records: Iterator[T]) -> Iterator[T]:
         draw = _generator(seed, partition).random
         return (x for x in records if low <= draw() < high)

@@ -183,7 +183,7 @@ def _pairs(split: Split) -> Iterator[tuple[Any, Any]]:
             for _ in _entries(file, split):
                 for key_bytes, value_bytes in (_block if in_blocks else _record)(file, decompress):
                     yield key(key_bytes), value(value_bytes)
-        except (EOFError, ValueError, OSError, struct.error, zlib.error):
+        except EOFError, ValueError, OSError, struct.error, zlib.error:
             raise errors.unreadable_file(split.path, f"it is cut short or damaged near byte {file.tell()}") from None
 
 

@@ -34,12 +34,15 @@ def dumps(value: object) -> bytes:
 
 @functools.cache
 def _pickler_class() -> Any:
+    from annotationlib import ForwardRef
+
     import cloudpickle  # A query that runs in the driver never needs it.
 
     def reducers(pickler: object) -> dict[type, Any]:
         """A plain dict, since it is asked about every object. A class may be registered with copyreg at any time."""
         # cloudpickle's own way drops the name of the code's file, and with it the lines of a task's traceback.
-        own = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
+        own: dict[type, Any] = {types.CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}
+        own[ForwardRef] = lambda hint: (ForwardRef, (hint.__forward_arg__,))  # It holds all of its module's globals.
         return functools.reduce(operator.or_, [*reversed(cloudpickle.Pickler.dispatch_table.maps), own])
 
     ours: set[object] = set()
@@ -51,12 +54,24 @@ def _pickler_class() -> Any:
         is_ours = str(value.__module__).startswith("sqlrdd.")
         if is_ours and value in ours:
             return NotImplemented
+        if kind is types.FunctionType and value.__annotate__:
+            _spell_out_unknown_hints(value)
         if (reduced := cloudpickle.Pickler.reducer_override(pickler, value)) is NotImplemented and is_ours:
             ours.add(value)
         return reduced
 
     members = {"dispatch_table": property(reducers), "reducer_override": reducer_override}
     return type("Pickler", (cloudpickle.Pickler,), members)
+
+
+def _spell_out_unknown_hints(function: types.FunctionType) -> None:
+    """cloudpickle evaluates them, but they may name what is imported only for a type checker."""
+    import annotationlib
+
+    try:
+        annotationlib.get_annotations(function)
+    except NameError:
+        function.__annotations__ = annotationlib.get_annotations(function, format=annotationlib.Format.STRING)
 
 
 def dumps_records(value: object) -> bytes:
@@ -192,7 +207,7 @@ class Parcel:
 def _dumps_or_blame(value: object) -> bytes:
     try:
         return dumps(value)
-    except (PySparkException, OSError):
+    except PySparkException, OSError:
         raise
     except Exception as error:
         raise errors.closure_not_picklable(_culprit(value), error) from error

@@ -85,7 +85,7 @@ def pairs_in(batches: Iterable[Columns]) -> Iterator[Pair]:
 def _columns(pairs: list[Pair]) -> Columns:
     try:
         return [key for key, _ in pairs], [value for _, value in pairs]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _columns(list(map(as_pair, pairs)))
 
 
@@ -93,7 +93,7 @@ def as_pair(record: Any) -> Pair:
     """Too slow for every record, but it makes a better message than Python's."""
     try:
         key, value = record
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise errors.not_a_pair(record) from None
     return key, value
 

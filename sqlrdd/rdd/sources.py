@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import files
@@ -19,13 +19,12 @@ from sqlrdd.rdd.transformations import union
 if TYPE_CHECKING:
     from sqlrdd.rdd.context import SparkContext
 
-T = TypeVar("T")
 
 _SLICING_UNIT = 1024
 
 
 class Sources:
-    def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
+    def parallelize[T](self: SparkContext, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
         """The records are copied now, and cut where PySpark cuts them."""
         slices = self.defaultParallelism if numSlices is None else errors.checked_count("numSlices", int(numSlices))
         if isinstance(c, range):
@@ -46,7 +45,7 @@ class Sources:
     def emptyRDD(self: SparkContext) -> RDD[Any]:
         return RDD(self, [], 0, None, "EmptyRDD")
 
-    def union(self: SparkContext, rdds: Sequence[RDD[T]]) -> RDD[T]:
+    def union[T](self: SparkContext, rdds: Sequence[RDD[T]]) -> RDD[T]:
         rdds = list(rdds)
         if not rdds:
             return self.emptyRDD()

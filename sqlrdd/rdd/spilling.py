@@ -7,13 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import iconcat, itemgetter
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlrdd.rdd.records import Place, SpillFile, batches_to_hold, footprint, memory_share, sized_batches
 from sqlrdd.rdd.shuffle import Pair, as_pair, pairs_in, scattered
 from sqlrdd.rdd.task_context import TaskContext
-
-T = TypeVar("T")
 
 Merge = Callable[[Any, Any], Any]
 Table = dict[Any, Any]
@@ -28,7 +26,7 @@ _BYTES_PER_ENTRY = 64
 _SPILLED_BATCHES_IN_MEMORY = 256
 
 
-class ResultIterable(Generic[T]):
+class ResultIterable[T]:
     """The values of one key. It has a length and can be iterated any number of times."""
 
     __slots__ = ("data",)

@@ -7,13 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlrdd.rdd.properties import JOB_GROUP, tags_in
 from sqlrdd.rdd.task_context import TaskMetrics
 from sqlrdd.rdd.threads import Background
-
-T = TypeVar("T")
 
 _RETAINED = 1000
 _RETAINED_TASKS_PER_STAGE = 10_000
@@ -281,7 +279,7 @@ class ListenerBus:
             self._thread.stop()
 
 
-def _retain(records: dict[int, T], key: int, record: T) -> None:
+def _retain[T](records: dict[int, T], key: int, record: T) -> None:
     records[key] = record
     if len(records) > _RETAINED:
         del records[next(iter(records))]

@@ -44,7 +44,7 @@ class Pickled(NamedTuple):
 
         try:
             return Pickled(pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=stays), buffers)
-        except (pickle.PicklingError, AttributeError, TypeError):
+        except pickle.PicklingError, AttributeError, TypeError:
             return Pickled(dumps_records_by_value(value))
 
     @property

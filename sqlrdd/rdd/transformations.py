@@ -14,7 +14,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, count, zip_longest
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 from sqlrdd.errors import core as errors
 from sqlrdd.rdd import shuffle
@@ -27,37 +27,34 @@ from sqlrdd.rdd.task_context import TaskContext
 if TYPE_CHECKING:
     from sqlrdd.rdd.rdd import RDD
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 
 class Transformations:
-    def mapPartitions(
+    def mapPartitions[T, U](
         self: RDD[T], f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         return self.mapPartitionsWithIndex(lambda _, records: f(records), preservesPartitioning)
 
-    def mapPartitionsWithSplit(
+    def mapPartitionsWithSplit[T, U](
         self: RDD[T], f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         warnings.warn("mapPartitionsWithSplit is now called mapPartitionsWithIndex", FutureWarning, stacklevel=2)
         return self.mapPartitionsWithIndex(f, preservesPartitioning)
 
-    def map(self: RDD[T], f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
+    def map[T, U](self: RDD[T], f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
         return self.mapPartitionsWithIndex(lambda _, records: (f(x) for x in records), preservesPartitioning)
 
-    def flatMap(self: RDD[T], f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
+    def flatMap[T, U](self: RDD[T], f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
         return self.mapPartitionsWithIndex(
             lambda _, records: chain.from_iterable(f(x) for x in records), preservesPartitioning
         )
 
-    def filter(self: RDD[T], f: Callable[[T], Any]) -> RDD[T]:
+    def filter[T](self: RDD[T], f: Callable[[T], Any]) -> RDD[T]:
         return self.mapPartitionsWithIndex(lambda _, records: (x for x in records if f(x)), True)
 
-    def keyBy(self: RDD[T], f: Callable[[T], U]) -> RDD[tuple[U, T]]:
+    def keyBy[T, U](self: RDD[T], f: Callable[[T], U]) -> RDD[tuple[U, T]]:
         return self.mapPartitionsWithIndex(lambda _, records: ((f(x), x) for x in records))
 
-    def glom(self: RDD[T]) -> RDD[list[T]]:
+    def glom[T](self: RDD[T]) -> RDD[list[T]]:
         """Each partition as one list."""
         return self.mapPartitionsWithIndex(lambda _, records: [list(records)])
 
@@ -65,18 +62,18 @@ class Transformations:
         """The lines that `command` prints when it is fed a partition, a record to a line. No shell reads `command`."""
         return self.mapPartitions(lambda records: _piped(records, command, env or {}, checkCode))
 
-    def barrier(self: RDD[T]) -> RDDBarrier[T]:
+    def barrier[T](self: RDD[T]) -> RDDBarrier[T]:
         return RDDBarrier(self)
 
     # Other partitions
 
-    def union(self: RDD[T], other: RDD[U]) -> RDD[T | U]:
+    def union[T, U](self: RDD[T], other: RDD[U]) -> RDD[T | U]:
         return self.context.union([self, other])  # type: ignore[list-item]
 
-    def __add__(self: RDD[T], other: RDD[U]) -> RDD[T | U]:
+    def __add__[T, U](self: RDD[T], other: RDD[U]) -> RDD[T | U]:
         return self.union(other) if isinstance(other, Transformations) else NotImplemented
 
-    def coalesce(self: RDD[T], numPartitions: int, shuffle: bool = False) -> RDD[T]:
+    def coalesce[T](self: RDD[T], numPartitions: int, shuffle: bool = False) -> RDD[T]:
         """Without `shuffle`, neighbouring partitions are joined, so their number cannot grow."""
         if shuffle:
             return self.repartition(numPartitions)
@@ -89,10 +86,10 @@ class Transformations:
 
         return self.derive("CoalescedRDD", [NarrowDependency(self)], after, joined)
 
-    def repartition(self: RDD[T], numPartitions: int) -> RDD[T]:
+    def repartition[T](self: RDD[T], numPartitions: int) -> RDD[T]:
         return shuffle.evenly(self, errors.checked_count("numPartitions", numPartitions))
 
-    def cartesian(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
+    def cartesian[T, U](self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
         check_combinable(self, other)
         width = other.getNumPartitions()
 
@@ -103,7 +100,7 @@ class Transformations:
         dependencies = [NarrowDependency(self), NarrowDependency(other)]
         return self.derive("CartesianRDD", dependencies, self.getNumPartitions() * width, product)
 
-    def zip(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
+    def zip[T, U](self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
         """Both must have as many partitions, and as many records in each."""
         check_combinable(self, other)
         if self.getNumPartitions() != other.getNumPartitions():
@@ -119,7 +116,7 @@ class Transformations:
         dependencies = [OneToOneDependency(self), OneToOneDependency(other)]
         return self.derive("ZippedRDD", dependencies, self.getNumPartitions(), zipped)
 
-    def zipWithIndex(self: RDD[T]) -> RDD[tuple[T, int]]:
+    def zipWithIndex[T](self: RDD[T]) -> RDD[tuple[T, int]]:
         """Runs a job that counts all the partitions but the last."""
         before_last = range(self.getNumPartitions() - 1)
         counts = self.context.runJob(self, lambda records: [count_of(records)], before_last) if before_last else []
@@ -133,13 +130,13 @@ class Transformations:
 
         return self.mapPartitionsWithIndex(indexed)
 
-    def zipWithUniqueId(self: RDD[T]) -> RDD[tuple[T, int]]:
+    def zipWithUniqueId[T](self: RDD[T]) -> RDD[tuple[T, int]]:
         """Partition k of n counts k, k + n, k + 2n and so on, which needs no job."""
         step = self.getNumPartitions()
         return self.mapPartitionsWithIndex(lambda partition, records: zip(records, count(partition, step)))
 
 
-def union(rdds: Sequence[RDD[T]]) -> RDD[T]:
+def union[T](rdds: Sequence[RDD[T]]) -> RDD[T]:
     """RDDs that share a partitioner keep it, and their partitions are joined pairwise. Others are put end to end."""
     check_combinable(first := rdds[0], *rdds)
     if first.partitioner and all(rdd.partitioner == first.partitioner for rdd in rdds):
@@ -158,7 +155,7 @@ def union(rdds: Sequence[RDD[T]]) -> RDD[T]:
     return first.derive("UnionRDD", list(map(NarrowDependency, rdds)), starts[-1], end_to_end)
 
 
-def _replayable(records: Iterator[T], task: TaskContext) -> Callable[[], Iterable[list[T]]]:
+def _replayable[T](records: Iterator[T], task: TaskContext) -> Callable[[], Iterable[list[T]]]:
     """A function that gives the records in batches, as often as it is called."""
     held: list[T] = []
     size, parts = 0, batches_to_hold(records, memory_share(task))

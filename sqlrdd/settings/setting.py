@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlrdd.errors.general import invalid_setting
-
-T = TypeVar("T")
 
 Conf = Mapping[str, str]
 """Settings as the user spelled them."""
@@ -18,7 +16,7 @@ DECLARED: dict[str, Setting[Any]] = {}
 
 
 @dataclass(frozen=True)
-class Setting(Generic[T]):
+class Setting[T]:
     """`parse` raises a ValueError that says what it expects."""
 
     key: str

@@ -34,7 +34,7 @@ def zone_named(name: str) -> tzinfo | None:
 
     try:
         return zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sqlrdd.sql.types import DataType
     from sqlrdd.sql.window import WindowSpec
 
-ColumnOrName: TypeAlias = "Column | str"
+type ColumnOrName = Column | str
 
 _NUMPY_TYPES = {
     "int8": types.BYTE,

@@ -62,7 +62,7 @@ def objects_of(vector: Vector, type: DataType) -> list[Any]:
     vector = flat(vector)
     try:
         values = _ignoring_nulls(vector, type)
-    except (OverflowError, ValueError, TypeError):  # A year past 9999, or a map's key that Python cannot hash.
+    except OverflowError, ValueError, TypeError:  # A year past 9999, or a map's key that Python cannot hash.
         raise errors.no_python_value(type.sql) from None
     if vector.valid is not None:
         for row in np.flatnonzero(~vector.valid).tolist():

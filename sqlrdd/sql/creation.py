@@ -120,7 +120,7 @@ def _of_table(
 def _column_type(name: str, column: Any) -> DataType:
     try:
         array = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return type_of(column.dropna().tolist(), name)
     return types.TIME if pa.types.is_time(array.type) else with_times(sql_type(array.type), types.TIMESTAMP)
 

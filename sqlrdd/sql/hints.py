@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 import typing
+from annotationlib import Format, ForwardRef
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -27,21 +28,25 @@ _COLUMNS: dict[Family, str] = {PandasUDFType: r"\b(Series|DataFrame)\b", ArrowUD
 
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    with suppress(ValueError):  # Not every built-in function has a signature.
-        return list(inspect.signature(function).parameters.values())
-    return []
+    return list(_signature(function).parameters.values())
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """A hint may name what was never imported."""
+    with suppress(ValueError):  # Not every built-in function has one.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.Signature()
 
 
 def hints_of(function: Callable[..., Any]) -> tuple[list[str], str]:
     """Those of the parameters and of the result, as text, which needs no import of pandas. A missing one is empty."""
-    hints: dict[str, Any] = {}
-    with suppress(ValueError):
-        signature = inspect.signature(function)
-        hints = {name: each.annotation for name, each in signature.parameters.items()}
-        hints["return"] = signature.return_annotation
+    signature = _signature(function)
+    hints = {name: each.annotation for name, each in signature.parameters.items()}
+    hints["return"] = signature.return_annotation
     with suppress(NameError, TypeError, SyntaxError, AttributeError):  # A hint in quotes may name a local import.
         hints |= typing.get_type_hints(function)
-    texts = {name: "" if hint is inspect.Parameter.empty else str(hint) for name, hint in hints.items()}
+    spelled = {name: hint.__forward_arg__ if isinstance(hint, ForwardRef) else hint for name, hint in hints.items()}
+    texts = {name: "" if hint is inspect.Parameter.empty else str(hint) for name, hint in spelled.items()}
     result = texts.pop("return", "")
     return list(texts.values()), result
 

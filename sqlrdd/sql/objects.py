@@ -124,7 +124,7 @@ class Converter:
         hold, numbers = _holder(sql_type, self.pandas_zone), list[Any]()
         try:
             numbers.extend(map(hold, values))
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             raise errors.cannot_accept(path, values[len(numbers)], sql_type.sql) from None
         if (bounds := sql_type.bounds) and not bounds[0] <= min(numbers) <= max(numbers) <= bounds[1]:
             beyond = next(row for row, number in enumerate(numbers) if not bounds[0] <= number <= bounds[1])

@@ -42,14 +42,14 @@ class Row(tuple[Any, ...]):
         if isinstance(item, str):
             try:
                 item = self.__dict__["__fields__"].index(item)
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 raise errors.no_field(item, self._names or ()) from None
         return tuple.__getitem__(self, item)
 
     def __getattr__(self, name: str) -> Any:
         try:
             return tuple.__getitem__(self, self.__dict__["__fields__"].index(name))
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise errors.no_attribute("The Row", name) from None
 
     def __setattr__(self, name: str, value: Any) -> None:

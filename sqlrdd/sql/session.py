@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sqlrdd.collector import with_rare_collections
 from sqlrdd.engine.configuration import STATIC, check
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from sqlrdd.sql.udf import UDFRegistration
     from sqlrdd.sql.udtf import UDTFRegistration
 
-T = TypeVar("T")
 
 _creating = threading.Lock()
 
@@ -85,7 +84,7 @@ class Builder:
             raise lacking.in_class("Builder", name)
 
 
-class classproperty(Generic[T]):
+class classproperty[T]:
     """A property of the class itself, computed at each use."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:

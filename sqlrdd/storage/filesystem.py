@@ -6,15 +6,12 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from sqlrdd.errors import storage as errors
 from sqlrdd.errors import stores
 from sqlrdd.storage import local
 from sqlrdd.storage.base import FileSystem, Lister, Status, Version, copy_between
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 REQUESTS_AT_ONCE = 16
 
@@ -69,7 +66,7 @@ def _system(path: str) -> FileSystem:
     return bucket_files(authority)
 
 
-def each(action: Callable[[T], R], items: Sequence[T], path: str) -> list[R]:
+def each[T, R](action: Callable[[T], R], items: Sequence[T], path: str) -> list[R]:
     """For work on files near `path`. A store takes long to answer, so it is asked several things at once."""
     if len(items) < 2 or not is_remote(path):
         return list(map(action, items))
@@ -106,7 +103,7 @@ def lister(root: str) -> Lister:
 def read(path: str) -> bytes | None:
     try:
         return _system(path).read(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 

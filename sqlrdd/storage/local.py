@@ -17,7 +17,7 @@ class LocalFiles(FileSystem):
     def status(self, path: str) -> Status | None:
         try:
             return _status(os.path.basename(path), os.stat(path))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def entries(self, folder: str, prefix: str) -> list[Status]:
@@ -100,7 +100,7 @@ class LocalFiles(FileSystem):
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
                 held = os.path.samestat(os.fstat(descriptor), os.stat(folder))
-            except (BlockingIOError, FileNotFoundError):
+            except BlockingIOError, FileNotFoundError:
                 held = False
             yield held
         finally:

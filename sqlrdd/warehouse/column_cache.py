@@ -16,10 +16,9 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-import pyarrow as pa
-
 from sqlrdd.columns.packing import pack, unpack
 from sqlrdd.kernels.vector import Vector
+from sqlrdd.storage.mapping import map_file
 
 _MOST_MAPPED = 20_000  # Linux allows a process 65,530 mappings.
 _PAGE = 4096
@@ -79,8 +78,7 @@ class ColumnCache:
     def _map(self, key: Hashable, path: bytes) -> Vector | None:
         try:
             os.utime(path)
-            with pa.memory_map(os.fsdecode(path)) as file:  # Unlike `mmap`'s, this mapping holds no descriptor.
-                vector: Vector = unpack(memoryview(file.read_buffer()))
+            vector: Vector = unpack(map_file(os.fsdecode(path)))
         except FileNotFoundError:
             return None
         if len(self._mapped) < _MOST_MAPPED:

@@ -319,7 +319,7 @@ def _decoded(path: str, text: bytes | None, build: Callable[[dict[str, Any]], An
         if (version := facts.pop("format")) > FORMAT:
             raise errors.newer_format(path, version, FORMAT)
         return build(facts)
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         raise errors.damaged_log(path) from None
 
 

@@ -74,7 +74,7 @@ def _values_of(folders: str, columns: tuple[Field, ...], zone: tzinfo, root: str
             if (text := part.partition("=")[2]) not in ("", NULL_VALUE):
                 try:
                     values[part] = parse(unquote(text) if "%" in text else text)
-                except (ValueError, ArithmeticError):
+                except ValueError, ArithmeticError:
                     place = joined(root, "/".join(parts[own.index(part) * len(columns) :][: len(columns)]))
                     raise errors.invalid_partition_value(unquote(text), column.name, column.type.sql, place) from None
         found.append(list(map(values.__getitem__, own)))

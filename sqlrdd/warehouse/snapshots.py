@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlrdd.plan.table import DataFile
 from sqlrdd.storage import filesystem
@@ -14,8 +14,6 @@ from sqlrdd.storage.base import Version
 from sqlrdd.warehouse.folders import Places, StoredFile, joined, place_of
 from sqlrdd.warehouse.intent_log import IntentLog
 from sqlrdd.warehouse.staged import written_at
-
-T = TypeVar("T")
 
 _WRITE_ID = slice(11, 43)  # In the name of a file that Spark or sqlrdd wrote.
 
@@ -32,7 +30,7 @@ def consistent_reads() -> Iterator[None]:
         _seen.reset(token)
 
 
-def remembered(key: Hashable, compute: Callable[[], T]) -> T:
+def remembered[T](key: Hashable, compute: Callable[[], T]) -> T:
     """Computed once within `consistent_reads`, and each time outside it."""
     if (seen := _seen.get()) is None:
         return compute()
@@ -95,7 +93,7 @@ class Snapshot:
         return DataFile(path, file.size, file.modified_ns, partition, elsewhere)
 
 
-def for_files(action: Callable[[DataFile], T], files: Sequence[DataFile]) -> list[T]:
+def for_files[T](action: Callable[[DataFile], T], files: Sequence[DataFile]) -> list[T]:
     """Files in a store are read several at once."""
     return filesystem.each(action, files, files[0].path) if files else []
 

@@ -96,7 +96,7 @@ def s3_server(tmp_path_factory):
                         client.create_bucket(Bucket=BUCKET)
                     client.put_object(Bucket=BUCKET, Key="ready", Body=b"x" * 4096)
                     break
-                except (BotoCoreError, ClientError):
+                except BotoCoreError, ClientError:
                     assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()[-3000:]
                     time.sleep(0.2)
             _running.append(S3(conf, client, ports["s3.port"]))

@@ -2,6 +2,7 @@ import os
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
@@ -110,13 +111,31 @@ def test_misuse_is_refused_at_the_call(spark):
 
 
 def test_hints_choose_the_kind():
-    def of_series(a: "pd.Series") -> "pd.Series": ...
+    def of_series(a: pd.Series) -> pd.Series: ...
     def of_arrays(a: Iterator[tuple[pa.Array, pa.Array]]) -> Iterator[pa.Array]: ...
     def of_group(a: pd.Series) -> list[int]: ...
     def of_rows(a: int) -> int: ...
 
     kinds = [F.udf(function).evalType for function in (of_series, of_arrays, of_group, of_rows)]
     assert kinds == [F.PandasUDFType.SCALAR, F.ArrowUDFType.SCALAR_ITER, F.PandasUDFType.GROUPED_AGG, 101]
+
+
+def test_a_hint_may_name_what_was_never_imported(spark):
+    def doubled(values: pandas.Series) -> pandas.Series:  # noqa: F821
+        return values * 2
+
+    @dataclass
+    class Half:
+        of: Unknown  # noqa: F821
+
+        def value(self) -> Unknown:  # noqa: F821
+            return self.of // 2
+
+    def halved(value: Unknown) -> Unknown:  # noqa: F821
+        return Half(value).value()
+
+    frame = spark.range(3).select(F.pandas_udf(doubled, "long")("id"), F.udf(halved, "long")("id"))
+    assert frame.collect() == [(0, 0), (2, 0), (4, 1)]
 
 
 def test_pandas_gets_the_dtypes_and_batch_sizes_of_pyspark(spark):

@@ -103,7 +103,8 @@ def infer_cells(cells: Vector, options: CsvOptions, keeps_zeros: bool = False) -
     lengths, (offsets, data) = text_lengths(cells), cells.values.parts()
 
     def byte_at(offset: Array | int) -> Array:
-        return np.where(offset < lengths, data[np.minimum(offsets[:-1] + offset, len(data) - 1)], 0)
+        found: Array = np.where(offset < lengths, data[np.minimum(offsets[:-1] + offset, len(data) - 1)], 0)
+        return found
 
     def holds(type: DataType) -> bool:
         sample = take(cells, np.arange(min(len(cells), 8)))  # Most types that fail do so at once.

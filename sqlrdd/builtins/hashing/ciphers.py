@@ -81,7 +81,7 @@ def aes_decrypt(
             return bytes(decryptor.update(body[:-_BLOCK]) + decryptor.finalize_with_tag(body[-_BLOCK:]))
         unpadder = PKCS7(8 * _BLOCK).unpadder()
         return body and unpadder.update(decryptor.update(body) + decryptor.finalize()) + unpadder.finalize()
-    except (InvalidTag, ValueError):
+    except InvalidTag, ValueError:
         raise evaluation.cipher_failed("The bytes were not encrypted with this key and mode, or were changed") from None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlrdd.errors import frames
 from sqlrdd.parser.statements import parse_expression, parse_name
@@ -20,18 +20,17 @@ if TYPE_CHECKING:
     from sqlrdd.sql.dataframe import DataFrame
     from sqlrdd.sql.types import DataType
 
-Argument: TypeAlias = Any
+type Argument = Any
 """A Column, a column's name, or a value that is not a str."""
-Value: TypeAlias = Any
+type Value = Any
 """A Column or a value."""
-Options: TypeAlias = Mapping[str, Any] | None
+type Options = Mapping[str, Any] | None
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 WRITTEN: dict[str, Callable[..., Any]] = {}
 
 
-def public(function: F) -> F:
+def public[F: Callable[..., Any]](function: F) -> F:
     WRITTEN[function.__name__] = function
     return function
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from sqlrdd.columns.batch import Batch
 from sqlrdd.datatypes import DataType, Struct
 from sqlrdd.kernels.memory import INT32
 from sqlrdd.sql.conversion import objects_of
+from sqlrdd.sql.hints import parameters_of
 from sqlrdd.sql.objects import Converter
 from sqlrdd.sql.tables import even_cuts
 from sqlrdd.sql.user_code.partitions import Made, TableRunner, whole_groups
@@ -35,7 +35,7 @@ class SkipRestOfInputTableException(Exception):
 class _Instance:
     def __init__(self, code: Shipped, handler: Any, analysis: Any, keywords: Sequence[str]) -> None:
         with code.running():
-            self._object = handler(analysis) if analysis and inspect.signature(handler).parameters else handler()
+            self._object = handler(analysis) if analysis and parameters_of(handler) else handler()
         self._code, self._eval = code, with_keywords(self._object.eval, keywords)
         self._latest, self.is_skipping = 0, False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 from sqlrdd import datatypes as types
 from sqlrdd.datatypes import DataType, Field
@@ -16,7 +16,6 @@ from sqlrdd.settings.setting import Conf, flag
 if TYPE_CHECKING:
     from sqlrdd.kernels.vector import Vector
 
-T = TypeVar("T")
 
 PATH_OPTIONS = ("basepath", "recursivefilelookup", "pathglobfilter")
 _COMMON = ("path", "compression", "partitionoverwritemode", "maxrecordsperfile", *PATH_OPTIONS)
@@ -68,7 +67,7 @@ class FileFormat(ABC):
     def __init__(self, options: Mapping[str, str], conf: Conf) -> None:
         self.options = options
 
-    def option(self, key: str, default: T, parse: Callable[[str], T]) -> T:
+    def option[T](self, key: str, default: T, parse: Callable[[str], T]) -> T:
         """`parse` raises a ValueError that says what it expects."""
         try:
             return parse(self.options[key.lower()]) if key.lower() in self.options else default
