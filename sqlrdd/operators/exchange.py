@@ -18,7 +18,7 @@ from sqlrdd.plan.expressions import Attribute, Expr, Ids, reads_of
 from sqlrdd.rdd.dependencies import ShuffleDependency
 from sqlrdd.rdd.task_context import TaskContext
 
-_STORED_WEIGHT = 3
+_STORED_WEIGHT, _BYTES_OF_A_WIDE_ROW = 3, 64
 _MOST_FETCHES = 1024
 
 
@@ -41,8 +41,12 @@ class Exchange:
 
     @property
     def weight(self) -> int:
-        """A scan drops most of its rows at once. These all take work, and the executors that wrote them are running."""
-        return _STORED_WEIGHT if self.shuffle.maps > 1 else 1
+        """A scan drops most of its rows at once. These all take work, and the executors that wrote them are running.
+
+        One that holds all the values of a group takes as much as many.
+        """
+        by_size = self.bytes // (_BYTES_OF_A_WIDE_ROW * self.rows) if self.rows else 0
+        return max(_STORED_WEIGHT, by_size) if self.shuffle.maps > 1 else 1
 
     @property
     def can_go_to_all(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from engine.test_stages import tasks_of
 
 ROWS = 240_000
 
@@ -189,3 +190,11 @@ def test_a_pivot_tells_the_two_zeros_apart(spark, tmp_path):
     counts = ", ".join(f"count(CASE WHEN string(x) = '{text}' THEN k END)" for text in ("0.0", "-0.0", "1.0", "2.0"))
     found = spark.sql(f"SELECT {counts} FROM parquet.`{tmp_path}/zeros.parquet` GROUP BY k").collect()
     assert found == [(3000, 6000, 0, 0)]
+
+
+def test_the_collected_values_of_a_few_groups_are_worked_on_by_the_executors(spark):
+    sql = "SELECT id % 8 AS k, mode(id % 1001 * (id % 5), true) FROM range(2000000) GROUP BY k"
+    rows, stages = tasks_of(spark, sql)
+    counts = [Counter(id % 1001 * (id % 5) for id in range(k, 2_000_000, 8)) for k in range(8)]
+    assert sorted(rows) == [(k, min(own, key=lambda value: (-own[value], value))) for k, own in enumerate(counts)]
+    assert len({task.pid for task in stages[-1]}) == 2
