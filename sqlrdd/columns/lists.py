@@ -115,12 +115,35 @@ def _first_by_scanning(code: Kernel, offsets: Buffer, elements: Column, total: W
 
 def first_equal(lists: Lists) -> Array:
     """For each element, the first in its row that equals it, which may be itself. NULL equals NULL."""
-    total = len(lists.elements)
     if _is_short(lists):
-        firsts: Array = _first_by_scanning(lists.offsets, lists.elements, total)
+        firsts: Array = _first_by_scanning(lists.offsets, lists.elements, len(lists.elements))
     else:
-        groups = Grouping().number([Vector(lists.owners), lists.elements], total)
-        firsts = gather(np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)), groups)
+        groups, places, _ = _grouped(lists)
+        firsts = gather(places, groups)
+    return firsts
+
+
+def tallied(lists: Lists) -> tuple[Array, Array]:
+    """The elements that no earlier one in their row equals, and how many in the row equal each."""
+    if not _is_short(lists):
+        return _grouped(lists)[1:]
+    counts = np.bincount(first_equal(lists), minlength=len(lists.elements))
+    return np.flatnonzero(counts), counts[counts > 0]
+
+
+def _grouped(lists: Lists) -> tuple[Array, Array, Array]:
+    """Each element's group of equals within its row; and each group's first element and size."""
+    groups = (grouping := Grouping()).number([Vector(lists.owners), lists.elements], len(lists.elements))
+    return groups, _tally(groups, sizes := np.zeros(grouping.count, INT32)), sizes
+
+
+@kernel
+def _tally(code: Kernel, groups: Buffer, sizes: Buffer) -> Buffer:
+    firsts = code.new_buffer(INT32, sizes.length)
+    with code.loop(groups.length) as step:
+        at = groups.length - step - 1
+        firsts[groups[at]] = at
+        sizes[groups[at]] += 1
     return firsts
 
 

@@ -13,7 +13,7 @@ from sqlrdd.builtins.hashing.values import hash_values
 from sqlrdd.builtins.operations import on_vectors
 from sqlrdd.builtins.registry import Rules, function
 from sqlrdd.columns.keys import comparable
-from sqlrdd.columns.lists import extreme, first_equal, sorted_order
+from sqlrdd.columns.lists import extreme, tallied
 from sqlrdd.columns.nested import Lists, picked
 from sqlrdd.datatypes import DataType
 from sqlrdd.errors import evaluation
@@ -27,22 +27,21 @@ from sqlrdd.plan.expressions import Call, Expr, SortKey
 def most_frequent(call: Call, length: int, arrays: Vector) -> Vector:
     """The option says whether the greatest of a tie wins; None leaves that open."""
     [descending], lists = call.options, Lists.of(arrays, call.args[0].type)
-    counts = np.bincount(
-        first_equal(lists.holding(comparable(lists.elements, call.type))), minlength=len(lists.elements)
-    )
-    distinct, counts = lists.kept(counts > 0), counts[counts > 0]
-    slots = _slots(distinct, call.type) if descending is None else None
-    keys = comparable(distinct.elements, call.type) if slots is None else Vector(slots)
-    order = sorted_order(distinct.holding(keys), bool(descending), nulls_first=True)
-    winners = extreme(distinct.holding(Vector(counts[order])).spans, greatest=True)
-    return picked(take(distinct.elements, order), call.type, winners, lists.lengths > 0)
+    firsts, counts = tallied(lists.holding(comparable(lists.elements, call.type)))
+    distinct = Lists(np.searchsorted(firsts, lists.offsets), take(lists.elements, firsts))
+    most = extreme(distinct.holding(Vector(counts)).spans, greatest=True)
+    tied = distinct.kept(counts == counts[most[distinct.owners]])
+    slots = _slots(tied, distinct.lengths, call.type) if descending is None else None
+    keys = comparable(tied.elements, call.type) if slots is None else Vector(slots)
+    winners = extreme(tied.holding(keys).spans, greatest=bool(descending))
+    return picked(tied.elements, call.type, winners, lists.lengths > 0)
 
 
-def _slots(distinct: Lists, type: DataType) -> Array | None:
+def _slots(tied: Lists, sizes: Array, type: DataType) -> Array | None:
     """Spark breaks a tie by the values' places in its hash table, and jobs come to depend on that."""
-    values = flat(distinct.elements).values
+    values = flat(tied.elements).values
     if type == types.STRING:
-        codes = hash_values(Murmur3, 42, len(values), [distinct.elements], [type])
+        codes = hash_values(Murmur3, 42, len(values), [tied.elements], [type])
     elif type == types.BOOLEAN:
         codes = np.where(values, 1231, 1237)
     elif type == types.FLOAT:
@@ -55,8 +54,8 @@ def _slots(distinct: Lists, type: DataType) -> Array | None:
     else:
         return None
     hashes = hash_values(Murmur3, 0, len(values), [Vector(codes.astype(INT32))], [types.INT]).view(INT64)
-    capacities = 2 ** np.ceil(np.log2(np.maximum(distinct.lengths / 0.7, 64))).astype(INT64)
-    slots: Array = hashes & capacities[distinct.owners] - 1
+    capacities = 2 ** np.ceil(np.log2(np.maximum(sizes / 0.7, 64))).astype(INT64)
+    slots: Array = hashes & capacities[tied.owners] - 1
     return slots
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sqlrdd.builtins.formats.json_options import JsonOptions
 from sqlrdd.builtins.formats.json_paths import follow, read_path
 from sqlrdd.builtins.formats.json_reading import read_json
 from sqlrdd.builtins.formats.json_schema import finished, infer
-from sqlrdd.builtins.formats.json_tape import Documents, parse
+from sqlrdd.builtins.formats.json_tape import Documents, Tape, parse
 from sqlrdd.builtins.formats.json_writing import as_strings, json_texts
 from sqlrdd.builtins.forms import Generated
 from sqlrdd.builtins.operations import on_vectors
@@ -69,14 +70,24 @@ def get_json_object(rules: Rules, col: Expr, path: Expr) -> Expr:
 @on_vectors("json_tuple", strict=False, nullable=False)
 def at_keys(call: Call, length: int, texts: Vector, *names: Vector) -> Vector:
     tape, roots, _ = _parsed(texts)
+    constants = [name.value for name in call.args[1:] if isinstance(name, Literal) and name.value is not None]
+    found = (
+        tape.members(roots, constants, skips_null=True)
+        if len({*constants}) == len(names)
+        else _searched(tape, roots, names)
+    )
+    return struct_of([as_strings(tape, nodes) for nodes in found], length, None, call.type)
+
+
+def _searched(tape: Tape, roots: Any, names: Sequence[Vector]) -> Iterator[Any]:
+    """As `Tape.members`, for names that may differ from row to row."""
     members = tape.children(roots, Kind.OBJECT)
     members = members.kept(tape.kinds_of(members.elements.values) != Kind.NULL).spans.reversed()
     nodes = np.append(flat(members.elements).values, np.int32(0))
-    keys, columns = members.holding(tape.texts(nodes[:-1] - 1)).spans, []
+    keys = members.holding(tape.texts(nodes[:-1] - 1)).spans
     for name in names:
         places, _ = search(keys, name)
-        columns.append(as_strings(tape, nodes[np.where((places > 0) & present(name), keys.starts + places - 1, -1)]))
-    return struct_of(columns, length, None, call.type)
+        yield nodes[np.where((places > 0) & present(name), keys.starts + places - 1, -1)]
 
 
 @function("json_tuple")

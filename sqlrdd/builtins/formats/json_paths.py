@@ -53,7 +53,7 @@ def _follow(tape: Tape, nodes: Array, path: Path, style: _Style) -> tuple[Vector
         if isinstance(step, int):
             nodes, style = tape.elements(nodes, step), _Style.QUOTED if path[:1] == (...,) else style
         else:
-            [nodes] = tape.members(nodes, [str(step)], first=True)
+            [nodes] = tape.members(nodes, [str(step)], first=True, skips_null=True)
     if not path:
         return _flattened(tape, nodes) if style is _Style.FLAT else _whole(tape, nodes, style)
     if path[:2] == (..., ...):

@@ -79,14 +79,14 @@ class Tape(Bundle):
         found: Array = _find_elements(self, nodes, index)
         return found
 
-    def members(self, nodes: Array, names: Sequence[str], first: bool = False) -> Array:
+    def members(self, nodes: Array, names: Sequence[str], first: bool = False, skips_null: bool = False) -> Array:
         """For each of the distinct `names`, a row with that member of each object.
 
-        Of several, it is the last; or with `first`, the first that is not null.
+        Of several, it is the last or the `first`.
         """
         found = np.zeros((len(names), len(nodes)), INT32)
         keys = Strings.of([name.encode(errors="surrogateescape") for name in names])
-        _find_members(self, nodes, keys, np.zeros(4 * len(names) + 8, INT32), found.ravel(), first)
+        _find_members(self, nodes, keys, np.zeros(4 * len(names) + 8, INT32), found.ravel(), first, skips_null)
         return found
 
     def keys(self, members: Array) -> tuple[list[str], Array]:
@@ -289,7 +289,14 @@ def _slot_of(key: Text, names: Texts, slots: Buffer) -> Word:
 
 @kernel
 def _find_members(
-    code: Kernel, tape: _Tokens, nodes: Buffer, names: Texts, slots: Buffer, found: Buffer, first: bool
+    code: Kernel,
+    tape: _Tokens,
+    nodes: Buffer,
+    names: Texts,
+    slots: Buffer,
+    found: Buffer,
+    first: bool,
+    skips_null: bool,
 ) -> None:
     with code.loop(names.offsets.length - 1) as number:
         slots[_slot_of(names[number], names, slots)] = number + 1
@@ -297,7 +304,8 @@ def _find_members(
         named = slots.word(_slot_of(tape.text(child - 1), names, slots))
         with code.when(named != 0):
             place = (named - 1) * nodes.length + row
-            with code.when((found.word(place) == 0) & (tape.kinds[child] != Kind.NULL) if first else code.truth(True)):
+            is_wanted = found.word(place) == 0 if first else code.truth(True)
+            with code.when(is_wanted & (tape.kinds[child] != Kind.NULL) if skips_null else is_wanted):
                 found[place] = child
 
 

@@ -32,6 +32,7 @@ Source = Callable[[int], Iterator[Array]]
 _BLOCK = 1 << 13
 _ARRAY_SEED = 0x3C074A61  # With which Scala hashes bytes.
 _ALPHABET = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", BYTES)
+_HEX = _ALPHABET[:16]
 _UUID_DIGITS = [place for place in range(36) if place not in (8, 13, 18, 23)]
 
 
@@ -113,9 +114,16 @@ def _uuids(seed: int) -> Iterator[Array]:
     while True:
         raw = twister.randint(0, 2**32, _BLOCK, np.uint32).astype(">u4").view(BYTES).reshape(-1, 16)
         raw[:, 6], raw[:, 8] = raw[:, 6] & 0x0F | 0x40, raw[:, 8] & 0x3F | 0x80
-        spelled = np.full((len(raw), 36), ord("-"), BYTES)
-        spelled[:, _UUID_DIGITS] = np.frombuffer(raw.tobytes().hex().encode(), BYTES).reshape(-1, 32)
-        yield spelled.ravel()
+        _spell_uuids(raw.ravel(), _HEX, spelled := np.full(36 * len(raw), ord("-"), BYTES))
+        yield spelled
+
+
+@kernel
+def _spell_uuids(code: Kernel, raw: Buffer, digits: Buffer, spelled: Buffer) -> None:
+    with code.loop(raw.length >> 4) as row:
+        own, text = raw.part(row * 16, code.word(16)), spelled.part(row * 36, code.word(36))
+        for at, place in enumerate(_UUID_DIGITS):
+            text[place] = digits[own[at // 2] >> (0 if at % 2 else 4) & 15]
 
 
 def _row_numbers(partition: int) -> Iterator[Array]:
