@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlrdd.collector import with_rare_collections, without_collection
-from sqlrdd.columns.arrow import arrow_type, to_arrow
+from sqlrdd.columns.arrow import arrow_type, as_type, to_arrow
 from sqlrdd.columns.batch import Batch
 from sqlrdd.engine.guard import own_errors
 from sqlrdd.errors.span import Span
@@ -54,6 +54,8 @@ class Query:
         optimized = optimize_or_recall(self._plan) if recalls else Optimized.of(self._optimized)
         self._spans = optimized.spans
         operators = planning(optimized) if (planning := PLANNING.get()) else Planner(optimized).operators()
+        # Smaller partitions would draw other random values.
+        streamed = streamed and all(part.deterministic for node in optimized.plan.walk() for part in node.expressions)
         return operators, PythonRun(self._context, self._conf, calls_python(optimized.plan), streamed)
 
     def run[T](self, consume: Callable[[Iterator[Any]], T]) -> list[T]:
@@ -70,15 +72,11 @@ class Query:
             run.release()
 
     def to_arrow(self) -> Any:
-        fields = [
-            pa.field(field.name, _PLAIN_TYPES.get(field.type, field.type)) for field in _schema(self._plan.output)
-        ]
+        schema = pa.schema([(own.name, _PLAIN_TYPES.get(own.type, own.type)) for own in _schema(self._plan.output)])
         batches = [batch for partition in self.run(list) for batch in partition]
-        table = pa.Table.from_batches(batches, _schema(self._plan.output))
-        if not any(field.type in _PLAIN_TYPES for field in table.schema):
-            return table
-        columns = [column.cast(field.type) for column, field in zip(table.columns, fields, strict=True)]
-        return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+        if schema.names:
+            batches = [pa.record_batch(list(map(as_type, batch.columns, schema.types)), schema) for batch in batches]
+        return pa.Table.from_batches(batches, schema)
 
     def to_rdd(self) -> RDD[Any]:
         """An RDD of Arrow record batches. The stages before the last have run by the time it is returned."""

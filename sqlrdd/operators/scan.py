@@ -47,6 +47,7 @@ class Scan(Operator):
     def lower(self, run: Run, filters: JoinFilters) -> Stream:
         stored: RowGroups | Pieces
         ranges: Sequence[KeyRange] = ()
+        filters = filters if self.condition.deterministic else ()  # A random value depends on the rows before it.
         files = matching_files(run, self.source.files or (), self._layout, filters)
         if self._is_parquet:
             groups = self._wanted_row_groups(files)[0]
@@ -108,7 +109,9 @@ class Scan(Operator):
         self, groups: list[RowGroup], column: int, least: int, wanted: int
     ) -> tuple[list[list[Split]], list[KeyRange]] | None:
         source, most = self._layout[column], len(groups) // _LEAST_GROUPS_PER_RANGE
-        if least > most or not (source.as_stored and isinstance(source.field.type, Counted)):
+        if least > most or not (
+            self.condition.deterministic and source.as_stored and isinstance(source.field.type, Counted)
+        ):
             return None
         return by_key(groups, column, chunks_of(groups, source.field), min(max(least, wanted), most))
 

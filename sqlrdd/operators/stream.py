@@ -12,7 +12,7 @@ from sqlrdd.plan.expressions import Ids
 from sqlrdd.rdd.context import SparkContext
 from sqlrdd.rdd.dependencies import Dependency, NarrowDependency, OneToOneDependency
 from sqlrdd.rdd.rdd import RDD
-from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.rdd.task_context import Part, TaskContext
 
 Step = Callable[[Iterator[Batch], TaskContext], Iterable[Batch]]
 
@@ -100,4 +100,15 @@ def merged(streams: Sequence[Stream], most: int) -> Stream:
 
 
 def _chained(shares: list[list[tuple[RDD[Batch], int]]], partition: int, task: TaskContext) -> Iterator[Batch]:
-    return coalesced((batch for rdd, part in shares[partition] for batch in rdd.iterator(part, task)), BATCH_ROWS // 16)
+    return coalesced((batch for share in shares[partition] for batch in _as_if_alone(*share, task)), BATCH_ROWS // 16)
+
+
+def _as_if_alone(rdd: RDD[Batch], partition: int, task: TaskContext) -> Iterator[Batch]:
+    """The partition's random values are those that it would have in a task of its own."""
+    own, outer = Part(partition), task.part
+    task.part = own
+    for batch in rdd.iterator(partition, task):
+        task.part = outer
+        yield batch
+        task.part = own
+    task.part = outer

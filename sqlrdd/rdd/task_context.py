@@ -36,6 +36,13 @@ class TaskMetrics:
                 totals[name] = max(totals[name], amount) if name == "peakExecutionMemory" else totals[name] + amount
 
 
+@dataclass(eq=False)
+class Part:
+    """A partition of one of the RDDs that a task computes. Below a union, it is not the task's own."""
+
+    number: int
+
+
 class _Running(threading.local):
     task: TaskContext | None = None
 
@@ -50,7 +57,7 @@ class TaskContext:
         self, attempt: Attempt, application: Application, blocks: StageBlocks, properties: Mapping[str, str]
     ) -> None:
         self._attempt, self.blocks, self._properties = attempt, blocks, properties
-        self.application = application
+        self.application, self.part = application, Part(attempt.partition)
         self.memory = TaskMemory(application.task_memory)
         self.metrics = TaskMetrics()
         self.accumulator_updates: dict[int, Any] = {}

@@ -79,6 +79,28 @@ def test_a_join_does_not_change_the_random_values_below_it(spark):
     assert joined == [row for row in spark.sql("SELECT * FROM v").collect() if row.id == 700]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda part, rest: part.join(part.sparkSession.range(0, 10**6, 2), "id").union(part.where("id % 2 = 1")),
+        lambda part, rest: part.groupBy("id").count().select("id"),
+        lambda part, rest: part.coalesce(1),
+        lambda part, rest: rest.union(part).exceptAll(rest),
+    ],
+    ids=["join", "group", "coalesce", "union"],
+)
+def test_a_seeded_sample_is_the_same_whatever_is_done_with_it(spark, tmp_path, use):
+    pq.write_table(pa.table({"id": range(600_000)}), tmp_path / "t.parquet", row_group_size=20_000)
+    table = spark.read.parquet(tmp_path / "t.parquet")
+    for part, rest in table.randomSplit([1.0, 1.0], 3), (table.sample(0.5, 7), table.sample(0.1, 8)):
+        assert use(part, rest).toArrow().sort_by("id") == part.toArrow().sort_by("id")
+
+
+def test_a_seeded_sample_is_the_same_a_partition_at_a_time(spark):
+    sample = spark.range(4_000_000).sample(0.0001, 7)
+    assert list(sample.toLocalIterator()) == sample.collect()
+
+
 def test_a_join_with_an_empty_side_does_not_read_the_other(spark):
     spark.sql("CREATE TABLE t USING parquet AS SELECT id FROM range(1000)")
     few = "(SELECT id FROM range(0, 200000, 1, 2) WHERE hash(id) = 0 AND id < 0 GROUP BY id LIMIT 5)"

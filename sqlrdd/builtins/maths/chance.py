@@ -24,7 +24,7 @@ from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Array, Buffer
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Strings, Vector
 from sqlrdd.plan.expressions import Attribute, Call, Expr, Literal
-from sqlrdd.rdd.task_context import TaskContext
+from sqlrdd.rdd.task_context import Part, TaskContext
 
 Source = Callable[[int], Iterator[Array]]
 """Gives the endless values that follow from a seed, in blocks."""
@@ -50,17 +50,17 @@ class _Stream:
         return values[:count]
 
 
-_streams: WeakKeyDictionary[TaskContext, dict[Attribute, _Stream]] = WeakKeyDictionary()
+_streams: WeakKeyDictionary[Part, dict[Attribute, _Stream]] = WeakKeyDictionary()
 
 
 def _partition() -> int:
-    return task.partitionId() if (task := TaskContext.get()) else 0
+    return task.part.number if (task := TaskContext.get()) else 0
 
 
 def _draw(call: Call, count: int) -> Array:
-    """The call's next values: its stream goes on from batch to batch, and starts anew in each task."""
+    """The call's next values: its stream goes on from batch to batch, and starts anew in each partition."""
     source, seed, identity = call.options[:3]
-    streams = _streams.setdefault(task, {}) if (task := TaskContext.get()) else {}
+    streams = _streams.setdefault(task.part, {}) if (task := TaskContext.get()) else {}
     if identity not in streams:
         streams[identity] = _Stream(source(seed + _partition()))
     return streams[identity].take(count)
