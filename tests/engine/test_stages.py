@@ -90,7 +90,7 @@ def test_a_join_does_not_change_the_random_values_below_it(spark):
     ids=["join", "group", "coalesce", "union"],
 )
 def test_a_seeded_sample_is_the_same_whatever_is_done_with_it(spark, tmp_path, use):
-    pq.write_table(pa.table({"id": range(600_000)}), tmp_path / "t.parquet", row_group_size=20_000)
+    pq.write_table(pa.table({"id": range(1_200_000)}), tmp_path / "t.parquet", row_group_size=20_000)
     table = spark.read.parquet(tmp_path / "t.parquet")
     for part, rest in table.randomSplit([1.0, 1.0], 3), (table.sample(0.5, 7), table.sample(0.1, 8)):
         assert use(part, rest).toArrow().sort_by("id") == part.toArrow().sort_by("id")
