@@ -19,7 +19,7 @@ def _getter(names: list[str]) -> _Getter:
 
 
 class derived[T]:
-    """A property that is computed once. Unlike `functools.cached_property`, it takes no lock."""
+    """A property that is computed once. It does less at each first use than `functools.cached_property`."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__

@@ -82,7 +82,7 @@ def test_a_join_does_not_change_the_random_values_below_it(spark):
 @pytest.mark.parametrize(
     "use",
     [
-        lambda part, rest: part.join(part.sparkSession.range(0, 10**6, 2), "id").union(part.where("id % 2 = 1")),
+        lambda part, rest: part.join(part.sparkSession.range(0, 1_200_000, 2), "id").union(part.where("id % 2 = 1")),
         lambda part, rest: part.groupBy("id").count().select("id"),
         lambda part, rest: part.coalesce(1),
         lambda part, rest: rest.union(part).exceptAll(rest),
