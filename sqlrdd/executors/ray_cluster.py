@@ -6,7 +6,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +21,7 @@ Ref = Any
 
 Service = Literal["head", "client", "dashboard"]
 
+_RETRIES = 3
 _ANSWER_SECONDS = 10
 
 
@@ -72,10 +73,11 @@ def connect(master: str) -> bool:
     target = f"ray://{address}" if service == "client" else address
     join = partial(ray.init, target, log_to_driver=False, logging_level=logging.ERROR)
     with explained(address):
-        try:
-            join()
-        except ConnectionAbortedError:  # Ray starts a server for each client, and now and then that fails.
-            join()
+        for _ in range(_RETRIES):
+            with suppress(ConnectionAbortedError):  # Ray starts a server for each client, and now and then that fails.
+                join()
+                return True
+        join()
     return True
 
 

@@ -179,11 +179,12 @@ def test_more_rows_than_the_driver_may_hold_are_streamed(spark, monkeypatch):
     assert [row.id for row in rows] == list(range(199_999, -1, -1))
 
 
-def test_objects_are_freed_with_their_shuffle(sc):
+def test_objects_are_freed_with_their_shuffle(sc, ray_cluster):
     from ray._private.internal_api import get_memory_info_reply, get_state_from_address
 
     def used():
-        return get_memory_info_reply(get_state_from_address()).store_stats.object_store_bytes_primary_copy
+        state = get_state_from_address(ray_cluster.address)
+        return get_memory_info_reply(state).store_stats.object_store_bytes_primary_copy
 
     shuffled = sc.range(1_000, numSlices=2).map(lambda _: os.urandom(50_000)).repartition(2)
     assert shuffled.map(len).sum() == 50_000_000
