@@ -43,10 +43,10 @@ def read_call_suffix(reader: Reader, call: Function, start: int) -> Callable[...
     return build
 
 
-def read_table_argument[T](reader: Reader) -> TableArgument:
+def read_table_argument(reader: Reader) -> TableArgument:
     cursor, start = reader.cursor, reader.cursor.position
 
-    def one_or_several(read: Callable[[], T]) -> tuple[T, ...]:
+    def one_or_several[T](read: Callable[[], T]) -> tuple[T, ...]:
         several = cursor.word() == "(" and cursor.word(cursor.closing() + 1) in (",", ")", "ORDER", "SORT")
         return cursor.parenthesized(read) if several else (read(),)
 

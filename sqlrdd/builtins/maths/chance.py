@@ -20,9 +20,10 @@ from sqlrdd.datatypes import DOUBLE, INT, LONG, NULL, STRING, DataType, Decimal,
 from sqlrdd.errors import evaluation
 from sqlrdd.kernels.gather import repeated
 from sqlrdd.kernels.jit import Kernel, kernel
-from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Array, Buffer
+from sqlrdd.kernels.memory import BYTES, INT32, INT64, WORDS, Array, Buffer, Text
 from sqlrdd.kernels.values import Word
 from sqlrdd.kernels.vector import Strings, Vector
+from sqlrdd.kernels.writer import Writer
 from sqlrdd.plan.expressions import Attribute, Call, Expr, Literal
 from sqlrdd.rdd.task_context import Part, TaskContext
 
@@ -32,8 +33,6 @@ Source = Callable[[int], Iterator[Array]]
 _BLOCK = 1 << 13
 _ARRAY_SEED = 0x3C074A61  # With which Scala hashes bytes.
 _ALPHABET = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", BYTES)
-_HEX = _ALPHABET[:16]
-_UUID_DIGITS = [place for place in range(36) if place not in (8, 13, 18, 23)]
 
 
 class _Stream:
@@ -114,16 +113,18 @@ def _uuids(seed: int) -> Iterator[Array]:
     while True:
         raw = twister.randint(0, 2**32, _BLOCK, np.uint32).astype(">u4").view(BYTES).reshape(-1, 16)
         raw[:, 6], raw[:, 8] = raw[:, 6] & 0x0F | 0x40, raw[:, 8] & 0x3F | 0x80
-        _spell_uuids(raw.ravel(), _HEX, spelled := np.full(36 * len(raw), ord("-"), BYTES))
+        _spell_uuids(raw.ravel(), spelled := np.empty(36 * len(raw), BYTES))
         yield spelled
 
 
 @kernel
-def _spell_uuids(code: Kernel, raw: Buffer, digits: Buffer, spelled: Buffer) -> None:
+def _spell_uuids(code: Kernel, raw: Buffer, spelled: Buffer) -> None:
+    out = Writer(spelled)
     with code.loop(raw.length >> 4) as row:
-        own, text = raw.part(row * 16, code.word(16)), spelled.part(row * 36, code.word(36))
-        for at, place in enumerate(_UUID_DIGITS):
-            text[place] = digits[own[at // 2] >> (0 if at % 2 else 4) & 15]
+        for start, end in itertools.pairwise((0, 4, 6, 8, 10, 16)):
+            if start:
+                out.byte(ord("-"))
+            out.hex_text(Text(raw, row * 16 + start, code.word(end - start)), lower_case=True)
 
 
 def _row_numbers(partition: int) -> Iterator[Array]:
